@@ -1,0 +1,39 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+
+# Nothing below may pick up a real cluster's credentials.
+unexport KUBECONFIG KUBERNETES_SERVICE_HOST KUBERNETES_SERVICE_PORT
+
+.PHONY: demo test lint programs churn conformance bench soak demo-cluster clean
+
+demo: $(READY)
+	$(BIN)/trimtab plan -f examples/drifted/cluster.yaml --policy-config-file examples/drifted/policy.yaml
+
+test: lint programs
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Installs etcd, Kubernetes and the other programs that the live tests run.
+programs: $(READY)
+	$(BIN)/python -m lab.programs
+
+churn conformance bench soak: programs
+	$(BIN)/python -m lab.$@ $(ARGS)
+
+demo-cluster: programs
+	$(BIN)/python -m lab.demo_cluster $(ARGS)
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev,otel]'
+	touch $@
+
+clean:
+	rm -rf $(VENV) .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache

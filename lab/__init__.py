@@ -1,0 +1,1 @@
+"""Development rigs: the test control plane, benchmarks and long runs. Not part of the package."""

@@ -1,0 +1,1 @@
+"""A Kubernetes scheduler, descheduler and eviction sentinel on one placement engine."""

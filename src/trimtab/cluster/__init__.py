@@ -1,0 +1,1 @@
+"""The state of one cluster: node columns, pod indexes, snapshots and trials."""

@@ -1,0 +1,1 @@
+"""Which pods should move: the policy, its strategies, and the planner that verifies each landing."""

@@ -1,0 +1,1 @@
+"""Files as people keep them: encodings, JSON, YAML, and strict reading of configuration."""

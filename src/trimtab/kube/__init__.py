@@ -1,0 +1,1 @@
+"""Transport to the API server: credentials, lists, watches, writes and Leases."""

@@ -1,0 +1,1 @@
+"""The long-running programs, and what they share."""

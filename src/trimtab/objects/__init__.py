@@ -1,0 +1,1 @@
+"""Typed Kubernetes objects, reduced to the fields that placement needs."""

@@ -1,0 +1,1 @@
+"""Where a pod goes: kube-scheduler's framework and plugins, over arrays."""
