@@ -1,0 +1,43 @@
+"""What a plan depends on besides the cluster, the policy and the scheduler."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from trimtab.descheduling.plan import Move, NodeClasses
+
+
+@dataclass(frozen=True, slots=True)
+class PlanOptions:
+    """The flags that `plan` and `descheduler` share."""
+
+    verify: bool = True
+    allow_unverified: bool = False
+    allow_pending: bool = False
+    move_jobs: bool = False
+    own_schedulers: frozenset[str] = frozenset({"trimtab"})
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Measured usage: cpu in millicores, memory in bytes. Leave out whatever is missing or stale."""
+
+    nodes: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    pods: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    """By `namespace/name`."""
+    queries: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """Prometheus query, then node, to a share between 0 and 1."""
+
+
+@dataclass(frozen=True, slots=True)
+class Cycle:
+    """What has happened so far in a cycle that plans more than once."""
+
+    evicted: Sequence[Move] = ()
+    """They count against the policy's limits."""
+    replacements: frozenset[str] = frozenset()
+    """UIDs of the pods that took their places. None moves again in this cycle."""
+    leave_alone: Mapping[str, str] = field(default_factory=dict)
+    """Workload, as `Move.workload` spells it, to the reason."""
+    classes: Sequence[NodeClasses] = ()
+    """`Plan.classes` of the cycle's first plan, since earlier moves would hide the imbalance."""
+    usage: Usage = field(default_factory=Usage)

@@ -1,0 +1,179 @@
+"""What the planner hands back: moves, refusals and their reasons, as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from trimtab.descheduling.review import Intent
+
+FORMAT_VERSION = 1
+
+
+class Confidence(StrEnum):
+    """How sure a landing is."""
+
+    EXACT = "exact"
+    TIED = "tied"
+    ESTIMATED = "estimated"
+    UNVERIFIED = "unverified"
+
+
+class Code(StrEnum):
+    """Why a pod stays. A plugin may use codes of its own."""
+
+    PROTECTED = "Protected"
+    NODE_FIT = "NodeFit"
+    LIMIT = "LimitReached"
+    BUDGET = "DisruptionBudget"
+    BACKING_OFF = "BackingOff"
+    ALREADY_MOVED = "AlreadyMoved"
+    UNSETTLED = "WorkloadUnsettled"
+    JOB = "JobWouldRestart"
+    UNVERIFIED = "Unverified"
+    NO_GAIN = "NoGain"
+    NO_FIT = "WouldBePending"
+    WOULD_PREEMPT = "WouldPreempt"
+    WOULD_RETURN = "WouldReturn"
+    WOULD_MISS = "WouldMissGoal"
+    WOULD_WORSEN = "WouldWorsen"
+    UNCERTAIN = "LandingUncertain"
+    GROUP = "GroupRefused"
+    NO_USAGE = "NoUsage"
+    GONE = "PodGone"
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    code: str
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    pod: str
+    uid: str
+    strategy: str
+    profile: str
+    source: str
+    to: str | None
+    """None for a deletion, a pod left Pending on purpose, and an unverified eviction."""
+    confidence: Confidence
+    reason: str
+    workload: str
+    """`namespace/Kind/name` of the top owner: a Deployment rather than its ReplicaSet."""
+    owner_uid: str | None
+    replaced: bool
+    """Whether a controller is expected to create a pod in this one's place."""
+    group: int | None
+    """Moves that share a number were accepted together, all or nothing."""
+    intent: Intent = field(repr=False, compare=False)
+
+    @property
+    def namespace(self) -> str:
+        return self.pod.partition("/")[0]
+
+    def to_document(self) -> dict[str, Any]:
+        return {
+            "pod": self.pod,
+            "strategy": self.strategy,
+            "profile": self.profile,
+            "from": self.source,
+            "to": self.to,
+            "confidence": str(self.confidence),
+            "reason": self.reason,
+            "workload": self.workload,
+            "replaced": self.replaced,
+            "group": self.group,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Skip:
+    pod: str
+    strategy: str
+    profile: str
+    code: str
+    detail: str
+    workload: str
+    node: str
+
+    def to_document(self) -> dict[str, Any]:
+        return {
+            "pod": self.pod,
+            "strategy": self.strategy,
+            "profile": self.profile,
+            "code": str(self.code),
+            "detail": self.detail,
+            "workload": self.workload,
+            "node": self.node,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class NodeClasses:
+    """How one utilization strategy saw the nodes at the start of the cycle."""
+
+    strategy: str
+    profile: str
+    underused: tuple[str, ...]
+    overused: tuple[str, ...]
+    targets: Mapping[str, float]
+    """Percent by resource, with deviation thresholds resolved."""
+    excess: float
+    """Percentage points above the targets, summed over nodes and resources."""
+
+    def to_document(self) -> dict[str, Any]:
+        return {
+            "strategy": self.strategy,
+            "profile": self.profile,
+            "underused": list(self.underused),
+            "overused": list(self.overused),
+            "targets": {resource: round(percent, 1) for resource, percent in self.targets.items()},
+            "excess": round(self.excess, 1),
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class NodeUtilization:
+    """Requests as a percentage of allocatable, by resource."""
+
+    name: str
+    before: Mapping[str, float]
+    after: Mapping[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    moves: tuple[Move, ...] = ()
+    """In the order they were verified: each assumes that those before it are done."""
+    skipped: tuple[Skip, ...] = ()
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    nodes: tuple[NodeUtilization, ...] = ()
+    classes: tuple[NodeClasses, ...] = ()
+    verified: bool = True
+
+    @property
+    def underused(self) -> frozenset[str]:
+        return frozenset(name for classes in self.classes for name in classes.underused)
+
+    @property
+    def overused(self) -> frozenset[str]:
+        return frozenset(name for classes in self.classes for name in classes.overused)
+
+    def to_document(self) -> dict[str, Any]:
+        """The JSON of `trimtab plan`."""
+        return {
+            "version": FORMAT_VERSION,
+            "verified": self.verified,
+            "moves": [move.to_document() for move in self.moves],
+            "skipped": [skip.to_document() for skip in self.skipped],
+            "notes": list(self.notes),
+            "warnings": list(self.warnings),
+            "nodes": {node.name: {"before": dict(node.before), "after": dict(node.after)} for node in self.nodes},
+            "classes": [classes.to_document() for classes in self.classes],
+        }
