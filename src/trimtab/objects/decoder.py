@@ -1,0 +1,94 @@
+"""From one object's JSON to its typed form. Dumps and watches both come through here."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from trimtab.errors import InputError
+from trimtab.objects import meta, node, storage, workloads
+from trimtab.objects.kinds import KINDS, Custom, Kind, KubeObject
+from trimtab.objects.pod_reader import PodReader, WirePod, describe_mismatch
+
+Json = bytes | bytearray | memoryview | msgspec.Raw
+
+_READERS: dict[str, tuple[type, Callable[[Any], KubeObject]]] = {
+    "Node": (node.WireNode, node.read_node),
+    "Namespace": (meta.WireObject, meta.read_namespace),
+    "PriorityClass": (meta.WirePriorityClass, meta.read_priority_class),
+    "Service": (workloads.WirePlainSelector, workloads.read_service),
+    "ReplicationController": (workloads.WirePlainSelector, partial(workloads.read_workload, "ReplicationController")),
+    "ReplicaSet": (workloads.WireWorkload, partial(workloads.read_workload, "ReplicaSet")),
+    "StatefulSet": (workloads.WireWorkload, partial(workloads.read_workload, "StatefulSet")),
+    "Job": (workloads.WireWorkload, partial(workloads.read_workload, "Job")),
+    "PodDisruptionBudget": (workloads.WireBudget, workloads.read_budget),
+    "PersistentVolume": (storage.WirePersistentVolume, storage.read_volume),
+    "PersistentVolumeClaim": (storage.WireClaim, storage.read_claim),
+    "StorageClass": (storage.WireStorageClass, storage.read_storage_class),
+    "CSINode": (storage.WireCSI, storage.read_csi_node),
+    "CSIDriver": (storage.WireCSI, storage.read_csi_driver),
+    "CSIStorageCapacity": (storage.WireCapacity, storage.read_capacity),
+    "VolumeAttachment": (storage.WireCSI, storage.read_attachment),
+}
+
+
+class Decoder:
+    """Shares equal parts between the pods that it decodes, so use one for a whole cluster."""
+
+    def __init__(self, extra_kinds: Iterable[Kind] = ()) -> None:
+        readers = {**_READERS, "Pod": (WirePod, PodReader().read)}
+        self._readers = {kind: (msgspec.json.Decoder(wire).decode, read) for kind, (wire, read) in readers.items()}
+        self._extra = {kind.id: kind for kind in extra_kinds if kind.id not in KINDS}
+        self._extra_names = {name for kind in self._extra.values() for name in (kind.name, kind.id)}
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        """Every kind that it reads, by id."""
+        return KINDS | self._extra
+
+    def decode(self, kind: str, data: Json) -> KubeObject | None:
+        """None for a kind that is not used. Raises InputError, or msgspec.DecodeError if `data` is not JSON."""
+        if kind not in self._readers:
+            return self._custom(kind, msgspec.json.decode(data)) if kind in self._extra_names else None
+        parse, read = self._readers[kind]
+        try:
+            wire = parse(data)
+            if _is_built_in(kind, wire.api_version):
+                return read(wire)
+            problem = ""
+        except msgspec.ValidationError as error:
+            problem = describe_mismatch(error)
+        except InputError as error:
+            problem = str(error)
+        body = msgspec.json.decode(data)
+        if isinstance(body, dict) and not _is_built_in(kind, str(body.get("apiVersion") or "")):
+            return self._custom(kind, body)
+        raise InputError(f"{kind} {_key(body) or 'with no name'}: {problem}")
+
+    def convert(self, manifest: Mapping[str, Any]) -> KubeObject | None:
+        """`decode`, for an object that is already plain data."""
+        return self.decode(str(manifest.get("kind")), msgspec.json.encode(manifest))
+
+    def _custom(self, kind: str, body: Any) -> Custom | None:
+        if kind not in self._extra:
+            kind = f"{kind}.{str(body.get('apiVersion')).rpartition('/')[0]}"
+        if kind not in self._extra:
+            return None
+        if not _key(body):
+            raise InputError(f"{kind} with no name: metadata.name is missing")
+        body["metadata"].pop("managedFields", None)
+        return Custom(_key(body), kind, body)
+
+
+def _is_built_in(kind: str, api_version: str) -> bool:
+    """Other groups reuse built-in names: Longhorn has a Node, Knative a Service, Volcano a Job."""
+    known = KINDS[kind]
+    return api_version == known.api_version or not api_version or api_version.rpartition("/")[0] == known.group
+
+
+def _key(body: Any) -> str:
+    metadata = body.get("metadata") if isinstance(body, dict) else None
+    if not isinstance(metadata, dict) or not metadata.get("name"):
+        return ""
+    return "/".join(str(metadata[part]) for part in ("namespace", "name") if metadata.get(part))

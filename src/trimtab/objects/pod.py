@@ -1,0 +1,146 @@
+"""A pod, made of parts that it shares with the pods that are like it."""
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from trimtab.objects.containers import Containers, Requests
+from trimtab.objects.meta import Labels, Owner, Time, Wire, controller_of
+from trimtab.objects.node import Toleration
+from trimtab.objects.node_rules import NodeRules
+from trimtab.objects.pod_rules import PodAffinity, Spread
+from trimtab.objects.pod_volumes import Volumes
+
+
+class Condition(Wire, frozen=True, omit_defaults=True):
+    type: str = ""
+    status: str = ""
+    reason: str | None = None
+    message: str | None = None
+    last_transition_time: Time | None = None
+
+
+class StateDetail(Wire, frozen=True, omit_defaults=True):
+    reason: str | None = None
+    exit_code: int = 0
+
+
+class ContainerState(Wire, frozen=True, omit_defaults=True):
+    waiting: StateDetail | None = None
+    terminated: StateDetail | None = None
+
+
+class ContainerStatus(Wire, frozen=True, omit_defaults=True):
+    restart_count: int = 0
+    state: ContainerState | None = None
+
+
+class StatusDetail(Wire, frozen=True, array_like=True):
+    """The parts of a status that few decisions read."""
+
+    reason: str | None = None
+    conditions: tuple[Condition, ...] = ()
+    containers: tuple[ContainerStatus, ...] = ()
+    init_containers: tuple[ContainerStatus, ...] = ()
+    ephemeral_containers: tuple[ContainerStatus, ...] = ()
+
+
+_unpack_status = msgspec.msgpack.Decoder(StatusDetail).decode
+_NO_STATUS = msgspec.msgpack.encode(StatusDetail())
+
+
+class Pod(msgspec.Struct, frozen=True, gc=False):
+    key: str  # namespace/name
+    namespace: str
+    uid: str
+    resource_version: str
+    labels: Labels
+    annotations: Labels
+    owners: tuple[Owner, ...]
+    created: datetime | None
+    deleted: datetime | None  # set while it terminates
+    node_name: str  # "" until it is bound
+    scheduler_name: str
+    priority: int
+    unresolved_priority_class: str  # only for a manifest that names a class and has no number yet
+    preempts: bool
+    gates: tuple[str, ...]
+    has_resource_claims: bool
+    containers: Containers
+    tolerations: tuple[Toleration, ...]
+    node_rules: NodeRules
+    affinity: PodAffinity
+    spread: tuple[Spread, ...]
+    volumes: Volumes
+    phase: str
+    ready: bool
+    qos: str
+    started: datetime | None
+    nominated_node: str
+    packed_status: bytes  # a third the size of the objects that it unpacks to
+
+    @property
+    def kind(self) -> str:
+        return "Pod"
+
+    @property
+    def name(self) -> str:
+        return self.key[len(self.namespace) + 1 :]
+
+    @property
+    def requests(self) -> Requests:
+        return self.containers.requests
+
+    @property
+    def controller(self) -> Owner | None:
+        return controller_of(self.owners)
+
+    @property
+    def terminating(self) -> bool:
+        return self.deleted is not None
+
+    @property
+    def finished(self) -> bool:
+        """A finished pod holds no room and counts for no rule."""
+        return self.phase in ("Succeeded", "Failed")
+
+    @property
+    def waiting(self) -> bool:
+        """Whether the pod still needs a node."""
+        return not (self.node_name or self.deleted or self.finished)
+
+    @property
+    def claim_keys(self) -> tuple[str, ...]:
+        """The keys of its PersistentVolumeClaims, those of ephemeral volumes included."""
+        volumes = self.volumes
+        if not (volumes.claims or volumes.ephemeral):
+            return ()
+        named = (f"{self.namespace}/{claim}" for claim in volumes.claims)
+        return (*named, *(f"{self.key}-{volume}" for volume in volumes.ephemeral))
+
+    @property
+    def status(self) -> StatusDetail:
+        return _unpack_status(self.packed_status)
+
+    def condition(self, type: str) -> Condition | None:
+        return next((each for each in self.status.conditions if each.type == type), None)
+
+    def changed(self, **fields: Any) -> "Pod":
+        return msgspec.structs.replace(self, **fields)
+
+    def renewed(self, name: str, uid: str, created: datetime | None) -> "Pod":
+        """The Pending copy that this pod's controller would make."""
+        return self.changed(
+            key=f"{self.namespace}/{name}",
+            uid=uid,
+            created=created,
+            deleted=None,
+            node_name="",
+            nominated_node="",
+            containers=msgspec.structs.replace(self.containers, requests=self.containers.fresh_requests),
+            phase="Pending",
+            ready=False,
+            started=None,
+            packed_status=_NO_STATUS,
+        )

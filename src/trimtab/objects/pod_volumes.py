@@ -1,0 +1,130 @@
+"""The volumes of a pod that bear on where it can run, or on whether it may be evicted."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from trimtab.objects.meta import Wire
+
+
+class Disk(NamedTuple):
+    """A disk attached without a claim. Two pods on a node may share one only if both use it `shared`."""
+
+    identity: str
+    shared: bool
+
+
+class Attachment(NamedTuple):
+    """A volume as CSI attach limits count it."""
+
+    driver: str
+    handle: str
+
+
+class Volumes(msgspec.Struct, frozen=True, gc=False):
+    claims: tuple[str, ...] = ()  # names, in the pod's namespace
+    ephemeral: tuple[str, ...] = ()  # volume names; each has the claim `<pod>-<volume>`
+    disks: tuple[Disk, ...] = ()
+    inline: tuple[Attachment, ...] = ()
+    local_storage: bool = False  # emptyDir or hostPath
+
+
+NO_VOLUMES = Volumes()
+_LOCAL_ONLY = Volumes(local_storage=True)
+
+
+class _Present(Wire, frozen=True):
+    pass
+
+
+class _Claim(Wire, frozen=True):
+    claim_name: str = ""
+
+
+class _Disk(Wire, frozen=True):
+    volume_id: str = msgspec.field(default="", name="volumeID")
+    disk_uri: str = msgspec.field(default="", name="diskURI")
+    pd_name: str = ""
+    volume_path: str = ""
+    iqn: str = ""
+    monitors: tuple[str, ...] = ()
+    pool: str = "rbd"
+    image: str = ""
+    read_only: bool = False
+
+
+class InTreeSources(Wire, frozen=True):
+    """The volume types that are built into Kubernetes and now served by a CSI driver."""
+
+    aws_elastic_block_store: _Disk | None = None
+    gce_persistent_disk: _Disk | None = None
+    azure_disk: _Disk | None = None
+    cinder: _Disk | None = None
+    vsphere_volume: _Disk | None = None
+    portworx_volume: _Disk | None = None
+
+    def migrated(self) -> Attachment | None:
+        sources = (
+            self.aws_elastic_block_store,
+            self.gce_persistent_disk,
+            self.azure_disk,
+            self.cinder,
+            self.vsphere_volume,
+            self.portworx_volume,
+        )
+        for driver, disk in zip(MIGRATED_DRIVERS.values(), sources, strict=True):
+            if disk is not None:
+                return Attachment(driver, disk.volume_id or disk.pd_name or disk.disk_uri or disk.volume_path)
+        return None
+
+
+MIGRATED_DRIVERS = {
+    "kubernetes.io/aws-ebs": "ebs.csi.aws.com",
+    "kubernetes.io/gce-pd": "pd.csi.storage.gke.io",
+    "kubernetes.io/azure-disk": "disk.csi.azure.com",
+    "kubernetes.io/cinder": "cinder.csi.openstack.org",
+    "kubernetes.io/vsphere-volume": "csi.vsphere.vmware.com",
+    "kubernetes.io/portworx-volume": "pxd.portworx.com",
+}
+
+
+class WireVolume(InTreeSources, frozen=True):
+    name: str = ""
+    persistent_volume_claim: _Claim | None = None
+    ephemeral: _Present | None = None
+    empty_dir: _Present | None = None
+    host_path: _Present | None = None
+    projected: _Present | None = None
+    config_map: _Present | None = None
+    secret: _Present | None = None
+    iscsi: _Disk | None = None
+    rbd: _Disk | None = None
+
+    def disks(self) -> Iterator[Disk]:
+        if self.gce_persistent_disk:
+            yield Disk(f"gce/{self.gce_persistent_disk.pd_name}", self.gce_persistent_disk.read_only)
+        if self.aws_elastic_block_store:
+            yield Disk(f"aws/{self.aws_elastic_block_store.volume_id}", False)
+        if self.iscsi:
+            yield Disk(f"iscsi/{self.iscsi.iqn}", self.iscsi.read_only)
+        if rbd := self.rbd:
+            yield from (Disk(f"rbd/{monitor}/{rbd.pool}/{rbd.image}", rbd.read_only) for monitor in rbd.monitors)
+
+
+def read_volumes(wire: Sequence[WireVolume]) -> Volumes:
+    local, attached = False, []
+    for volume in wire:
+        if volume.empty_dir or volume.host_path:
+            local = True
+        elif not (volume.projected or volume.config_map or volume.secret):
+            attached.append(volume)
+    if not attached:
+        return _LOCAL_ONLY if local else NO_VOLUMES
+    return Volumes(
+        claims=tuple(each.persistent_volume_claim.claim_name for each in attached if each.persistent_volume_claim),
+        ephemeral=tuple(each.name for each in attached if each.ephemeral),
+        disks=tuple(disk for each in attached for disk in each.disks()),
+        inline=tuple(filter(None, (each.migrated() for each in attached if not each.persistent_volume_claim))),
+        local_storage=local,
+    )

@@ -1,0 +1,188 @@
+"""What stands over pods: their controllers, Services and disruption budgets."""
+
+from trimtab.objects.meta import Int32, Labels, Owner, Stored, Wire, WireObject, controller_of, labels_of
+from trimtab.objects.selectors import NOTHING, LabelSelector, Selector, read_selector
+
+
+class Workload(Stored, frozen=True):
+    """A ReplicaSet, ReplicationController, StatefulSet or Job."""
+
+    workload_kind: str
+    uid: str
+    controller: Owner | None  # a Deployment or CronJob, say
+    deleted: bool
+    selector: Selector
+    replicas: int  # wanted
+    ready_replicas: int | None  # None if there is no status
+    observed: bool  # its controller has seen the present spec
+    updating: bool  # a StatefulSet with pods of an older revision
+    update_revision: str
+    ordered: bool  # a StatefulSet under OrderedReady
+    ignores_disruption: bool  # a Job whose podFailurePolicy does not count evictions
+    pinned_node: str  # the template's nodeName: new pods never meet a scheduler
+    gated: bool  # the template has scheduling gates
+
+    @property
+    def kind(self) -> str:
+        return self.workload_kind
+
+
+class _PodSpec(Wire, frozen=True):
+    node_name: str | None = None
+    scheduling_gates: tuple[Wire, ...] | None = None
+
+
+class _Template(Wire, frozen=True):
+    spec: _PodSpec | None = None
+
+
+class _OnCondition(Wire, frozen=True):
+    type: str = ""
+    status: str | None = None
+
+
+class _FailureRule(Wire, frozen=True):
+    action: str = ""
+    on_pod_conditions: tuple[_OnCondition, ...] | None = None
+
+
+class _FailurePolicy(Wire, frozen=True):
+    rules: tuple[_FailureRule, ...] | None = None
+
+    def ignores_disruption(self) -> bool:
+        """The first rule that matches decides, and an earlier one on exit codes could match the eviction's kill."""
+        for rule in self.rules or ():
+            conditions = rule.on_pod_conditions or ()
+            if any(each.type == "DisruptionTarget" and each.status in (None, "True") for each in conditions):
+                return rule.action == "Ignore"
+            if not conditions and rule.action != "Ignore":
+                return False
+        return False
+
+
+class _CommonSpec(Wire, frozen=True):
+    replicas: Int32 | None = None
+    template: _Template | None = None
+    pod_management_policy: str | None = None
+    pod_failure_policy: _FailurePolicy | None = None
+
+
+class _Spec(_CommonSpec, frozen=True):
+    selector: LabelSelector | None = None
+
+
+class _PlainSpec(_CommonSpec, frozen=True):
+    selector: dict[str, str | None] | None = None
+
+
+class _Status(Wire, frozen=True):
+    observed_generation: int | None = None
+    replicas: int | None = None
+    ready_replicas: int = 0
+    updated_replicas: int = 0
+    current_revision: str = ""
+    update_revision: str = ""
+
+
+class WireWorkload(WireObject, frozen=True):
+    spec: _Spec | None = None
+    status: _Status | None = None
+
+
+class WirePlainSelector(WireObject, frozen=True):
+    """A Service or ReplicationController, whose selector is a plain map."""
+
+    spec: _PlainSpec | None = None
+    status: _Status | None = None
+
+
+def read_workload(kind: str, wire: WireWorkload | WirePlainSelector) -> Workload:
+    meta, spec, status = wire.metadata, wire.spec or _Spec(), wire.status or _Status()
+    if isinstance(spec, _Spec):
+        selector = read_selector(spec.selector, "spec.selector")
+    else:
+        selector = Selector.of(labels_of(spec.selector)) if spec.selector else NOTHING
+    template = (spec.template and spec.template.spec) or _PodSpec()
+    return Workload(
+        key=meta.key,
+        workload_kind=kind,
+        uid=meta.uid or f"{kind}/{meta.key}",
+        controller=controller_of(meta.owner_references or ()),
+        deleted=meta.deletion_timestamp is not None,
+        selector=selector,
+        replicas=1 if spec.replicas is None else spec.replicas,
+        ready_replicas=None if status.replicas is None else status.ready_replicas,
+        observed=status.observed_generation is None or status.observed_generation >= (meta.generation or 0),
+        # Under OnDelete, currentRevision never catches up, so the count of updated pods has the last word.
+        updating=status.current_revision != status.update_revision and status.updated_replicas < (status.replicas or 0),
+        update_revision=status.update_revision,
+        ordered=kind == "StatefulSet" and spec.pod_management_policy != "Parallel",
+        ignores_disruption=spec.pod_failure_policy is not None and spec.pod_failure_policy.ignores_disruption(),
+        pinned_node=template.node_name or "",
+        gated=bool(template.scheduling_gates),
+    )
+
+
+class Service(Stored, frozen=True):
+    selects: Labels  # empty if it has no selector
+
+    @property
+    def selector(self) -> Selector:
+        return Selector.of(self.selects) if self.selects else NOTHING
+
+
+def read_service(wire: WirePlainSelector) -> Service:
+    return Service(wire.metadata.key, labels_of(wire.spec and wire.spec.selector))
+
+
+class PodDisruptionBudget(Stored, frozen=True):
+    selector: Selector  # an empty one covers its whole namespace
+    min_available: int | str | None
+    max_unavailable: int | str | None
+    always_allow_unhealthy: bool
+    has_status: bool
+    observed: bool  # the status describes the present spec
+    disruptions_allowed: int
+    current_healthy: int
+    desired_healthy: int
+    expected_pods: int
+    disrupted_pods: frozenset[str]  # names of pods whose eviction is already counted
+
+
+class _BudgetSpec(Wire, frozen=True):
+    selector: LabelSelector | None = None
+    min_available: int | str | None = None
+    max_unavailable: int | str | None = None
+    unhealthy_pod_eviction_policy: str | None = None
+
+
+class _BudgetStatus(Wire, frozen=True):
+    observed_generation: int = 0
+    disruptions_allowed: Int32 | None = None
+    current_healthy: int = 0
+    desired_healthy: int = 0
+    expected_pods: int = 0
+    disrupted_pods: dict[str, str | None] | None = None
+
+
+class WireBudget(WireObject, frozen=True):
+    spec: _BudgetSpec | None = None
+    status: _BudgetStatus | None = None
+
+
+def read_budget(wire: WireBudget) -> PodDisruptionBudget:
+    spec, status = wire.spec or _BudgetSpec(), wire.status or _BudgetStatus()
+    return PodDisruptionBudget(
+        key=wire.metadata.key,
+        selector=read_selector(spec.selector, "spec.selector"),
+        min_available=spec.min_available,
+        max_unavailable=spec.max_unavailable,
+        always_allow_unhealthy=spec.unhealthy_pod_eviction_policy == "AlwaysAllow",
+        has_status=status.disruptions_allowed is not None,
+        observed=status.observed_generation >= (wire.metadata.generation or 0),
+        disruptions_allowed=status.disruptions_allowed or 0,
+        current_healthy=status.current_healthy,
+        desired_healthy=status.desired_healthy,
+        expected_pods=status.expected_pods,
+        disrupted_pods=frozenset(status.disrupted_pods or ()),
+    )
