@@ -1,0 +1,85 @@
+"""The flags that several commands share, and the cluster and engine that they describe."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+import typer
+
+from trimtab.cli.output import Format, progress
+from trimtab.errors import InputError
+
+if TYPE_CHECKING:
+    from trimtab.cluster.state import Cluster
+    from trimtab.objects.kinds import Kind
+    from trimtab.scheduling.engine import Engine
+
+Files = Annotated[
+    list[str] | None,
+    typer.Option("-f", "--filename", metavar="FILE", help="A dump: a file, a folder, .gz, or - for stdin. Repeatable."),
+]
+Kubeconfig = Annotated[
+    str | None, typer.Option("--kubeconfig", metavar="FILE", help="Read a live cluster. The default is kubectl's.")
+]
+Context = Annotated[str | None, typer.Option("--context", metavar="NAME", help="The kubeconfig context to use.")]
+PolicyFile = Annotated[str | None, typer.Option("--policy-config-file", metavar="FILE", help="A DeschedulerPolicy.")]
+SchedulerConfigFile = Annotated[
+    str | None, typer.Option("--scheduler-config", metavar="FILE", help="The cluster's KubeSchedulerConfiguration.")
+]
+KubernetesVersion = Annotated[
+    str | None,
+    typer.Option(
+        "--kubernetes-version",
+        metavar="1.NN",
+        help="Whose formulas to use. The default is the server's, else the dump's kubelets', else 1.34.",
+    ),
+]
+Now = Annotated[
+    str | None, typer.Option("--now", metavar="RFC3339", help="The time to assume, in place of the clock's.")
+]
+Output = Annotated[Format, typer.Option("-o", "--output", help="How to print the result.")]
+
+
+class Source(NamedTuple):
+    cluster: "Cluster"
+    server_version: str | None
+    warnings: list[str]
+
+
+def parse_now(text: str | None) -> datetime:
+    if text is None:
+        return datetime.now(UTC)
+    try:
+        now = datetime.fromisoformat(text.upper())
+    except ValueError:
+        raise InputError(f"--now: {text!r} is not an RFC 3339 time (such as 2026-01-31T12:00:00Z)") from None
+    return now if now.tzinfo else now.replace(tzinfo=UTC)
+
+
+def load_cluster(
+    files: Sequence[str] | None, kubeconfig: str | None, context: str | None, extra_kinds: "Iterable[Kind]" = ()
+) -> Source:
+    """The dumps if there are any, with no connection made; else the live cluster."""
+    if files and (kubeconfig or context):
+        raise InputError("give either -f, or --kubeconfig and --context, but not both")
+    with progress("Reading the cluster"):
+        if files:
+            from trimtab.cluster.loading import dump_warnings, load_dumps
+
+            cluster = load_dumps(files, extra_kinds)
+            return Source(cluster, None, dump_warnings(cluster))
+        from trimtab.live.fetch import fetch_cluster
+        from trimtab.objects.decoder import Decoder
+
+        cluster, version = fetch_cluster(kubeconfig, context, Decoder(extra_kinds))
+        return Source(cluster, version, [])
+
+
+def load_engine(scheduler_config: str | None, kubernetes_version: str | None, source: Source) -> "Engine":
+    """Its `warnings` are for the user."""
+    from trimtab.scheduling.config import load_scheduler_config
+    from trimtab.scheduling.engine import Engine
+    from trimtab.scheduling.versions import choose_version
+
+    config = load_scheduler_config(scheduler_config) if scheduler_config else None
+    return Engine(config, choose_version(kubernetes_version, source.server_version, source.cluster))

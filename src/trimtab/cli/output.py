@@ -1,0 +1,83 @@
+"""Printing. Results go to standard output; warnings, errors and progress to standard error."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.table import Table
+
+# Everything that could move the cursor, recolour the terminal or reorder text.
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_NOT_ESCAPED_BY_JSON = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_WIDTH_IN_A_PIPE = 160
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    YAML = "yaml"
+
+
+def safe(text: object, *, lines: bool = False) -> str:
+    """Text with its control characters spelled out. Line breaks survive only with `lines`."""
+    escaped = _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+    return escaped if lines else escaped.replace("\n", "\\n")
+
+
+def console(*, stderr: bool = False) -> "Console":
+    """A console that reads no markup in what it prints. Style with `rich.text.Text`, and pass names through `safe`."""
+    from rich.console import Console
+
+    piped = not (sys.stderr if stderr else sys.stdout).isatty()
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=_WIDTH_IN_A_PIPE if piped else None)
+
+
+def table(*headers: str, numbers: Iterable[str] = ()) -> "Table":
+    """A borderless table. The columns named in `numbers` are aligned to the right."""
+    from rich.table import Table
+
+    made = Table(box=None, header_style="bold dim", pad_edge=False)
+    for header in headers:
+        made.add_column(header, justify="right" if header in numbers else "left", overflow="fold")
+    return made
+
+
+def print_document(document: Any, format: str) -> None:
+    """Plain data or structs, as "json" or "yaml"."""
+    if format == Format.YAML:
+        import yaml
+
+        dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+        plain = msgspec.json.decode(msgspec.json.encode(document))
+        sys.stdout.write(yaml.dump(plain, Dumper=dumper, sort_keys=False, width=1000))
+        return
+    text = msgspec.json.format(msgspec.json.encode(document), indent=2).decode()
+    print(_NOT_ESCAPED_BY_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+
+
+def print_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print(f"warning: {safe(warning, lines=True)}", file=sys.stderr)
+
+
+def print_error(message: str) -> None:
+    print(f"error: {safe(message, lines=True)}", file=sys.stderr)
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[str], None]]:
+    """A spinner on a terminal, gone when the block ends. It yields a function that changes its text."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.text import Text
+
+    with console(stderr=True).status(Text(safe(title))) as status:
+        yield lambda text: status.update(Text(safe(text)))

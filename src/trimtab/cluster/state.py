@@ -1,0 +1,202 @@
+"""One cluster's objects, with the indexes that answer the scheduler's questions. A dump and a watch fill it alike."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from trimtab.cluster.arrays import Counts
+from trimtab.cluster.columns import Columns
+from trimtab.cluster.footprints import Footprints
+from trimtab.cluster.memo import Memo
+from trimtab.cluster.node_labels import NodeLabels
+from trimtab.cluster.pod_counts import PodCounts
+from trimtab.cluster.relations import Relations
+from trimtab.objects.kinds import KubeObject
+from trimtab.objects.meta import Namespace, PriorityClass
+from trimtab.objects.node import Node
+from trimtab.objects.pod import Pod
+from trimtab.objects.pod_rules import PodTerm
+from trimtab.objects.selectors import Selector
+from trimtab.objects.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
+from trimtab.objects.workloads import PodDisruptionBudget, Service, Workload
+
+
+class Trial:
+    """Changes that are undone at the end of their `with` block, unless kept."""
+
+    def __init__(self) -> None:
+        self.kept = False
+        self.journal: list[tuple[str, str, KubeObject | None]] = []
+
+    def keep(self) -> None:
+        self.kept = True
+
+
+class Cluster:
+    """Change it only through `put` and `remove`. The objects are immutable, and so can be shared."""
+
+    def __init__(self, objects: Iterable[KubeObject] = ()) -> None:
+        self._stored: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+        self._revisions: defaultdict[str, int] = defaultdict(int)
+        self._trial: Trial | None = None
+        self._counts = PodCounts()
+        self.nodes: Mapping[str, Node] = self._stored["Node"]
+        self.pods: Mapping[str, Pod] = self._stored["Pod"]
+        self.namespaces: Mapping[str, Namespace] = self._stored["Namespace"]
+        self.priority_classes: Mapping[str, PriorityClass] = self._stored["PriorityClass"]
+        self.budgets: Mapping[str, PodDisruptionBudget] = self._stored["PodDisruptionBudget"]
+        self.claims: Mapping[str, PersistentVolumeClaim] = self._stored["PersistentVolumeClaim"]
+        self.volumes: Mapping[str, PersistentVolume] = self._stored["PersistentVolume"]
+        self.storage_classes: Mapping[str, StorageClass] = self._stored["StorageClass"]
+        self.waiting: dict[str, Pod] = {}  # the pods that need a node
+        self.nominated: dict[str, dict[str, Pod]] = {}  # those of them that preemption has promised a node, by node
+        self.columns = Columns()
+        self.memo = Memo(self.columns)
+        self.node_labels = NodeLabels(self.columns, self.memo)
+        self.footprints = Footprints()
+        self.relations = Relations()
+        for each in objects:
+            self.put(each)
+
+    # Writing
+
+    def put(self, new: KubeObject) -> None:
+        """Adds an object, or replaces the one of the same kind and key."""
+        self._replace(new.kind, new.key, new)
+
+    def remove(self, kind: str, key: str) -> None:
+        self._replace(kind, key, None)
+
+    @contextmanager
+    def trial(self) -> Iterator[Trial]:
+        """Undoes the block's changes. Trials nest. Never `await` inside one: others would see the changes."""
+        outer, trial = self._trial, Trial()
+        self._trial = trial
+        try:
+            yield trial
+        except BaseException:
+            trial.kept = False
+            raise
+        finally:
+            self._trial = None
+            if not trial.kept:
+                for kind, key, old in reversed(trial.journal):
+                    self._replace(kind, key, old)
+            elif outer:
+                outer.journal += trial.journal
+            self._trial = outer
+
+    def snapshot(self) -> "Cluster":
+        """A private copy. To make one in another thread, take `objects()` here and pass them to `Cluster` there."""
+        return Cluster(self.objects())
+
+    # Reading
+
+    def objects(self) -> list[KubeObject]:
+        return [each for objects in self._stored.values() for each in objects.values()]
+
+    def all(self, kind: str) -> Mapping[str, Any]:
+        return self._stored[kind]
+
+    def get(self, kind: str, key: str) -> Any:
+        return self._stored[kind].get(key)
+
+    def revision(self, kind: str) -> int:
+        """Rises with every change to an object of the kind. Put it in a memo's key to depend on that kind."""
+        return self._revisions[kind]
+
+    def pods_on(self, node: str) -> Collection[Pod]:
+        """The pods that hold room on a node: terminating ones too, finished ones not. A live view, in no order."""
+        row = self.columns.row_of.get(node)
+        return () if row is None else self.columns.residents[row].values()
+
+    def pods_of(self, owner_uid: str) -> Collection[Pod]:
+        """Every pod that names this owner, in any phase. A live view, in no order."""
+        return self.relations.pods_of(owner_uid)
+
+    def workload_of(self, pod: Pod) -> Workload | None:
+        """The pod's controller, if it is a ReplicaSet, ReplicationController, StatefulSet or Job that we have."""
+        owner = pod.controller
+        found = owner and self._stored.get(owner.kind, {}).get(f"{pod.namespace}/{owner.name}")
+        if owner and isinstance(found, Workload) and owner.api_version in ("", "v1", "apps/v1", "batch/v1"):
+            return found
+        return None
+
+    def budgets_for(self, pod: Pod) -> list[PodDisruptionBudget]:
+        return [self.budgets[key] for key in sorted(self.relations.budgets.matching(pod.labels, pod.namespace))]
+
+    def services_for(self, pod: Pod) -> list[Service]:
+        services = self._stored["Service"]
+        return [services[key] for key in self.relations.services.matching(pod.labels, pod.namespace)]
+
+    def namespace_labels(self, name: str) -> Mapping[str, str]:
+        namespace = self.namespaces.get(name)
+        return namespace.labels if namespace else {"kubernetes.io/metadata.name": name}
+
+    def namespaces_of(self, term: PodTerm) -> tuple[str, ...]:
+        """The namespaces in which an affinity term looks for pods."""
+        selector = term.namespace_selector
+        if selector is None:
+            return term.namespaces
+        selected = (name for name in self._counts.namespaces() if selector.matches(self.namespace_labels(name)))
+        return tuple(sorted({*term.namespaces, *selected}))
+
+    def count(self, selector: Selector, namespaces: tuple[str, ...], *, terminating: bool = True) -> Counts:
+        """How many matching pods hold room on each row. Affinity counts terminating pods; topology spread does not."""
+        return self._counts.count(selector, namespaces, terminating, self.columns.size)
+
+    def promised(self, pod: Pod, node: str) -> list[Pod]:
+        """The nominated pods whose room on a node this pod must leave free."""
+        others = self.nominated.get(node, {}).values()
+        return [other for other in others if other.priority >= pod.priority and other.key != pod.key]
+
+    # Indexing
+
+    def _replace(self, kind: str, key: str, new: KubeObject | None) -> None:
+        objects = self._stored[kind]
+        old = objects.get(key)
+        if old is new or (old is not None and old == new):
+            return
+        if self._trial:
+            self._trial.journal.append((kind, key, old))
+        self._revisions[kind] += 1
+        if new is None:
+            del objects[key]
+        else:
+            objects[key] = new
+        if kind == "Node":
+            self.columns.set_node(key, self.nodes.get(key))
+            return
+        index = self._index_pod if kind == "Pod" else self.relations.change
+        if old is not None:
+            index(old, -1)
+        if new is not None:
+            index(new, 1)
+
+    def _index_pod(self, pod: Any, sign: int) -> None:
+        self.relations.change_pod(pod, sign)
+        if not pod.node_name:
+            if pod.waiting:
+                self._index_waiting(pod, sign)
+        elif not pod.finished:
+            columns = self.columns
+            row = columns.row(pod.node_name)
+            columns.seat(pod, row, sign)
+            self._counts.change(pod, row, sign)
+            self.footprints.change(pod, row, sign)
+            if sign < 0:
+                columns.release_if_empty(row)
+
+    def _index_waiting(self, pod: Pod, sign: int) -> None:
+        node = pod.nominated_node
+        if sign > 0:
+            self.waiting[pod.key] = pod
+            if node:
+                self.nominated.setdefault(node, {})[pod.key] = pod
+            return
+        del self.waiting[pod.key]
+        if node:
+            del self.nominated[node][pod.key]
+            if not self.nominated[node]:
+                del self.nominated[node]
