@@ -1,0 +1,19 @@
+"""How much input is read before it is refused. Each limit is far above what 5,000 nodes and 150,000 pods need."""
+
+MIB = 1 << 20
+
+FILE_BYTES = 32 << 30  # one dump, after decompression
+OBJECT_BYTES = 32 * MIB  # one object in a dump; the API server stores none over 3 MiB
+OBJECTS = 5_000_000  # all dumps of one command together
+CONFIGURATION_BYTES = 8 * MIB  # a file that is searched for a policy or a scheduler configuration
+DEPTH = 100  # mappings and lists inside each other
+LIST_DEPTH = 8  # Lists that are items of Lists
+
+# Gzip and YAML aliases may always expand a file by this much; beyond it, the ratios apply.
+FREE_EXPANSION_BYTES = 64 * MIB
+GZIP_RATIO = 500
+ALIAS_RATIO = 200
+
+
+def size(count: int) -> str:
+    return f"{count >> 30} GiB" if count >= 1 << 30 else f"{count // MIB} MiB"

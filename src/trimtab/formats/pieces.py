@@ -1,0 +1,20 @@
+"""What the JSON and YAML readers hand over, so that a dump of any size passes through in small parts."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+Json = bytes | msgspec.Raw
+
+
+class Piece(NamedTuple):
+    """Some items of a list, or whole documents, each as JSON.
+
+    `header` holds the list's own fields as far as they have been read. Its `kind` may follow its items,
+    and is certain only in the piece that is `last`.
+    """
+
+    items: Sequence[Json]
+    header: Mapping[str, Any]
+    last: bool

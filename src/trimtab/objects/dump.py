@@ -1,0 +1,63 @@
+"""Typed objects from cluster dumps, streamed: no file is ever held whole."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from trimtab.errors import InputError
+from trimtab.formats import dumps, limits, streams
+from trimtab.formats.pieces import Json
+from trimtab.objects.decoder import Decoder
+from trimtab.objects.kinds import KINDS, KUBECTL_DUMP, KubeObject
+
+_BUILT_IN = {f"{kind.name}.{kind.group}": kind.name for kind in KINDS.values()}
+
+
+def read_dumps(paths: Sequence[str], decoder: Decoder) -> Iterator[KubeObject]:
+    """The objects of files, folders and standard input (`-`), in order. Kinds that nothing uses are left out."""
+    reader = _Reader(decoder)
+    for path in paths:
+        for file in dumps.files_of(path):
+            try:
+                yield from reader.objects(file)
+            except InputError as error:
+                raise InputError(f"{streams.display_name(file)}: {error}") from None
+    if reader.ignored and not reader.used:
+        names, kinds = ", ".join(map(streams.display_name, paths)), ", ".join(sorted(reader.ignored))
+        raise InputError(f"{names}: holds no nodes or pods, only {kinds}. Make a dump with:\n  {KUBECTL_DUMP}")
+
+
+class _Reader:
+    def __init__(self, decoder: Decoder) -> None:
+        self._decoder = decoder
+        self._seen = 0
+        self.used = False
+        self.ignored: set[str] = set()
+
+    def objects(self, file: str) -> Iterator[KubeObject]:
+        decode = self._decoder.decode
+        for batch in dumps.read_batches(file):
+            self._count(len(batch))
+            try:
+                decoded = [decode(_BUILT_IN.get(kind, kind), item) or self._ignore(kind, item) for kind, item in batch]
+            except (msgspec.DecodeError, UnicodeError) as error:
+                raise InputError(f"an object is not valid JSON in UTF-8: {error}") from None
+            except RecursionError:
+                raise InputError("nested too deeply") from None
+            self.used = self.used or any(decoded)
+            yield from filter(None, decoded)
+
+    def _count(self, objects: int) -> None:
+        self._seen += objects
+        if self._seen > limits.OBJECTS:
+            raise InputError(f"more than the limit of {limits.OBJECTS:,} objects")
+
+    def _ignore(self, kind: str, item: Json) -> KubeObject | None:
+        """Leave out an object, unless it shows that the dump lacks what its maker asked for."""
+        if kind == "Status" and (status := msgspec.json.decode(item)).get("status") == "Failure":
+            raise InputError(f"holds an error from the API server: {str(status.get('message'))[:300]!r}")
+        if kind == "Table" and b"columnDefinitions" in bytes(item):
+            raise InputError(f"holds the API server's table output, not the objects. Run:\n  {KUBECTL_DUMP}")
+        if len(self.ignored) < 8:
+            self.ignored.add(repr(kind[:60]))
+        return None
