@@ -1,0 +1,40 @@
+"""Where a kind of object lives on the API server."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from trimtab.objects.kinds import KINDS, Kind
+
+
+@dataclass(frozen=True, slots=True)
+class Resource:
+    kind: str
+    api_version: str
+    plural: str
+    field_selector: str = ""
+    """Narrows lists and watches."""
+    optional: bool = False
+    """A custom resource that a cluster may not have. It then counts as empty."""
+
+    @classmethod
+    def of(cls, kind: Kind, field_selector: str = "") -> Self:
+        return cls(kind.id, kind.api_version, kind.plural, field_selector, optional=kind.id not in KINDS)
+
+    def path(self, key: str = "", subresource: str = "") -> str:
+        """The path of "namespace/name" or "name"; of one namespace's collection for "namespace/"; else of all."""
+        namespace, _, name = key.rpartition("/")
+        root = f"/apis/{self.api_version}" if "/" in self.api_version else f"/api/{self.api_version}"
+        scope = f"/namespaces/{namespace}" if namespace else ""
+        return (
+            f"{root}{scope}/{self.plural}" + (f"/{name}" if name else "") + (f"/{subresource}" if subresource else "")
+        )
+
+    def __str__(self) -> str:
+        """As kubectl and RBAC messages spell it: "replicasets.apps"."""
+        return f"{self.plural}.{self.api_version.rpartition('/')[0]}".rstrip(".")
+
+
+PODS = Resource.of(KINDS["Pod"])
+CONFIG_MAPS = Resource("ConfigMap", "v1", "configmaps")
+EVENTS = Resource("Event", "events.k8s.io/v1", "events")
+LEASES = Resource("Lease", "coordination.k8s.io/v1", "leases")

@@ -1,0 +1,113 @@
+"""Writes Events in the background. Recording one never waits, and never fails the work that it describes."""
+
+import asyncio
+import socket
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from trimtab.kube.client import Client
+from trimtab.kube.errors import KubeError
+from trimtab.kube.lease import micro_time
+from trimtab.kube.resources import EVENTS
+from trimtab.live.lifecycle import background
+from trimtab.live.logs import Log
+
+_BACKLOG = 20_000
+_REMEMBERED = 4096
+_QUIET_SECONDS = 300
+_NOTE_BYTES = 1024
+_log = Log(__name__)
+
+
+def reference(key: str, uid: str, kind: str = "Pod", api_version: str = "v1") -> dict[str, str]:
+    namespace, _, name = key.rpartition("/")
+    return {"apiVersion": api_version, "kind": kind, "namespace": namespace, "name": name, "uid": uid}
+
+
+class EventWriter:
+    def __init__(self, client: Client, controller: str) -> None:
+        self.dropped = 0
+        """Events that were refused, or that found the backlog full."""
+        self._client, self._controller = client, controller
+        self._host = socket.gethostname()
+        self._queue: asyncio.Queue[dict[str, Any]] = asyncio.Queue(_BACKLOG)
+        self._recent: dict[tuple[str, str, str], float] = {}
+        self._warned_at = -float(_QUIET_SECONDS)
+
+    def record(
+        self,
+        regarding: dict[str, str],
+        reason: str,
+        action: str,
+        note: str,
+        *,
+        warning: bool = False,
+        related: dict[str, str] | None = None,
+        controller: str | None = None,
+        annotations: dict[str, str] | None = None,
+    ) -> None:
+        """`regarding` and `related` come from `reference`. The same warning is written once in five minutes."""
+        if warning and self._repeats((regarding["uid"], reason, note)):
+            return
+        controller = controller or self._controller
+        name = f"{regarding['name'][:230].rstrip('.-')}.{time.time_ns():x}"
+        event = {
+            "metadata": {"name": name, "namespace": regarding["namespace"] or "default", "annotations": annotations},
+            "eventTime": micro_time(),
+            "reportingController": controller,
+            "reportingInstance": f"{controller}-{self._host}"[:128],
+            "type": "Warning" if warning else "Normal",
+            "reason": reason[:128],
+            "action": action,
+            "note": note.encode()[:_NOTE_BYTES].decode(errors="ignore"),
+            "regarding": regarding,
+            "related": related,
+        }
+        try:
+            self._queue.put_nowait(event)
+        except asyncio.QueueFull:
+            self._drop("the backlog is full")
+
+    @asynccontextmanager
+    async def running(self, workers: int = 4, qps: float = 0, burst: int = 0) -> AsyncIterator[None]:
+        """Writes during the block, on connections and a rate limit of its own. Enter it as the leader."""
+        async with self._client.sibling(qps, burst) as client:
+            client.before_write = lambda: self._client.before_write()
+            async with background(*(self._write(client) for _ in range(workers))):
+                try:
+                    yield
+                except BaseException:
+                    await self._flush(5)
+                    raise
+                await self._flush(30)
+
+    async def _flush(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._queue.join(), seconds)
+
+    async def _write(self, client: Client) -> None:
+        while True:
+            event = await self._queue.get()
+            try:
+                await client.request("POST", EVENTS.path(f"{event['metadata']['namespace']}/"), event, timeout=15)
+            except KubeError as error:
+                self._drop(str(error))
+            finally:
+                self._queue.task_done()
+
+    def _repeats(self, key: tuple[str, str, str]) -> bool:
+        now = time.monotonic()
+        if key in self._recent and now < self._recent[key] + _QUIET_SECONDS:
+            return True
+        if len(self._recent) >= _REMEMBERED:
+            del self._recent[next(iter(self._recent))]
+        self._recent[key] = now
+        return False
+
+    def _drop(self, cause: str) -> None:
+        self.dropped += 1
+        if time.monotonic() >= self._warned_at + _QUIET_SECONDS:
+            self._warned_at = time.monotonic()
+            _log.warning("Dropping Events", error=cause)

@@ -1,0 +1,44 @@
+"""Runs a program until it ends or is told to, with its background tasks."""
+
+import asyncio
+import signal
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def run_until_signalled(program: Coroutine[Any, Any, T]) -> T | None:
+    """SIGTERM or SIGINT cancels the program, which then gives None. A second signal kills the process."""
+
+    async def supervise() -> T | None:
+        loop, task = asyncio.get_running_loop(), asyncio.ensure_future(program)
+
+        def stop() -> None:
+            task.cancel()
+            for number in (signal.SIGTERM, signal.SIGINT):
+                loop.remove_signal_handler(number)
+                signal.signal(number, signal.SIG_DFL)
+
+        for number in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(number, stop)
+        with suppress(asyncio.CancelledError):
+            return await task
+        return None
+
+    return asyncio.run(supervise())
+
+
+@asynccontextmanager
+async def background(*jobs: Coroutine[Any, Any, Any]) -> AsyncIterator[None]:
+    """Runs jobs for the length of a block. The first failure, theirs or the block's, ends all and is raised as is."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(job) for job in jobs]
+            yield
+            for task in tasks:
+                task.cancel()
+    except BaseExceptionGroup as failures:
+        failure = failures.exceptions[0]
+        raise failure from failure.__cause__

@@ -1,0 +1,168 @@
+"""Keeps a Cluster in step with the API server."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager
+from typing import Self
+
+import msgspec
+
+from trimtab.cluster import Cluster
+from trimtab.errors import InputError
+from trimtab.kube.client import Client
+from trimtab.kube.errors import ApiError, CredentialsError, KubeError, combine
+from trimtab.kube.resources import Resource
+from trimtab.kube.watch import Follower, metadata_of
+from trimtab.live.lifecycle import background
+from trimtab.live.logs import Log
+from trimtab.objects.decoder import Decoder
+from trimtab.objects.kinds import KubeObject
+from trimtab.objects.pod import Pod
+
+Listener = Callable[[KubeObject | None, KubeObject | None], None]
+"""Called with the old and the new object, after the cluster has changed. None stands for absent."""
+
+_log = Log(__name__)
+
+
+class Mirror:
+    """Use as `async with Mirror(client).running() as mirror`, then `await mirror.wait_synced()`.
+
+    It changes `cluster` only between awaits, on the event loop. Decide nothing unless it is `healthy`.
+    """
+
+    def __init__(
+        self, client: Client, decoder: Decoder | None = None, resources: Iterable[Resource] | None = None
+    ) -> None:
+        """`resources` defaults to every kind that the decoder reads."""
+        self.cluster = Cluster()
+        self.decoder = decoder or Decoder()
+        self.listeners: list[Listener] = []
+        self.adjust: Callable[[KubeObject], KubeObject] = lambda obj: obj
+        """Sees each arriving object and gives what to store, so that an event cannot undo an assumed binding."""
+        self.unreadable: dict[tuple[str, str], str] = {}
+        """Kind and key to the cause, for objects that could not be decoded. Their last readable state stays."""
+        self.on_unreadable: Callable[[str, str, str, str], None] = lambda kind, key, uid, cause: None
+        self.healthy = False
+        """Every resource has been listed, and no watch is known to be broken."""
+        self._changed = asyncio.Event()
+        self._outage = False
+        resources = map(Resource.of, self.decoder.kinds.values()) if resources is None else resources
+        self._followers = [Follower(client, r, _KindSink(self, r.kind), self._review) for r in resources]
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[Self]:
+        async with background(*(follower.run() for follower in self._followers)):
+            yield self
+
+    def problem(self) -> str | None:
+        """Why it is not healthy, in one line."""
+        if self.healthy:
+            return None
+        failures = self._failures()
+        waiting = ", ".join(str(follower.resource) for follower in self._followers if not follower.healthy)
+        return str(combine(failures)) if failures else f"still reading {waiting}"
+
+    async def wait_synced(self, patient: bool = False, fix: str = "") -> None:
+        """Waits for the first full view. Raises if a right is missing, with `fix` as advice.
+
+        If the server cannot be reached it raises too, unless `patient`.
+        """
+        while not self.healthy:
+            await self._wait(lambda: all(follower.healthy or follower.error for follower in self._followers))
+            failures = self._failures()
+            if failures and (not patient or any(map(_is_refusal, failures.values()))):
+                raise combine(failures, fix)
+            if failures:
+                self._note_outage()
+                await self._changed.wait()
+
+    async def wait_healthy(self) -> None:
+        await self._wait(lambda: self.healthy)
+
+    async def confirm(self, max_age: float = 0) -> None:
+        """Waits for proof that every change up to `max_age` seconds ago has arrived. That takes about a second.
+
+        A stalled watch looks like a quiet one for up to a minute, so call this before anything that cannot be undone.
+        """
+        since = time.monotonic() - max_age
+
+        def confirmed() -> bool:
+            behind = [follower for follower in self._followers if follower.confirmed_at < since]
+            for follower in behind:
+                follower.confirm()
+            return self.healthy and not behind
+
+        await self._wait(confirmed)
+
+    async def _wait(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            await self._changed.wait()
+
+    def _failures(self) -> dict[str, KubeError]:
+        return {str(follower.resource): follower.error for follower in self._followers if follower.error}
+
+    def _review(self) -> None:
+        was_healthy, self.healthy = self.healthy, all(follower.healthy for follower in self._followers)
+        if was_healthy and self._failures():
+            self._note_outage()
+        elif self.healthy and self._outage:
+            self._outage = False
+            _log.info("In step with the cluster again")
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    def _note_outage(self) -> None:
+        if not self._outage:
+            _log.warning("Out of step with the cluster; deciding nothing until that ends", error=self.problem())
+        self._outage = True
+
+
+def _is_refusal(error: KubeError) -> bool:
+    return isinstance(error, CredentialsError) or (isinstance(error, ApiError) and error.status in (401, 403, 404))
+
+
+class _KindSink:
+    def __init__(self, mirror: Mirror, kind: str) -> None:
+        self._mirror, self._kind = mirror, kind
+
+    def put(self, data: msgspec.Raw) -> str:
+        mirror = self._mirror
+        try:
+            new = mirror.decoder.decode(self._kind, data)
+        except InputError as error:
+            return self._reject(data, str(error))
+        if new is None:
+            return metadata_of(data).key
+        if mirror.unreadable:
+            mirror.unreadable.pop((self._kind, new.key), None)
+        new, old = mirror.adjust(new), mirror.cluster.get(self._kind, new.key)
+        if isinstance(old, Pod) and isinstance(new, Pod) and old.uid != new.uid:  # Made again between two lists.
+            self.remove(old.key)
+            old = None
+        mirror.cluster.put(new)
+        for listener in mirror.listeners:
+            listener(old, new)
+        return new.key
+
+    def remove(self, key: str) -> None:
+        self._mirror.unreadable.pop((self._kind, key), None)
+        if (old := self._mirror.cluster.get(self._kind, key)) is not None:
+            self._mirror.cluster.remove(self._kind, key)
+            for listener in self._mirror.listeners:
+                listener(old, None)
+
+    def keep_only(self, keys: set[str]) -> None:
+        known = [obj.key for obj in self._mirror.cluster.objects() if obj.kind == self._kind]
+        for key in (*known, *(key for kind, key in self._mirror.unreadable if kind == self._kind)):
+            if key not in keys:
+                self.remove(key)
+
+    def _reject(self, data: msgspec.Raw, cause: str) -> str:
+        metadata = metadata_of(data)
+        if self._mirror.unreadable.get((self._kind, metadata.key)) != cause:
+            _log.error("Cannot read an object", error=cause)
+            self._mirror.unreadable[self._kind, metadata.key] = cause
+            self._mirror.on_unreadable(self._kind, metadata.key, metadata.uid, cause)
+        return metadata.key
