@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from trimtab.cluster import Cluster
+from trimtab.cluster.state import Cluster
 from trimtab.kube.client import Client
 from trimtab.kube.credentials import load_credentials
 from trimtab.kube.errors import ApiError, KubeError, combine

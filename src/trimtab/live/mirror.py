@@ -8,7 +8,7 @@ from typing import Self
 
 import msgspec
 
-from trimtab.cluster import Cluster
+from trimtab.cluster.state import Cluster
 from trimtab.errors import InputError
 from trimtab.kube.client import Client
 from trimtab.kube.errors import ApiError, CredentialsError, KubeError, combine
@@ -154,7 +154,7 @@ class _KindSink:
                 listener(old, None)
 
     def keep_only(self, keys: set[str]) -> None:
-        known = [obj.key for obj in self._mirror.cluster.objects() if obj.kind == self._kind]
+        known = self._mirror.cluster.all(self._kind)
         for key in (*known, *(key for kind, key in self._mirror.unreadable if kind == self._kind)):
             if key not in keys:
                 self.remove(key)
