@@ -1,0 +1,163 @@
+"""The SQLite file that holds every manifest and, for each cluster, the state carried between audits."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from trimtab.errors import InputError
+from trimtab.sentinel.manifest import Manifest, Status
+from trimtab.sentinel.state import State, dump_state, load_state, new_state
+
+VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"trim")
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE audits (
+    id INTEGER PRIMARY KEY, cluster TEXT NOT NULL, time REAL NOT NULL, status TEXT NOT NULL, manifest TEXT NOT NULL
+);
+CREATE INDEX audits_by_time ON audits (cluster, time);
+CREATE TABLE states (cluster TEXT PRIMARY KEY, state TEXT NOT NULL);
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+_BUSY_SECONDS = 30
+
+
+class ArchiveError(InputError):
+    """The archive cannot be used. It has been left as it was."""
+
+
+def default_path() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "trimtab" / "sentinel.db"
+
+
+class Archive:
+    """An archive that this audit has to itself. Get one from `locked`."""
+
+    def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
+        self._path = path
+        self._connection = connection
+
+    def state(self, cluster: str) -> State:
+        with _reported(self._path):
+            row = self._connection.execute("SELECT state FROM states WHERE cluster = ?", (cluster,)).fetchone()
+        try:
+            return load_state(str(row[0])) if row else new_state()
+        except InputError as error:
+            raise ArchiveError(f"archive {self._path}: {error}") from None
+
+    def save(
+        self, cluster: str, state: State, manifest: Manifest | None = None, keep_from: datetime | None = None
+    ) -> None:
+        """One transaction, so that no eviction is reported twice or never."""
+        with _reported(self._path), self._connection as connection:
+            connection.execute("INSERT OR REPLACE INTO states VALUES (?, ?)", (cluster, dump_state(state)))
+            if manifest:
+                text = msgspec.json.encode(manifest).decode()
+                row = (cluster, manifest.audit_timestamp.timestamp(), manifest.status.value, text)
+                connection.execute("INSERT INTO audits VALUES (NULL, ?, ?, ?, ?)", row)
+            if keep_from:
+                connection.execute(
+                    "DELETE FROM audits WHERE cluster = ? AND time < ?", (cluster, keep_from.timestamp())
+                )
+
+
+@contextmanager
+def locked(path: Path, patience: float = 300) -> Iterator[Archive]:
+    """Open or create the archive, first waiting for any other audit of it to end."""
+    with _reported(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _check_header(path)
+        lock = _lock(path, patience)
+    with closing(lock), closing(_open(path, "rwc")) as connection:
+        with _reported(path):
+            if not _has_schema(path, connection):
+                connection.executescript(_SCHEMA)
+            if (problem := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise _damaged(path, " ".join(problem.split()))
+        yield Archive(path, connection)
+
+
+def read_history(
+    path: Path,
+    cluster: str | None = None,
+    since: datetime | None = None,
+    status: Status | None = None,
+    limit: int | None = None,
+) -> list[Manifest]:
+    """The last `limit` audits that match, oldest first. Does not wait for a running audit, and creates nothing."""
+    with _reported(path):
+        if not path.exists():
+            raise ArchiveError(f"there is no archive at {path}: run `trimtab sentinel audit` first, or pass --state")
+        _check_header(path)
+        with closing(_open(path, "rw")) as connection:  # rw: it may have to roll back a killed writer's journal
+            if not _has_schema(path, connection):
+                return []
+            rows = connection.execute(
+                "SELECT manifest FROM audits WHERE cluster = coalesce(?, cluster) AND time >= coalesce(?, time)"
+                " AND status = coalesce(?, status) ORDER BY time DESC, id DESC LIMIT coalesce(?, -1)",
+                (cluster, since.timestamp() if since else None, status, limit),
+            ).fetchall()
+        return [msgspec.json.decode(str(text), type=Manifest) for (text,) in reversed(rows)]
+
+
+def _lock(path: Path, patience: float) -> sqlite3.Connection:
+    """An exclusive transaction on an empty side file: portable, and released by the kernel if we are killed."""
+    lock = sqlite3.connect(f"{path.resolve()}.lock", timeout=patience, isolation_level=None, check_same_thread=False)
+    try:
+        lock.execute("PRAGMA journal_mode = OFF")
+        lock.execute("BEGIN EXCLUSIVE")
+    except sqlite3.Error as error:
+        lock.close()
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise ArchiveError(f"archive {path}: another audit has held it for over {patience:g}s") from None
+        raise
+    return lock
+
+
+def _open(path: Path, mode: str) -> sqlite3.Connection:
+    with _reported(path):
+        uri = f"{path.resolve().as_uri()}?mode={mode}"
+        return sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, check_same_thread=False)
+
+
+def _check_header(path: Path) -> None:
+    # SQLite takes a file of one byte for an empty database, and would write over it.
+    if path.is_dir():
+        raise ArchiveError(f"archive {path} is a folder; --state takes a file")
+    if path.exists() and path.stat().st_size == 1:
+        raise _damaged(path, "file is not a database")
+
+
+def _has_schema(path: Path, connection: sqlite3.Connection) -> bool:
+    application, version, tables = connection.execute(
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
+        " FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if (application, version, tables) == (0, 0, 0):
+        return False
+    if application != _APPLICATION_ID:
+        raise ArchiveError(f"{path} is another program's database, and was left as it is; pass another --state")
+    if version != VERSION:
+        raise ArchiveError(f"archive {path} has format version {version}, and this trimtab reads {VERSION}")
+    return True
+
+
+def _damaged(path: Path, cause: str) -> ArchiveError:
+    return ArchiveError(f"archive {path} is corrupt ({cause}) and was left as it is; move it away to start a new one")
+
+
+@contextmanager
+def _reported(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        raise ArchiveError(f"cannot use archive {path}: {getattr(error, 'strerror', None) or error}") from None
+    except (sqlite3.Error, msgspec.DecodeError, UnicodeError) as error:
+        raise _damaged(path, str(error)) from None

@@ -1,0 +1,125 @@
+"""Turns counters that run from a process's start into what happened since it was last seen.
+
+A process is known by its start time, not its address: a Service shows the leader on one scrape and a standby on the
+next, and a restart keeps the address. Within one process no series falls or vanishes, so sums by outcome and strategy
+give the same differences as single series would, and keep the state small.
+"""
+
+import heapq
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from trimtab.sentinel.observations import Counts, Reading
+from trimtab.sentinel.state import Burst, Process, State, Stretch
+from trimtab.sentinel.thresholds import Thresholds
+from trimtab.sentinel.wording import moment
+
+# The start time is derived from the boot time, which moves when the node's clock is corrected.
+_START_JITTER = timedelta(seconds=2)
+_PAST_PROCESSES = 8
+_SERIES_KEPT = 200
+
+
+def count_readings(state: State, readings: Sequence[Reading], now: datetime, limits: Thresholds) -> list[Process]:
+    """Add what is new in the readings to the state. Returns the working processes."""
+    known = state.processes
+    present = []
+    replaced: list[Process] = []
+    for reading in _distinct(readings):
+        before = _same_process(reading, known)
+        if before is None:
+            before, dated = _newcomer(state, reading, now, limits)
+        else:
+            replaced.append(before)
+            dated = True
+        present.append(_advance(state, before, reading, now, dated))
+    anonymous = {process.address for process in present if process.started is None}
+    past = [p for p in known if p not in replaced and (p.started or p.address not in anonymous)]
+    state.processes = present + past[:_PAST_PROCESSES]
+    state.recent = [stretch for stretch in state.recent if stretch.until > now - limits.window]
+    return present
+
+
+def _distinct(readings: Sequence[Reading]) -> list[Reading]:
+    """The working processes, once each even if two addresses lead to one."""
+    kept: list[Reading] = []
+    for reading in readings:
+        if reading.working and not any(_twins(reading, other) for other in kept):
+            kept.append(reading)
+    return kept
+
+
+def _twins(one: Reading, other: Reading) -> bool:
+    same = (one.started, one.cycles, one.counts) == (other.started, other.cycles, other.counts)
+    return same and (one.started is not None or one.address == other.address)
+
+
+def _same_process(reading: Reading, known: Sequence[Process]) -> Process | None:
+    matches = [process for process in known if _same_start(reading, process) and not _fell(reading, process)]
+    return max(matches, key=lambda process: (process.address == reading.address, process.seen), default=None)
+
+
+def _same_start(reading: Reading, process: Process) -> bool:
+    here = process.address == reading.address
+    if reading.started is None or process.started is None:
+        return here and reading.started is process.started
+    return abs(reading.started - process.started) <= (_START_JITTER if here else timedelta())
+
+
+def _fell(reading: Reading, process: Process) -> bool:
+    return (
+        bool(process.counts - reading.counts)
+        or (reading.cycles or 0) < (process.cycles or 0)
+        or any(reading.series.get(series, 0) < count for series, count in process.series.items())
+    )
+
+
+def _newcomer(state: State, reading: Reading, now: datetime, limits: Thresholds) -> tuple[Process, bool]:
+    """The process as it was at its start, and whether its totals can be placed in time."""
+    replaces = max((p.seen for p in state.processes if p.address == reading.address), default=None)
+    start = reading.started or replaces
+    started = f" at {moment(reading.started)}" if reading.started else ""
+    if replaces:
+        state.tally.note(f"{reading.address} restarted{started}; what it did just before that may not have been seen")
+    else:
+        state.tally.note(f"{reading.address} is new to the sentinel: its counts are totals since it started{started}")
+    if start is None:
+        return Process(reading.address, seen=now, progressed=now), False
+    dated = start >= now - limits.window or (state.counted is not None and start >= state.counted)
+    return Process(reading.address, seen=min(start, now), progressed=now), dated
+
+
+def _advance(state: State, before: Process, reading: Reading, now: datetime, dated: bool) -> Process:
+    new = reading.counts - before.counts
+    cycles = None if reading.cycles is None else reading.cycles - (before.cycles or 0)
+    in_cycle = dict(Counter(before.open_cycle) + Counter(new.evicted))
+    _tally(state, new, cycles, before, now, dated)
+    if new.evicted and (cycles is not None or dated):
+        state.tally.add_burst(Burst(in_cycle, None if cycles is None else max(cycles, 1)))
+    worked = bool(new) or reading.strategy_runs > before.strategy_runs
+    return Process(
+        reading.address,
+        seen=now,
+        progressed=now if cycles else before.progressed,
+        started=reading.started,
+        counts=reading.counts,
+        cycles=reading.cycles,
+        strategy_runs=reading.strategy_runs,
+        idle_cycles=0 if worked else before.idle_cycles + (cycles or 0),
+        open_cycle=in_cycle if cycles == 0 else {},
+        series=dict(heapq.nlargest(_SERIES_KEPT, reading.series.items(), key=lambda item: item[1])),
+    )
+
+
+def _tally(state: State, new: Counts, cycles: int | None, before: Process, now: datetime, dated: bool) -> None:
+    tally = state.tally
+    tally.counts += new
+    if cycles is not None:
+        tally.cycles = (tally.cycles or 0) + cycles
+    if dated or before.seen < now:
+        tally.reach_back(before.seen)
+    if not dated:
+        tally.undated = True
+    elif new.evicted:
+        state.recent.append(Stretch(min(before.seen, now), now, new.evicted))

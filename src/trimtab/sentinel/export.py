@@ -1,0 +1,70 @@
+"""Manifests for other programs: CSV for spreadsheets, and the outputs line for Kestra."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable
+
+import msgspec
+
+from trimtab.sentinel.manifest import Manifest, Status
+from trimtab.sentinel.notify.channels import slack_text
+from trimtab.sentinel.state import Notice, State, dump_state
+from trimtab.sentinel.wording import moment
+
+_COLUMNS = (
+    "audit_timestamp",
+    "cluster_name",
+    "status",
+    "pods_evicted",
+    "eviction_errors",
+    "error_rate_percent",
+    "strategy_runs",
+    "limit_refusals",
+    "degraded_strategies",
+    "firing_checks",
+    "details",
+)
+
+
+def as_csv(manifests: Iterable[Manifest]) -> str:
+    """A count that could not be seen is an empty cell, never 0."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(_COLUMNS)
+    for manifest in manifests:
+        row = msgspec.to_builtins(manifest) | {
+            "degraded_strategies": " ".join(manifest.degraded_strategies),
+            "firing_checks": " ".join(check.name for check in manifest.firing),
+            "details": " | ".join(check.detail for check in manifest.firing),
+        }
+        writer.writerow(_cell(row[column]) for column in _COLUMNS)
+    return text.getvalue()
+
+
+def _cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = "".join(character if character.isprintable() else " " for character in value)
+    # A spreadsheet runs a cell that starts like a formula.
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def kestra_line(manifest: Manifest, state: State) -> str:
+    outputs = {
+        "pods_evicted_total": manifest.pods_evicted,
+        "eviction_errors_total": manifest.eviction_errors,
+        "strategy_runs_total": manifest.strategy_runs,
+        "error_rate_percent": manifest.error_rate_percent,
+        "degraded_strategies": manifest.degraded_strategies,
+        "is_alerting": manifest.status is not Status.NOMINAL,
+        "cluster_target": manifest.cluster_name,
+        "audit_timestamp": moment(manifest.audit_timestamp),
+        "status": manifest.status.value,
+        "summary": manifest.summary(),
+        "slack_text": slack_text(Notice("alert", manifest)) if manifest.firing else "",
+        "manifest": msgspec.to_builtins(manifest),
+        "state": dump_state(state),
+    }
+    # Only the two ends of the line may look like Kestra's markers.
+    return "::" + json.dumps({"outputs": outputs}).replace("::", ":\\u003a") + "::"

@@ -1,0 +1,1 @@
+"""Telling people: what is due, how each channel words it, and delivery."""

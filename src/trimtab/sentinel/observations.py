@@ -1,0 +1,143 @@
+"""What an audit saw, as plain data. Sources fill these in; so can a simulation."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+Outcome = Literal["evicted", "errors", "refusals", "dry_runs", "unrecognised"]
+
+
+class Counts(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Eviction attempts by outcome, then by strategy (`unrecognised`: by result label)."""
+
+    evicted: dict[str, int] = {}
+    errors: dict[str, int] = {}
+    refusals: dict[str, int] = {}
+    dry_runs: dict[str, int] = {}
+    unrecognised: dict[str, int] = {}
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(*(dict(ours + theirs) for ours, theirs in self._beside(other)))
+
+    def __sub__(self, other: "Counts") -> "Counts":
+        """Never negative."""
+        return Counts(*(dict(ours - theirs) for ours, theirs in self._beside(other)))
+
+    def __bool__(self) -> bool:
+        return any(msgspec.structs.astuple(self))
+
+    def _beside(self, other: "Counts") -> list[tuple[Counter[str], Counter[str]]]:
+        pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
+        return [(Counter(ours), Counter(theirs)) for ours, theirs in pairs]
+
+
+def total(counts: Mapping[str, int]) -> int:
+    return sum(counts.values())
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One descheduler process's counters, all since it started."""
+
+    address: str
+    started: datetime | None = None
+    counts: Counts = field(default_factory=Counts)
+    cycles: int | None = None  # None: before 0.27 there is no such count
+    strategy_runs: int = 0
+    # Single series by a digest of their labels. Without a start time, only their fall shows a restart.
+    series: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def working(self) -> bool:
+        """False for a standby replica, and for a leader that has not done anything yet."""
+        return bool(self.cycles or self.counts)
+
+
+@dataclass(frozen=True)
+class MetricsView:
+    readings: Sequence[Reading] = ()
+    failures: Sequence[str] = ()
+    # What Prometheus recorded since the previous audit, oldest first.
+    earlier: Sequence[tuple[datetime, Sequence[Reading]]] = ()
+
+
+@dataclass(frozen=True)
+class EvictionEvent:
+    uid: str
+    pod: str  # namespace/name
+    time: datetime
+    strategy: str
+    outcome: Outcome = "evicted"
+    node: str | None = None
+    count: int = 1
+    first_time: datetime | None = None  # of an Event that repeats
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    desired: int
+    ready: int
+    pods: int
+    pending: int = 0
+    unready_since: datetime | None = None  # when its oldest pod that is not Ready was created
+    newest_on: Mapping[str, datetime] = field(default_factory=dict)  # by node, when its youngest pod there was created
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The least and the most requested node of a pool, on the resource where they differ most."""
+
+    name: str
+    resource: str
+    low: tuple[str, float]  # node, percent of its allocatable
+    high: tuple[str, float]
+
+    @property
+    def spread(self) -> float:
+        return self.high[1] - self.low[1]
+
+
+@dataclass(frozen=True)
+class Utilization:
+    """Nodes against the policy's LowNodeUtilization thresholds."""
+
+    under: Sequence[str]
+    over: Sequence[str]
+    excess: float  # percentage points above the target thresholds, summed over nodes and resources
+    reason: str = ""  # what the planner makes of it
+
+
+@dataclass(frozen=True)
+class ClusterView:
+    events: Sequence[EvictionEvent] | None = None  # None: a dump without Events
+    workloads: Mapping[str, Workload] = field(default_factory=dict)  # by `workload_key` of their pods
+    pools: Sequence[Pool] = ()
+    utilization: Utilization | None = None
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Observations:
+    """None means that the source was not asked for; a source that failed says so."""
+
+    metrics: MetricsView | None = None
+    cluster: ClusterView | None = None
+    cluster_failure: str | None = None
+
+
+_LONGEST_GENERATED_NAME = 63
+_RANDOM_SUFFIX = 5
+
+
+def workload_key(pod_key: str) -> str:
+    """What the pods of one owner share of their names. An Event names no owner, and its pod is gone."""
+    namespace, _, name = pod_key.partition("/")
+    stem, dash, suffix = name.rpartition("-")
+    if len(name) == _LONGEST_GENERATED_NAME and len(suffix) > _RANDOM_SUFFIX:
+        return f"{namespace}/{name[:-_RANDOM_SUFFIX]}"  # the API server cut the prefix, dash and all
+    return f"{namespace}/{stem if dash else name}"

@@ -1,0 +1,131 @@
+"""One audit from end to end: lock, look, judge, record, and only then notify."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import ExitStack, asynccontextmanager
+from copy import deepcopy
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from trimtab.errors import TrimtabError
+from trimtab.sentinel.archive import Archive, ArchiveError, locked
+from trimtab.sentinel.audit import judge, observe, unknown, with_checks
+from trimtab.sentinel.manifest import Check, Manifest, Status
+from trimtab.sentinel.notify.channels import Channel
+from trimtab.sentinel.notify.notices import post
+from trimtab.sentinel.observations import ClusterView, Observations
+from trimtab.sentinel.sources.metrics import MetricsSource
+from trimtab.sentinel.state import Outbox, State, new_state
+from trimtab.sentinel.thresholds import Thresholds
+
+
+@dataclass(frozen=True)
+class Result:
+    manifest: Manifest
+    state: State
+    warnings: Sequence[str] = ()
+
+
+def wall_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+@dataclass
+class Sentinel:
+    cluster_name: str
+    limits: Thresholds = field(default_factory=Thresholds)
+    metrics: MetricsSource | None = None
+    cluster: Callable[[datetime], ClusterView] | None = None  # blocks, so it is called in a thread
+    channels: Sequence[Channel] = ()
+    archive: Path | None = None
+    retention: timedelta | None = None
+    timeout: float = 10.0
+    clock: Callable[[], datetime] = wall_clock
+    # What was last known, so that a watch whose archive breaks does not repeat that alert at every audit.
+    _outboxes: dict[str, Outbox] = field(default_factory=dict, init=False)
+
+    async def audit(self, carried: State | None = None) -> Result:
+        """`carried` takes the place of the archive's state."""
+        try:
+            async with self._opened() as archive:
+                previous = carried or (archive.state(self.cluster_name) if archive else new_state())
+                return await self._audit(archive, previous)
+        except ArchiveError as error:
+            manifest = unknown(_archive_check(error), self.cluster_name, self.clock())
+            return await self._without_archive(manifest, carried or new_state())
+
+    async def scrape(self) -> None:
+        """Count between audits. Whatever fails here fails again in the next audit, which reports it."""
+        async with self._opened() as archive:
+            if archive and self.metrics:
+                state, now = archive.state(self.cluster_name), self.clock()
+                view = await self.metrics.read(_last_seen(state), now)
+                archive.save(self.cluster_name, observe(view, state, now, self.limits))
+
+    @asynccontextmanager
+    async def _opened(self) -> AsyncIterator[Archive | None]:
+        with ExitStack() as stack:
+            yield await asyncio.to_thread(stack.enter_context, locked(self.archive)) if self.archive else None
+
+    async def _audit(self, archive: Archive | None, previous: State) -> Result:
+        now = self.clock()
+        manifest, state = judge(await self._look(previous, now), previous, now, self.limits, self.cluster_name)
+        state.outboxes = self._outboxes or state.outboxes
+        try:
+            return await self._record_and_notify(archive, manifest, state)
+        except ArchiveError as error:
+            self._outboxes = self._outboxes or previous.outboxes
+            return await self._without_archive(with_checks(manifest, _archive_check(error)), state)
+
+    async def _look(self, previous: State, now: datetime) -> Observations:
+        metrics = await self.metrics.read(_last_seen(previous), now) if self.metrics else None
+        try:
+            return Observations(metrics, await asyncio.to_thread(self.cluster, now) if self.cluster else None)
+        except TrimtabError as error:
+            return Observations(metrics, cluster_failure=str(error))
+
+    async def _record_and_notify(self, archive: Archive | None, manifest: Manifest, state: State) -> Result:
+        self._queue(manifest, state)
+        if archive:
+            # A made-up time must not empty the archive.
+            keep_from = min(manifest.audit_timestamp, wall_clock()) - self.retention if self.retention else None
+            archive.save(self.cluster_name, state, manifest, keep_from)
+        self._outboxes = {}
+        if not any(outbox.waiting for outbox in state.outboxes.values()):
+            return Result(manifest, state)
+        warnings = await self._deliver(state)
+        try:
+            if archive:
+                archive.save(self.cluster_name, state)
+        except ArchiveError as error:
+            warnings.append(f"{error}; the next audit may repeat this notification")
+        return Result(manifest, state, warnings)
+
+    async def _without_archive(self, manifest: Manifest, state: State) -> Result:
+        state.outboxes = self._outboxes
+        self._queue(manifest, state)
+        self._outboxes = state.outboxes
+        return Result(manifest, state, await self._deliver(state))
+
+    def _queue(self, manifest: Manifest, state: State) -> None:
+        """Channels that this run was not given keep their outboxes, as for an audit by hand beside a scheduled one."""
+        state.outboxes = deepcopy(state.outboxes)
+        for channel in self.channels:
+            post(state.outboxes.setdefault(channel.name, Outbox()), manifest, channel.remind_after)
+
+    async def _deliver(self, state: State) -> list[str]:
+        if not self.channels:
+            return []
+        from trimtab.sentinel.notify.delivery import deliver
+
+        failures = await asyncio.gather(*(deliver(c, state.outboxes[c.name], self.timeout) for c in self.channels))
+        return [failure for failure in failures if failure]
+
+
+def _last_seen(state: State) -> datetime | None:
+    return max((process.seen for process in state.processes), default=None)
+
+
+def _archive_check(error: ArchiveError) -> Check:
+    return Check("archive", Status.UNKNOWN, str(error))

@@ -1,0 +1,1 @@
+"""Where observations come from: metrics endpoints and files, Prometheus, and the cluster."""

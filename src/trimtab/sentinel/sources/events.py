@@ -1,0 +1,107 @@
+"""Picks the descheduler's Events out of a dump or a live list, in either Event API."""
+
+import re
+
+import msgspec
+
+from trimtab.errors import InputError
+from trimtab.objects.decoder import Decoder, Json
+from trimtab.objects.kinds import Kind, KubeObject
+from trimtab.objects.meta import Time, Wire
+from trimtab.sentinel.observations import EvictionEvent, Outcome
+
+EVENT = Kind("Event", "v1", "events")
+_ACTION = "Descheduled"
+_NODE = re.compile(r"\bfrom (\S+) node\b")
+# Before it had an action, upstream's Event had this reason and named the strategy in its message.
+_OLD_STRATEGY = re.compile(r"descheduler \((\w+)")
+
+
+class _Reference(Wire, frozen=True):
+    name: str = ""
+    namespace: str | None = None
+    uid: str | None = None
+
+
+class _Series(Wire, frozen=True):
+    count: int = 1
+    last_observed_time: Time | None = None
+
+
+class _Metadata(_Reference, frozen=True):
+    creation_timestamp: Time | None = None
+
+
+class _Gist(Wire, frozen=True):
+    action: str | None = None
+    reason: str | None = None
+
+
+class _Event(_Gist, frozen=True):
+    metadata: _Metadata = _Metadata()
+    type: str | None = None
+    involved_object: _Reference | None = None
+    regarding: _Reference | None = None
+    message: str | None = None
+    note: str | None = None
+    event_time: Time | None = None
+    first_timestamp: Time | None = None
+    last_timestamp: Time | None = None
+    count: int | None = None
+    series: _Series | None = None
+
+
+class EventDecoder(Decoder):
+    """Decodes a cluster as usual, and keeps its eviction Events aside. No other Event stays in memory."""
+
+    def __init__(self) -> None:
+        super().__init__([EVENT])
+        self.saw_events = False
+        self.evictions: dict[str, EvictionEvent] = {}
+
+    def decode(self, kind: str, data: Json) -> KubeObject | None:
+        if kind not in (EVENT.name, EVENT.id):
+            return super().decode(kind, data)
+        self.saw_events = True
+        try:
+            gist = msgspec.json.decode(data, type=_Gist)
+            if _ACTION in (gist.action, gist.reason):
+                event = _read(msgspec.json.decode(data, type=_Event))
+                self.evictions[event.uid] = event
+        except msgspec.ValidationError as error:
+            raise InputError(f"an Event cannot be read: {error}") from None
+        return None
+
+
+def _read(event: _Event) -> EvictionEvent:
+    meta, series = event.metadata, event.series or _Series(event.count or 1, event.last_timestamp)
+    pod = event.involved_object or event.regarding
+    first = event.event_time or event.first_timestamp or event.last_timestamp or meta.creation_timestamp
+    if pod is None or first is None:
+        raise InputError(f"Event {meta.namespace}/{meta.name} tells of an eviction but lacks its pod or its time")
+    text = event.message or event.note or ""
+    node = _NODE.search(text)
+    outcome = _outcome(event, text)
+    return EvictionEvent(
+        uid=meta.uid or f"{meta.namespace}/{meta.name}",
+        pod=f"{pod.namespace or meta.namespace or 'default'}/{pod.name}",
+        time=series.last_observed_time or first,
+        strategy=_strategy(event, text) if outcome == "evicted" else "NotSet",
+        outcome=outcome,
+        node=node[1] if node else None,
+        count=max(series.count, 1),
+        first_time=first,
+    )
+
+
+def _outcome(event: _Event, text: str) -> Outcome:
+    if event.type != "Warning" and event.reason != "EvictionFailed":
+        return "evicted"
+    return "refusals" if "eviction limit exceeded" in text else "errors"
+
+
+def _strategy(event: _Event, text: str) -> str:
+    if event.reason and event.reason != _ACTION:
+        return event.reason
+    named = _OLD_STRATEGY.search(text)
+    return named[1] if named else "NotSet"

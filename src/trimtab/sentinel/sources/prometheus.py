@@ -1,0 +1,95 @@
+"""The descheduler's raw counters as Prometheus recorded them.
+
+Never `increase()`: a series appears at its first increment, which that function misses. The samples since the previous
+audit are replayed as scrapes, so single cycles and short-lived processes are seen.
+"""
+
+import math
+from collections import defaultdict
+from datetime import UTC, datetime
+
+import msgspec
+from yarl import URL
+
+from trimtab.sentinel.observations import MetricsView, Reading
+from trimtab.sentinel.sources.access import Access, shown_url
+from trimtab.sentinel.sources.exposition import MAX_BYTES
+from trimtab.sentinel.sources.http import get
+from trimtab.sentinel.sources.samples import BUILD_INFO, DESCHEDULER, START_TIME, Samples, SourceError
+
+_SHORTEST_STEP = 15
+_MOST_STEPS = 240
+
+
+class _Series(msgspec.Struct):
+    metric: dict[str, str]
+    values: list[tuple[float, str]]
+
+
+class _Data(msgspec.Struct):
+    result: list[_Series]
+
+
+class _Answer(msgspec.Struct):
+    data: _Data
+    warnings: list[str] = []
+
+
+async def query(server: str, selector: str, access: Access, since: datetime | None, now: datetime) -> MetricsView:
+    end = math.floor(now.timestamp())
+    length = max(0, end - math.ceil(since.timestamp())) if since else 0
+    step = max(_SHORTEST_STEP, math.ceil(length / _MOST_STEPS))
+    url = URL(server).joinpath("api/v1/query_range").update_query(URL(server).query)
+    url = url.update_query(query=_promql(selector), start=end - length // step * step, end=end, step=step)
+    try:
+        return _view(await _fetch(url, access), end)
+    except SourceError as error:
+        return MetricsView(failures=[f"Prometheus at {shown_url(server)}: {error}"])
+
+
+def _promql(selector: str) -> str:
+    """One query, so that all parts are of one moment. `metric` keeps the names apart, which `or` would not."""
+    only = "{" + selector.strip().removeprefix("{").removesuffix("}") + "}"
+    ours = f"and on (job, instance) last_over_time({BUILD_INFO}{only}[1d])"
+    parts = {name: f"sum by (job, instance, result, strategy) ({name}{only})" for name in DESCHEDULER}
+    parts |= {name: f"max by (job, instance) ({name} {ours})" for name in (START_TIME, "up")}
+    return " or ".join(f'label_replace({part}, "metric", "{name}", "", "")' for name, part in parts.items())
+
+
+async def _fetch(url: URL, access: Access) -> list[_Series]:
+    body = bytearray()
+
+    def collect(piece: bytes) -> None:
+        body.extend(piece)
+        if len(body) > MAX_BYTES:
+            raise SourceError(f"the answer does not end within {MAX_BYTES // 2**20} MiB")
+
+    await get(url, access, collect, "--prometheus-url")
+    try:
+        answer = msgspec.json.decode(body, type=_Answer)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise SourceError(f"the answer is not a query result: {error}") from None
+    if answer.warnings:
+        raise SourceError(f"the answer may be incomplete: {answer.warnings[0][:200]}")
+    return answer.data.result
+
+
+def _view(result: list[_Series], end: int) -> MetricsView:
+    moments: dict[int, dict[str, Samples]] = defaultdict(lambda: defaultdict(Samples))
+    down = []
+    for series in result:
+        name, target = series.metric.get("metric"), f"{series.metric.get('job')}/{series.metric.get('instance')}"
+        for time, value in series.values:
+            if name in (*DESCHEDULER, START_TIME):
+                moments[round(time)][target].add(name, series.metric, value)
+            elif (name, round(time), value) == ("up", end, "0"):
+                down.append(f"Prometheus cannot scrape {target}")
+    present = _readings(moments.pop(end, {}))
+    if not present and not down:
+        raise SourceError("it has no current descheduler metrics (is --prometheus-selector right?)")
+    earlier = [(datetime.fromtimestamp(time, UTC), _readings(moments[time])) for time in sorted(moments) if time < end]
+    return MetricsView(present, down, earlier)
+
+
+def _readings(targets: dict[str, Samples]) -> list[Reading]:
+    return [samples.reading(target) for target, samples in sorted(targets.items()) if samples]
