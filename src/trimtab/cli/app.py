@@ -45,7 +45,7 @@ class _LazyGroup(TyperGroup):
         if isinstance(command, typer.Typer):
             holder.add_typer(command, name=cmd_name)
         else:
-            holder.command(cmd_name, context_settings=getattr(command, "context_settings", None))(command)
+            holder.command(cmd_name, cls=getattr(command, "cls", None))(command)
         return typer.main.get_group(holder).commands[cmd_name]
 
     def invoke(self, ctx: Any) -> Any:

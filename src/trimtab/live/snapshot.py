@@ -1,0 +1,76 @@
+"""Saves a live cluster as a dump that is safe to pass around: what placement needs, without what may be secret."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from trimtab.kube.client import Client
+from trimtab.kube.resources import Resource
+from trimtab.live.fetch import read_all
+from trimtab.objects.kinds import Kind
+
+FORMAT_VERSION = 1
+
+KEPT_ANNOTATIONS = (
+    "descheduler.alpha.kubernetes.io/",
+    "scheduler.alpha.kubernetes.io/",
+    "cluster-autoscaler.kubernetes.io/",
+    "deployment.kubernetes.io/",
+    "kubernetes.io/config.",
+    "pv.kubernetes.io/",
+    "volume.kubernetes.io/",
+    "volume.beta.kubernetes.io/",
+    "storage.alpha.kubernetes.io/",
+    "storageclass.kubernetes.io/",
+    "karpenter.sh/do-not-",
+    "stork.libopenstorage.org/",
+    "trimtab.io/",
+)
+_CONTAINER_LISTS = {"containers", "initContainers", "ephemeralContainers"}
+_CONTAINER_FIELDS = {"name", "image", "resources", "ports", "restartPolicy"}
+_FREE_FORM = {
+    *("managedFields", "message", "volumeAttributes", "attachmentMetadata"),
+    *("parameters", "options", "mountOptions", "repository"),
+}
+_USER_KEYED = {"labels", "matchLabels", "nodeSelector", "selector", "disruptedPods"}
+
+
+async def write_snapshot(
+    client: Client, kinds: Iterable[Kind], write: Callable[[bytes], object], keep_annotations: Sequence[str] = ()
+) -> int:
+    """Writes a v1 List, an item a line, as the pages arrive. Returns the number of items."""
+    kinds = {kind.id: kind for kind in kinds}.values()
+    types = {kind.id: {"apiVersion": kind.api_version, "kind": kind.name} for kind in kinds}
+    prefixes, count = (*KEPT_ANNOTATIONS, *keep_annotations), 0
+
+    def take(resource: Resource, data: msgspec.Raw) -> None:
+        nonlocal count
+        item = types[resource.kind] | redact(msgspec.json.decode(data), prefixes)
+        write((b",\n" if count else b"\n") + msgspec.json.encode(item))
+        count += 1
+
+    about = {"version": FORMAT_VERSION, "serverVersion": await client.server_version(), "takenAt": datetime.now(UTC)}
+    write(b'{"apiVersion":"v1","kind":"List","trimtabSnapshot":%b,"items":[' % msgspec.json.encode(about))
+    await read_all(client, map(Resource.of, kinds), take)
+    write(b"\n]}\n")
+    return count
+
+
+def redact(value: Any, annotations: tuple[str, ...] = KEPT_ANNOTATIONS) -> Any:
+    """Containers and annotations keep only what is known to be needed, in pods and in templates alike."""
+    if isinstance(value, list):
+        return [redact(item, annotations) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {key: _redact_field(key, item, annotations) for key, item in value.items() if key not in _FREE_FORM}
+
+
+def _redact_field(key: str, value: Any, annotations: tuple[str, ...]) -> Any:
+    if key == "annotations" and isinstance(value, dict):
+        return {name: text for name, text in value.items() if name.startswith(annotations)}
+    if key in _CONTAINER_LISTS and isinstance(value, list):
+        containers = (each for each in value if isinstance(each, dict))
+        return [{field: each[field] for field in each if field in _CONTAINER_FIELDS} for each in containers]
+    return value if key in _USER_KEYED else redact(value, annotations)
