@@ -44,6 +44,12 @@ class Counts(NamedTuple):
         kept = mask[self.rows]
         return Counts(self.rows[kept], self.amounts[kept])
 
+    def mask(self, size: int) -> Mask:
+        """The rows that have any."""
+        mask = np.zeros(size, np.bool_)
+        mask[self.rows] = True
+        return mask
+
     def dense(self, size: int) -> Ints:
         """One count for each row."""
         counts = np.zeros(size, np.int64)

@@ -56,6 +56,10 @@ class NodeLabels:
     def names(self) -> tuple[str, ...]:
         return self._cached("names", lambda: tuple(self._columns.names))
 
+    def rows_by_name(self) -> dict[str, int]:
+        nodes = self._columns.nodes
+        return self._cached("rows", lambda: {node.key: row for row, node in enumerate(nodes) if node})
+
     def where(self, key: Hashable, test: Callable[[Node], bool]) -> Mask:
         """The nodes that pass a test. `key` must identify the test."""
         nodes = self._columns.nodes

@@ -1,0 +1,152 @@
+"""The placement engine: a scheduler configuration, ready to say where pods go."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from trimtab.cluster.state import Cluster
+from trimtab.objects.kinds import Kind, KubeObject
+from trimtab.objects.pod import Pod
+from trimtab.objects.pod_rules import Spread
+from trimtab.scheduling.config import DEFAULT_SCHEDULER, SchedulerConfig, default_scheduler_config
+from trimtab.scheduling.contract import failure
+from trimtab.scheduling.decision import Decision
+from trimtab.scheduling.framework import Unschedulable
+from trimtab.scheduling.plugins.pod_topology_spread import PodTopologySpread
+from trimtab.scheduling.profile import Profile
+from trimtab.scheduling.sampling import sample_size, windows
+from trimtab.scheduling.versions import TESTED, Version
+
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
+
+
+class Placement(NamedTuple):
+    pod: Pod
+    node: str | None
+    message: str | None = None
+    victims: tuple[Pod, ...] = ()  # preempted to make room on `node`
+
+    def to_document(self) -> dict[str, Any]:
+        victims = [victim.key for victim in self.victims]
+        return {"pod": self.pod.key, "node": self.node, "message": self.message, "victims": victims}
+
+
+class Engine:
+    """Holds no cluster state, so one engine serves any number of clusters and threads."""
+
+    def __init__(self, config: SchedulerConfig | None = None, version: Version | None = None) -> None:
+        self.assumed = config is None  # no configuration was given, so the default one stands in
+        self.config = config or default_scheduler_config()
+        self.version = version or Version()
+        self.profiles = {each.name: Profile(each, self.version) for each in self.config.profiles}
+        self._fallback = self.profiles.get(DEFAULT_SCHEDULER) or Profile(
+            default_scheduler_config().profiles[0], self.version
+        )
+
+    @property
+    def warnings(self) -> list[str]:
+        warnings = list(self.config.warnings)
+        if not self.version.tested:
+            tested = ", ".join(f"1.{minor}" for minor in TESTED)
+            warnings.append(
+                f"Scores are checked against kube-scheduler {tested}; for {self.version} they are estimates."
+            )
+        return warnings
+
+    @property
+    def kinds(self) -> set[Kind]:
+        """The further kinds that its plugins read."""
+        return {kind for profile in self.profiles.values() for each in profile.plugins.values() for kind in each.kinds}
+
+    def profile_for(self, pod: Pod) -> Profile:
+        """The pod's profile. For a scheduler that is not configured, the default one stands in: see `doubt`."""
+        return self.profiles.get(pod.scheduler_name, self._fallback)
+
+    def doubt(self, pod: Pod) -> str | None:
+        """Why the pod's real scheduler may decide otherwise than the engine, if it may."""
+        profile = self.profiles.get(pod.scheduler_name)
+        if profile is None:
+            return f"the configuration of its scheduler, {pod.scheduler_name!r}, is not known"
+        if profile.config.unknown:
+            return f"profile {profile.name!r} has plugins that trimtab lacks: {', '.join(profile.config.unknown)}"
+        for extender in self.config.extenders:
+            managed = [each.name for each in extender.managed_resources]
+            if not managed or any(name in pod.requests.wanted for name in managed):
+                return "its scheduler asks an extender, which is never called for a prediction"
+        if pod.has_resource_claims:
+            return "it has resource claims, which trimtab does not allocate"
+        return None
+
+    def decide(self, pod: Pod, cluster: Cluster, *, preempt: bool = True) -> Decision:
+        """Where a pod that holds no room would go. Changes nothing. Raises PluginError."""
+        return self.profile_for(pod).decide(pod, cluster, preempt=preempt)
+
+    def explain(self, pod: Pod, cluster: Cluster) -> Decision:
+        """`decide`, for any pod. One that is already bound is decided afresh, as if it were gone."""
+        if not pod.node_name:
+            return self.decide(pod, cluster)
+        with cluster.trial():
+            cluster.remove("Pod", pod.key)
+            return self.decide(pod.renewed(pod.name, pod.uid, pod.created), cluster)
+
+    def assume(self, pod: Pod, node: str, cluster: Cluster) -> Pod:
+        """Puts the pod on the node, with the volumes that it would take. Raises Unschedulable if a plugin refuses."""
+        bound = pod.changed(node_name=node, nominated_node="")
+        changed: list[KubeObject] = [*self.profile_for(pod).reserve(pod, node, cluster), bound]
+        for each in changed:
+            cluster.put(each)
+        return bound
+
+    def queue_key(self, pod: Pod) -> tuple[Any, ...]:
+        """Every profile sorts the queue alike."""
+        for plugin in next(iter(self.profiles.values())).at["queueSort"]:
+            try:
+                return tuple(plugin.queue_key(pod))
+            except Exception as error:
+                raise failure(plugin, "queue_key", error) from error
+        return (-pod.priority,)
+
+    def queue(self, cluster: Cluster) -> list[Pod]:
+        """The waiting pods, in the order in which they would be tried."""
+        return sorted(
+            cluster.waiting.values(), key=lambda pod: (self.queue_key(pod), pod.created or _LONG_AGO, pod.key)
+        )
+
+    def place(self, cluster: Cluster, *, preempt: bool = True) -> Iterator[Placement]:
+        """Schedules the waiting pods in the cluster that it is given, each seeing those before it."""
+        for pod in self.queue(cluster):
+            yield self.place_one(pod, cluster, preempt=preempt)
+
+    def place_one(self, pod: Pod, cluster: Cluster, *, preempt: bool = True) -> Placement:
+        """Victims of preemption are removed at once, where a real cluster would wait for them to terminate."""
+        if reason := self.profile_for(pod).held_back(pod):
+            return Placement(pod, None, reason)
+        decision = self.decide(pod, cluster, preempt=preempt)
+        node, victims = decision.preemption[:2] if decision.preemption else (decision.node, ())
+        if node is None:
+            return Placement(pod, None, decision.message)
+        try:
+            self.assume(pod, node, cluster)
+        except Unschedulable as refusal:
+            return Placement(pod, None, str(refusal))
+        for victim in victims:
+            cluster.remove("Pod", victim.key)
+        return Placement(pod, node, decision.message, victims)
+
+    def spread_of(self, pod: Pod, cluster: Cluster) -> tuple[Spread, ...]:
+        """The pod's topology spread constraints, or else its profile's defaults, with their final selectors."""
+        plugin = self.profile_for(pod).plugins.get(PodTopologySpread.name)
+        return plugin.constraints(pod, cluster) if isinstance(plugin, PodTopologySpread) else ()
+
+    def samples(self, decision: Decision, cluster: Cluster) -> bool:
+        """Whether kube-scheduler would score only some of this decision's feasible nodes."""
+        return len(decision.scoring.rows) > self._sample_size(decision.pod, cluster)
+
+    def sampled(self, decision: Decision, cluster: Cluster, count: int = 16) -> Iterator[Decision]:
+        """What kube-scheduler would decide from each of `count` offsets. The cluster must not have changed since."""
+        pod, outcome = decision.pod, decision.outcome
+        for rows in windows(cluster, outcome.feasible, self._sample_size(pod, cluster), count):
+            yield self.profile_for(pod).choose(pod, cluster, outcome, rows)
+
+    def _sample_size(self, pod: Pod, cluster: Cluster) -> int:
+        return sample_size(len(cluster.nodes), self.profile_for(pod).config.percentage_of_nodes_to_score)

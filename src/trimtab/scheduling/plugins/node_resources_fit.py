@@ -1,0 +1,154 @@
+"""Checks that a pod's requests fit, and scores nodes by how full they would be."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+
+from trimtab.cluster.arrays import Ints, Mask, Rows, Selection
+from trimtab.cluster.state import Cluster
+from trimtab.formats.spec import Spec
+from trimtab.objects.pod import Pod
+from trimtab.scheduling.framework import (
+    MAX_SCORE,
+    Plugin,
+    Rejection,
+    Scores,
+)
+from trimtab.scheduling.resources import BASIC, WeightedResource, is_extended, is_scalar, scored_for
+
+
+class ShapePoint(Spec, frozen=True):
+    utilization: int = 0
+    score: int = 0
+
+    def problems(self) -> Iterator[tuple[str, str]]:
+        if not 0 <= self.utilization <= 100:
+            yield "utilization", "must be from 0 to 100"
+        if not 0 <= self.score <= 10:
+            yield "score", "must be from 0 to 10"
+
+
+class RatioShape(Spec, frozen=True):
+    shape: tuple[ShapePoint, ...] = ()
+
+    def problems(self) -> Iterator[tuple[str, str]]:
+        if not self.shape:
+            yield "shape", "needs at least one point"
+        if any(first.utilization >= second.utilization for first, second in pairwise(self.shape)):
+            yield "shape", "utilization must rise from each point to the next"
+
+    def score(self, utilization: int) -> int:
+        """Straight lines between the points, scaled from 10 to 100."""
+        if utilization <= self.shape[0].utilization:
+            return 10 * self.shape[0].score
+        for left, right in pairwise(self.shape):
+            if utilization <= right.utilization:
+                rise = 10 * (right.score - left.score) * (utilization - left.utilization)
+                return 10 * left.score + int(rise / (right.utilization - left.utilization))  # Go truncates toward zero
+        return 10 * self.shape[-1].score
+
+
+class ScoringStrategy(Spec, frozen=True):
+    type: Literal["LeastAllocated", "MostAllocated", "RequestedToCapacityRatio"] = "LeastAllocated"
+    resources: tuple[WeightedResource, ...] = ()
+    requested_to_capacity_ratio: RatioShape | None = None
+
+    def problems(self) -> Iterator[tuple[str, str]]:
+        if self.type == "RequestedToCapacityRatio" and self.requested_to_capacity_ratio is None:
+            yield "requestedToCapacityRatio", "is required when the type is RequestedToCapacityRatio"
+
+
+class NodeResourcesFitArgs(Spec, frozen=True):
+    ignored_resources: tuple[str, ...] = ()
+    ignored_resource_groups: tuple[str, ...] = ()
+    scoring_strategy: ScoringStrategy = ScoringStrategy()
+
+    def problems(self) -> Iterator[tuple[str, str]]:
+        for index, group in enumerate(self.ignored_resource_groups):
+            if "/" in group:
+                yield f"ignoredResourceGroups[{index}]", "must not contain '/'"
+
+
+def shortage(resource: str) -> str:
+    return "Too many pods" if resource == "pods" else f"Insufficient {resource}"
+
+
+class NodeResourcesFit(Plugin):
+    """Rejects nodes without room. Prefers emptier nodes, fuller ones, or those nearest a utilization of your choice."""
+
+    Args = NodeResourcesFitArgs
+    args: NodeResourcesFitArgs
+    also_at = ("preFilter", "preScore")
+
+    def needs(self, pod: Pod) -> dict[str, int]:
+        """The requests that must fit."""
+        wanted = pod.requests.wanted
+        needs = {name: wanted[name] for name in ("pods", *BASIC) if wanted.get(name)}
+        if len(needs) < len(wanted):
+            needs |= {name: wanted[name] for name in sorted(wanted) if wanted[name] and self._is_checked_scalar(name)}
+        return needs
+
+    def free(self, pod: Pod, cluster: Cluster, resource: str) -> Ints:
+        """What each node has left for this pod. Nominated pods of at least its priority keep their room."""
+        columns = cluster.columns
+        free = columns.allocatable[resource] - columns.requested[resource]
+        for node in cluster.nominated:
+            if node in columns.row_of:
+                for other in cluster.promised(pod, node):
+                    free[columns.row_of[node]] -= other.requests.held.get(resource, 0)
+        return free
+
+    def filter(self, pod: Pod, cluster: Cluster, candidates: Mask) -> Iterator[Rejection]:
+        for resource, amount in self.needs(pod).items():
+            short = self.free(pod, cluster, resource) < amount
+            allocatable = cluster.columns.allocatable[resource]
+            if resource != "pods" and self.version.oversized_pod_is_unresolvable:
+                alive = cluster.columns.alive
+                least = cluster.memo.of_nodes(("least", resource), lambda: allocatable[alive].min(initial=2**62))  # noqa: B023
+                if amount > least:
+                    too_small = allocatable < amount
+                    yield Rejection(too_small, shortage(resource), resolvable=False, stacks=True)
+                    short &= ~too_small
+            yield Rejection(short, shortage(resource), stacks=True)
+
+    def rivals(self, pod: Pod, cluster: Cluster) -> None:
+        """Preemption and nomination account for resources themselves."""
+
+    def score(self, pod: Pod, cluster: Cluster, rows: Rows) -> Scores:
+        requests = pod.requests.wanted_for_scoring
+        return cluster.memo.of_rows((self, requests), lambda some: self._score(requests, cluster, some)).take(rows)
+
+    def _score(self, requests: Mapping[str, int], cluster: Cluster, rows: Selection) -> Ints:
+        """The weighted mean over the resources that each node has."""
+        columns, strategy = cluster.columns, self.args.scoring_strategy
+        total = np.zeros(len(columns.alive[rows]), np.int64)
+        weights = total.copy()
+        for each in scored_for(strategy.resources, requests):
+            allocatable = columns.allocatable[each.name][rows]
+            used = np.minimum(columns.requested_for_scoring[each.name][rows] + requests.get(each.name, 0), allocatable)
+            measured = allocatable - used if strategy.type == "LeastAllocated" else used
+            scores = measured * MAX_SCORE // np.maximum(allocatable, 1)
+            counted = allocatable > 0
+            if strategy.type == "RequestedToCapacityRatio":
+                scores = self._shape[scores] * counted
+                counted = scores > 0  # upstream leaves a resource that scores 0 out of the mean
+            total += scores * (each.weight or 1)
+            weights += counted * (each.weight or 1)
+        weights = np.maximum(weights, 1)
+        if strategy.type == "RequestedToCapacityRatio":
+            return (2 * total + weights) // (2 * weights)  # only this strategy rounds
+        return total // weights
+
+    @cached_property
+    def _shape(self) -> Ints:
+        """The score for each whole percentage of utilization."""
+        shape = self.args.scoring_strategy.requested_to_capacity_ratio
+        return np.array([shape.score(percent) if shape else 0 for percent in range(101)], np.int64)
+
+    def _is_checked_scalar(self, resource: str) -> bool:
+        args = self.args
+        ignored = resource in args.ignored_resources or resource.partition("/")[0] in args.ignored_resource_groups
+        return is_scalar(resource) and not (ignored and is_extended(resource))

@@ -1,0 +1,86 @@
+"""Places pods where their claims are, or can be, bound."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec.structs import replace
+
+from trimtab.cluster.arrays import Mask
+from trimtab.cluster.state import Cluster
+from trimtab.formats.spec import Spec
+from trimtab.objects.kinds import KubeObject
+from trimtab.objects.pod import Pod
+from trimtab.objects.storage import PersistentVolumeClaim
+from trimtab.scheduling.claims import claim_named, match_claims, waits_for_consumer
+from trimtab.scheduling.framework import Plugin, Rejection, Unschedulable
+from trimtab.scheduling.plugins.node_resources_fit import ShapePoint
+
+
+class VolumeBindingArgs(Spec, frozen=True):
+    bind_timeout_seconds: int = 600
+    shape: tuple[ShapePoint, ...] = ()  # scores only behind a feature gate that is off by default
+
+    def problems(self) -> Iterator[tuple[str, str]]:
+        if self.bind_timeout_seconds < 0:
+            yield "bindTimeoutSeconds", "must not be negative"
+
+
+class VolumeBinding(Plugin):
+    """Follows bound volumes' node affinity, and finds or provisions volumes for WaitForFirstConsumer claims."""
+
+    Args = VolumeBindingArgs
+    args: VolumeBindingArgs
+    node_only = True
+    also_at = ("preScore", "score", "preBind")
+
+    def pre_filter(self, pod: Pod, cluster: Cluster) -> None:
+        if not (keys := pod.claim_keys):
+            return
+        claims = [_usable(key, pod, cluster, ephemeral=at >= len(pod.volumes.claims)) for at, key in enumerate(keys)]
+        if not all(claim.bound or waits_for_consumer(claim, cluster) for claim in claims):
+            raise Unschedulable("pod has unbound immediate PersistentVolumeClaims")
+
+    def filter(self, pod: Pod, cluster: Cluster, candidates: Mask) -> Iterator[Rejection]:
+        if not (keys := pod.claim_keys):
+            return
+        for claim in filter(None, map(cluster.claims.get, keys)):
+            if not claim.bound:
+                continue
+            if (volume := cluster.volumes.get(claim.volume)) is None:
+                reason = "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"
+                yield Rejection(np.ones_like(candidates), reason, resolvable=False)
+            elif volume.node_rules.restricts:
+                out_of_reach = ~cluster.node_labels.accepted_by(volume.node_rules)
+                yield Rejection(out_of_reach, "node(s) didn't match PersistentVolume's node affinity", resolvable=False)
+        if delayed := _delayed(pod, cluster):
+            _, no_volume, no_space = match_claims(delayed, cluster, candidates)
+            yield Rejection(no_volume, "node(s) didn't find available persistent volumes to bind", False, stacks=True)
+            yield Rejection(no_space, "node(s) did not have enough free storage", False, stacks=True)
+
+    def reserve(self, pod: Pod, node: str, cluster: Cluster) -> Iterator[KubeObject]:
+        """Each matched volume promised to its claim, and each other claim marked for provisioning on the node."""
+        if delayed := _delayed(pod, cluster):
+            for claim, volume, nodes in match_claims(delayed, cluster, cluster.node_labels.named([node])).supplies:
+                if volume is not None:
+                    yield replace(volume, claim=claim.key, claim_uid=claim.uid)
+                elif nodes.any():
+                    yield replace(claim, selected_node=node)
+
+
+def _delayed(pod: Pod, cluster: Cluster) -> list[PersistentVolumeClaim]:
+    claims = filter(None, map(cluster.claims.get, pod.claim_keys))
+    return [claim for claim in claims if waits_for_consumer(claim, cluster)]
+
+
+def _usable(key: str, pod: Pod, cluster: Cluster, *, ephemeral: bool) -> PersistentVolumeClaim:
+    name = key.partition("/")[2]
+    if ephemeral and key not in cluster.claims:
+        raise Unschedulable(f'waiting for ephemeral volume controller to create the persistentvolumeclaim "{name}"')
+    claim = claim_named(key, cluster)
+    if claim.phase == "Lost":
+        raise Unschedulable(f'persistentvolumeclaim "{name}" bound to non-existent persistentvolume "{claim.volume}"')
+    if claim.deleted:
+        raise Unschedulable(f'persistentvolumeclaim "{name}" is being deleted')
+    if ephemeral and claim.owner_uid != pod.uid:
+        raise Unschedulable(f"PVC {key} was not created for pod {pod.key} (pod is not owner)")
+    return claim

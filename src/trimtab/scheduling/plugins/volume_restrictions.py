@@ -1,0 +1,47 @@
+"""Keeps pods from sharing volumes that cannot be shared."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from trimtab.cluster.arrays import Mask
+from trimtab.cluster.state import Cluster
+from trimtab.objects.pod import Pod
+from trimtab.scheduling.claims import claim_named
+from trimtab.scheduling.framework import (
+    Plugin,
+    PodTest,
+    Rejection,
+)
+
+_IN_USE = (
+    "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod"
+)
+
+
+class VolumeRestrictions(Plugin):
+    """Allows one pod for a ReadWriteOncePod claim, and one writer a node for a disk that is attached without a claim."""
+
+    def pre_filter(self, pod: Pod, cluster: Cluster) -> None:
+        for name in pod.volumes.claims:
+            claim_named(f"{pod.namespace}/{name}", cluster)
+
+    def filter(self, pod: Pod, cluster: Cluster, candidates: Mask) -> Iterator[Rejection]:
+        for disk in pod.volumes.disks:
+            yield Rejection(cluster.footprints.disk_users(disk).mask(len(candidates)), "node(s) had no available disk")
+        for name in _exclusive(pod, cluster):
+            if cluster.columns.alive.take(cluster.footprints.claim_users(f"{pod.namespace}/{name}").rows).any():
+                yield Rejection(np.ones_like(candidates), _IN_USE)
+
+    def rivals(self, pod: Pod, cluster: Cluster) -> PodTest | None:
+        exclusive = set(_exclusive(pod, cluster))
+        if not (exclusive or pod.volumes.disks):
+            return None
+        return lambda other: bool(other.volumes.disks) or not exclusive.isdisjoint(other.volumes.claims)
+
+
+def _exclusive(pod: Pod, cluster: Cluster) -> Iterator[str]:
+    for name in pod.volumes.claims:
+        claim = cluster.claims.get(f"{pod.namespace}/{name}")
+        if claim and "ReadWriteOncePod" in claim.access_modes:
+            yield name

@@ -1,0 +1,51 @@
+"""The built-in plugins by name, and kube-scheduler's default profile."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+
+from trimtab.scheduling.framework import Plugin
+from trimtab.scheduling.plugins.default_binder import DefaultBinder
+from trimtab.scheduling.plugins.default_preemption import DefaultPreemption
+from trimtab.scheduling.plugins.dynamic_resources import DynamicResources
+from trimtab.scheduling.plugins.image_locality import ImageLocality
+from trimtab.scheduling.plugins.inter_pod_affinity import InterPodAffinity
+from trimtab.scheduling.plugins.node_affinity import NodeAffinity
+from trimtab.scheduling.plugins.node_name import NodeName
+from trimtab.scheduling.plugins.node_ports import NodePorts
+from trimtab.scheduling.plugins.node_resources_balanced_allocation import NodeResourcesBalancedAllocation
+from trimtab.scheduling.plugins.node_resources_fit import NodeResourcesFit
+from trimtab.scheduling.plugins.node_unschedulable import NodeUnschedulable
+from trimtab.scheduling.plugins.node_volume_limits import NodeVolumeLimits
+from trimtab.scheduling.plugins.pod_topology_spread import PodTopologySpread
+from trimtab.scheduling.plugins.priority_sort import PrioritySort
+from trimtab.scheduling.plugins.scheduling_gates import SchedulingGates
+from trimtab.scheduling.plugins.taint_toleration import TaintToleration
+from trimtab.scheduling.plugins.volume_binding import VolumeBinding
+from trimtab.scheduling.plugins.volume_restrictions import VolumeRestrictions
+from trimtab.scheduling.plugins.volume_zone import VolumeZone
+
+# In running order, with their score weights.
+_DEFAULT: tuple[tuple[type[Plugin], int], ...] = (
+    (SchedulingGates, 0),
+    (PrioritySort, 0),
+    (NodeUnschedulable, 0),
+    (NodeName, 0),
+    (TaintToleration, 3),
+    (NodeAffinity, 2),
+    (NodePorts, 0),
+    (NodeResourcesFit, 1),
+    (VolumeRestrictions, 0),
+    (NodeVolumeLimits, 0),
+    (VolumeBinding, 0),
+    (VolumeZone, 0),
+    (PodTopologySpread, 2),
+    (InterPodAffinity, 2),
+    (DynamicResources, 0),
+    (DefaultPreemption, 0),
+    (NodeResourcesBalancedAllocation, 1),
+    (ImageLocality, 1),
+    (DefaultBinder, 0),
+)
+
+DEFAULT_PLUGINS = tuple((plugin.name, weight) for plugin, weight in _DEFAULT)
+PLUGINS: Mapping[str, type[Plugin]] = MappingProxyType({plugin.name: plugin for plugin, _ in _DEFAULT})

@@ -1,0 +1,67 @@
+"""Every way in which kube-scheduler's decisions differ between Kubernetes versions."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from trimtab.cluster.state import Cluster
+from trimtab.errors import InputError
+
+TESTED = (32, 33, 34)
+
+
+class Version(NamedTuple):
+    """Kubernetes 1.<minor>."""
+
+    minor: int = 34
+
+    def __str__(self) -> str:
+        return f"1.{self.minor}"
+
+    @property
+    def tested(self) -> bool:
+        """Whether `make conformance` has compared the engine with this version's kube-scheduler."""
+        return self.minor in TESTED
+
+    @property
+    def names_untolerated_taint(self) -> bool:
+        return self.minor < 34
+
+    @property
+    def has_dynamic_resources(self) -> bool:
+        return self.minor >= 34
+
+    @property
+    def balances_best_effort_pods(self) -> bool:
+        return self.minor < 33
+
+    @property
+    def oversized_pod_is_unresolvable(self) -> bool:
+        """Whether preemption passes over a node whose whole allocatable is less than the pod's request."""
+        return self.minor >= 33
+
+    @property
+    def scores_change_in_balance(self) -> bool:
+        """Untested: from kubernetes/kubernetes#135573."""
+        return self.minor >= 36
+
+
+def parse_version(text: str) -> Version | None:
+    found = re.match(r"v?1\.([0-9]{1,3})(?![0-9])", text.strip())
+    return Version(int(found[1])) if found else None
+
+
+def choose_version(flag: str | None, server: str | None, cluster: Cluster) -> Version:
+    """The flag's, else the server's, else the one that most kubelets run, else the newest tested."""
+    if flag:
+        if version := parse_version(flag):
+            return version
+        raise InputError(f"--kubernetes-version: {flag!r} is not a version (such as 1.34)")
+    if server and (version := parse_version(server)):
+        return version
+    reported = Counter(node.kubelet_version for node in cluster.nodes.values())
+    kubelets: Counter[Version] = Counter()
+    for text, nodes in reported.items():
+        if version := parse_version(text):
+            kubelets[version] += nodes
+    return max(kubelets, key=lambda each: (kubelets[each], each), default=Version())
