@@ -1,0 +1,60 @@
+# What `trimtab descheduler` needs beyond the role of upstream's descheduler. Apply it beside that one.
+#
+# The subjects are the ServiceAccounts of upstream's manifests (descheduler-sa) and of its Helm chart (descheduler).
+# Remove the one that you do not use, and change the namespace if yours differs.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trimtab-descheduler-addon
+rules:
+  # A pod's owner says whether and when it is replaced. Owners and Services also drive default spreading.
+  - apiGroups: [""]
+    resources: [replicationcontrollers, services]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
+  # Volumes tie a pod to nodes and zones. Older releases of upstream's role lack claims and budgets.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: trimtab-descheduler-addon
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: trimtab-descheduler-addon}
+subjects:
+  - {kind: ServiceAccount, name: descheduler-sa, namespace: kube-system}
+  - {kind: ServiceAccount, name: descheduler, namespace: kube-system}
+---
+# One ConfigMap (--state-configmap) remembers the workloads to leave alone after a missed landing.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: trimtab-descheduler-addon
+  namespace: kube-system
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [trimtab-descheduler]
+    verbs: [get, create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: trimtab-descheduler-addon
+  namespace: kube-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: trimtab-descheduler-addon}
+subjects:
+  - {kind: ServiceAccount, name: descheduler-sa, namespace: kube-system}
+  - {kind: ServiceAccount, name: descheduler, namespace: kube-system}
