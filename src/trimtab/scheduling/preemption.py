@@ -82,7 +82,7 @@ class Search:
         return reasons
 
     def _summarize(self, rows: Selection) -> Ints:
-        """Per row, of the pods below ours: count, lowest priority, latest start, then each resource's sum and largest."""
+        """Per row, of the pods below ours: count, lowest priority, latest start, each resource's sum and largest."""
         columns, priority = self._cluster.columns, self._pod.priority
         chosen = np.arange(columns.size)[rows].tolist()
         table = np.zeros((len(chosen), 3 + 2 * len(self._needs)), np.int64)
@@ -164,7 +164,7 @@ class Search:
         return self._filters.run(self._pod, self._cluster, self._cluster.node_labels.named([node]), without=self._fit)
 
     def _guarded(self, lower: Sequence[Pod]) -> set[str]:
-        """The pods that come after their budget has run out. Here, unlike in eviction, an empty selector matches none."""
+        """The pods that come after their budget has run out. Unlike in eviction, an empty selector matches none."""
         guarded = set()
         spent: dict[str, int] = {}
         for other in lower if self._cluster.budgets else ():

@@ -73,7 +73,7 @@ class InterPodAffinity(Plugin):
         return (MAX_SCORE * ((scores - least) / (most - least))).astype(np.int64) if most > least else 0
 
     def _pulls(self, pod: Pod, cluster: Cluster) -> Iterator[tuple[str, int, Counts]]:
-        """Each group of pods that attracts or repels this one: over which topology, how strongly, and where they are."""
+        """Each group of pods that attracts or repels this one: its topology key, its weight, and where it is."""
         for term in pod.affinity.preferred:
             yield term.topology_key, term.weight, _selected(term, cluster)
         for term, holders in cluster.footprints.terms_about(pod, cluster.namespace_labels(pod.namespace)):

@@ -20,7 +20,7 @@ _IN_USE = (
 
 
 class VolumeRestrictions(Plugin):
-    """Allows one pod for a ReadWriteOncePod claim, and one writer a node for a disk that is attached without a claim."""
+    """Allows one pod for a ReadWriteOncePod claim, and one writer a node for a disk attached without a claim."""
 
     def pre_filter(self, pod: Pod, cluster: Cluster) -> None:
         for name in pod.volumes.claims:
