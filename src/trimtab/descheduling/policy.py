@@ -113,7 +113,7 @@ class _ProfileReader:
         for point in ("filter", "preEvictionFilter"):
             if EVICTOR in self._plugins and EVICTOR not in enabled[point]:
                 enabled[point] = {EVICTOR: self._path, **enabled[point]}
-        self._advise({name for names in enabled.values() for name in names})
+        self._advise()
         return PolicyProfile(self._spec.name, *(self._configured(enabled[point]) for point in _POINTS))
 
     def _read_plugin_config(self) -> None:
@@ -159,7 +159,7 @@ class _ProfileReader:
         if not name:
             self._report.error(path, "the plugin's name is missing")
         elif name not in self._plugins:
-            hint = did_you_mean(name, self._plugins) or f"; the plugins are {', '.join(sorted(self._plugins))}"
+            hint = did_you_mean(name, self._plugins) or "; `trimtab plugins` lists those that are installed"
             self._report.error(path, f"unknown plugin {name!r}{hint}")
         return name in self._plugins
 
@@ -180,7 +180,11 @@ class _ProfileReader:
             self._report.add("advice", path, advice)
         return args
 
-    def _advise(self, enabled: set[str]) -> None:
+    def _advise(self) -> None:
+        enabled = {
+            EVICTOR,
+            *(name for point in _POINTS for each in self._sets(point).values() for name in each.enabled),
+        }
         for index, entry in enumerate(self._spec.plugin_config):
             if entry.name in self._plugins and entry.name not in enabled:
                 points = " and ".join(sorted(self._plugins[entry.name].extension_points()))

@@ -8,7 +8,7 @@ from typing import Any
 
 from trimtab.descheduling.policy_schema import API_VERSION
 from trimtab.formats.findings import Report
-from trimtab.formats.located import LocatedMap, line_of
+from trimtab.formats.located import LocatedMap, Path, line_of
 from trimtab.formats.spec import Spec
 from trimtab.formats.strict import Reader
 
@@ -48,7 +48,7 @@ def is_old(document: dict[str, Any]) -> bool:
 
 
 def convert(document: dict[str, Any], report: Report) -> LocatedMap:
-    report.add("warning", ("apiVersion",), "converted from v1alpha1; `trimtab check --print` writes it as v1alpha2")
+    report.add("warning", (), "converted from v1alpha1; `trimtab check --print` writes it as v1alpha2")
     if document.get("profiles") is not None:
         report.error(("profiles",), f"v1alpha1 has no profiles; write apiVersion: {API_VERSION}")
     converted = _copy(document, without=("strategies", *_EVICTOR_FLAGS))
@@ -58,13 +58,27 @@ def convert(document: dict[str, Any], report: Report) -> LocatedMap:
     enabled = [name for name, strategy in strategies.items() if strategy and strategy.enabled]
     for name in (name for name in strategies if "enabled" not in (document["strategies"][name] or ())):
         report.add("warning", ("strategies", name), "does nothing without `enabled: true`")
+    for index, name in enumerate(enabled):
+        report.origins |= _origins(("profiles", index), name)
     converted.put("profiles", [_profile(document, name, report) for name in enabled], None)
     return converted
 
 
+def _origins(profile: Path, name: str) -> dict[Path, Path]:
+    strategy = ("strategies", name)
+    return {
+        (*profile, "pluginConfig", 0, "args"): (*strategy, "params"),
+        (*profile, "pluginConfig", 1, "args"): (*strategy, "params"),
+        (*profile, "pluginConfig", 1, "name"): strategy,
+        **{(*profile, "plugins", point, "enabled", 0): strategy for point in ("deschedule", "balance")},
+        **{(*profile, "pluginConfig", 0, "args", flag): (flag,) for flag in _EVICTOR_FLAGS},
+    }
+
+
 def _profile(document: dict[str, Any], name: str, report: Report) -> LocatedMap:
     line = line_of(document, ("strategies", name))
-    params = document["strategies"][name].get("params") or {}
+    params = document["strategies"][name].get("params")
+    params = params if isinstance(params, dict) else {}
     evictor, args = LocatedMap(line), LocatedMap(line)
     for flag in _EVICTOR_FLAGS:
         _move(document, flag, evictor, flag)

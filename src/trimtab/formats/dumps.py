@@ -11,7 +11,7 @@ import msgspec
 
 from trimtab.errors import InputError
 from trimtab.formats import json, limits, lookalikes, streams
-from trimtab.formats.pieces import Json, Piece
+from trimtab.formats.pieces import Json, Piece, Run
 
 # Kubernetes writes the kind first or second. Reading it from there saves a pass over the whole object.
 _LEADING_KIND = re.compile(rb'\{\s*+(?:"apiVersion":\s*+"[^"\\]*+",\s*+)?"kind":\s*+"(\w++)"')
@@ -47,7 +47,7 @@ def files_of(path: str) -> list[str]:
     return files
 
 
-def read_batches(path: str) -> Iterator[Batch]:
+def read_batches(path: str) -> Iterator[Batch | Run]:
     """A file's objects, a few at a time. Errors leave naming the file to the caller.
 
     An item that takes its kind from a list with an API group is of the kind `Name.group`.
@@ -66,7 +66,13 @@ def read_batches(path: str) -> Iterator[Batch]:
         raise InputError(lookalikes.explain(head, _with_line(path, error))) from None
 
 
-def _pieces(head: bytes, chunks: Iterator[bytes]) -> Iterator[Piece]:
+def first_kind(run: Run) -> str | None:
+    """The kind of a run's first item, if that can be told at a glance."""
+    leading = _LEADING_KIND.match(run.array, run.array.find(b"{"))
+    return leading[1].decode() if leading else implied_kind(run.header)
+
+
+def _pieces(head: bytes, chunks: Iterator[bytes]) -> Iterator[Piece | Run]:
     if json.is_json(head):
         return json.stream(chunks)
     from trimtab.formats import yaml  # not imported for JSON, to start sooner
@@ -74,15 +80,19 @@ def _pieces(head: bytes, chunks: Iterator[bytes]) -> Iterator[Piece]:
     return yaml.stream(chunks)
 
 
-def _batches(pieces: Iterator[Piece], depth: int = 0) -> Iterator[Batch]:
+def _batches(pieces: Iterator[Piece | Run], depth: int = 0) -> Iterator[Batch | Run]:
     waiting: list[bytes] = []  # items without a kind, packed, until their list tells its own
     empty = True
-    for items, header, last in pieces:
+    for piece in pieces:
         empty = False
+        if isinstance(piece, Run):
+            yield piece
+            continue
+        items, header, last = piece
         batch: Batch = []
-        implied = _implied_kind(header)
+        implied = implied_kind(header)
         for item in items:
-            leading = _LEADING_KIND.match(item)  # type: ignore[arg-type]
+            leading = _LEADING_KIND.match(item)
             kind = leading[1].decode() if leading else implied
             if kind is None or kind.endswith("List"):
                 outline = _read_outline(item)
@@ -113,7 +123,7 @@ def _release(waiting: list[bytes], kind: str | None) -> Iterator[Batch]:
     waiting.clear()
 
 
-def _inner_list(outline: _Outline, depth: int) -> Iterator[Batch]:
+def _inner_list(outline: _Outline, depth: int) -> Iterator[Batch | Run]:
     if depth > limits.LIST_DEPTH:
         raise InputError(f"lists are nested deeper than the limit of {limits.LIST_DEPTH}")
     try:
@@ -132,7 +142,7 @@ def _read_outline(item: Json) -> _Outline:
     raise InputError(f"{_excerpt(item)} stands where a Kubernetes object should")
 
 
-def _implied_kind(header: Mapping[str, Any]) -> str | None:
+def implied_kind(header: Mapping[str, Any]) -> str | None:
     kind = header.get("kind")
     if not isinstance(kind, str) or kind == "List" or not kind.endswith("List"):
         return None

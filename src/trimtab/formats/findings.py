@@ -1,11 +1,13 @@
 """Everything that is wrong with one configuration, gathered so that it can be reported at once."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from trimtab.errors import InputError
+from trimtab.formats import limits
 from trimtab.formats.located import Path, line_of, spell
 
 # Every command stops at an "error" and shows a "warning". Only `check` shows "advice". What is "unsupported" is an
@@ -21,23 +23,54 @@ class Finding:
     field: str
     message: str
 
+    @classmethod
+    def of_fault(cls, file: str, fault: str) -> "Finding":
+        """An error from the parser, whose message begins with its line if it has one."""
+        line = re.match(r"line (\d+): ", fault)
+        return cls("error", file, line and int(line[1]), "", fault[line.end() :] if line else fault)
+
+    @property
+    def is_error(self) -> bool:
+        return self.level in ("error", "unsupported")
+
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.file and self.line else self.file
         return ": ".join(part for part in (place, self.field, self.message) if part)
 
 
+class Malformed(InputError):
+    """A file could be read, but not parsed."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(str(finding))
+        self.finding = finding
+
+
 @dataclass
 class Report:
-    """Paths are below `document`, which gives them their lines."""
+    """Paths are below `document`, which gives them their lines.
+
+    When the document was converted from an older version, `origins` says where its blocks stand in the file.
+    """
 
     file: str = ""
     document: Any = None
     findings: list[Finding] = field(default_factory=list)
+    origins: dict[Path, Path] = field(default_factory=dict)
 
     def add(self, level: Level, path: Path, message: str) -> None:
-        finding = Finding(level, self.file, line_of(self.document, path), spell(path), message)
+        finding = Finding(level, self.file, line_of(self.document, path), spell(self._as_written(path)), message)
+        if len(self.findings) >= limits.FINDINGS:
+            self.findings.append(Finding("error", self.file, None, "", f"stopped after {limits.FINDINGS} problems"))
+            raise InputError("\n".join(map(str, self.findings)))
         if finding not in self.findings:
             self.findings.append(finding)
+
+    def _as_written(self, path: Path) -> Path:
+        for length in range(len(path), 0, -1):
+            if origin := self.origins.get(path[:length]):
+                return (*origin, *path[length:])
+        return path
 
     def error(self, path: Path, message: str) -> None:
         self.add("error", path, message)

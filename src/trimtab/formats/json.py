@@ -11,13 +11,15 @@ import msgspec
 
 from trimtab.errors import InputError
 from trimtab.formats import limits
-from trimtab.formats.pieces import Json, Piece
+from trimtab.formats.pieces import Json, Piece, Run
 
 _one_value = msgspec.json.Decoder(msgspec.Raw).decode
 _many_values = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_REFILL_BYTES = 1 << 16
 _START = re.compile(rb'\s*(?:\[\s*)?\{\s*["}]|\s*\[\s*\]')
 _NOT_SPACE = re.compile(rb"[^ \t\r\n]")
-_SEAM = re.compile(rb'\}\s{0,200},\s{0,200}\{\s{0,200}"\w{1,40}"')
+_SEAM = re.compile(rb'\}\s{0,200},\s{0,200}\{\s{0,200}(?:"apiVersion": ?"[\w./]{1,99}",\s{0,200})?"\w{1,40}"')
+_ESCAPE = re.compile(rb"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
 _FAULT = re.compile(r"JSON is malformed: (.*) \(byte (\d+)\)")
 _BETWEEN_DOCUMENTS = (b"---", b"\xef\xbb\xbf", b"\x1e")  # YAML's separator, a joined file's BOM, `jq --seq`
 _LOG_START, _LOG_END = b"==== START logs for", b"==== END logs for"  # in `kubectl cluster-info dump`
@@ -28,7 +30,14 @@ def is_json(head: bytes) -> bool:
     return _START.match(head) is not None
 
 
-def stream(chunks: Iterator[bytes]) -> Iterator[Piece]:
+def as_yaml(data: bytes) -> bytes:
+    """JSON is YAML, but for the escaped surrogate pairs that it writes emoji as. Other text is left alone."""
+    if not is_json(data):
+        return data
+    return _ESCAPE.sub(lambda found: (found[1] and msgspec.json.decode(b'"%b"' % found[1]).encode()) or found[0], data)
+
+
+def stream(chunks: Iterator[bytes]) -> Iterator[Piece | Run]:
     """The values of a dump, with top-level arrays and large `items` taken apart."""
     window = _Window(chunks)
     while first := window.peek():
@@ -50,7 +59,8 @@ class _Window:
         self._position = 0
         self._dropped = 0
         self._seam: bytes | None = None
-        self._batch_tried = False
+        self._run_tried = False
+        self._ended = False
 
     def peek(self) -> bytes:
         """The next byte that is not white space; empty at the end."""
@@ -113,30 +123,31 @@ class _Window:
         self._position = end
         return self._data[start:end]
 
-    def items(self) -> list[msgspec.Raw] | list[bytes]:
+    def items(self, header: dict[str, Any]) -> Iterator[Piece | Run]:
         """The next items of an array: all that are whole in the window, or else one."""
-        if batch := self._batch():
-            return batch
+        if end := self._guess_run_end():
+            yield (run := Run(b"".join((b"[", memoryview(self._data)[self._position : end], b"]")), header))
+            batch = [] if run.taken else _split(run.array)
+            if batch is not None:
+                self._position = end
+                yield Piece(batch, header, last=False)
+                return
         item = self.value()
-        if seam := _SEAM.match(self._data, self._data.rfind(b"}", 0, self._position)):
+        if seam := _SEAM.match(self._data, self._position - len(item) + len(item.rstrip()) - 1):
             self._seam = seam[0]
-        return [item]
+        yield Piece([item], header, last=False)
 
-    def _batch(self) -> list[msgspec.Raw]:
-        # The text between two items is a guess at where the last whole one ends. The same text can stand deeper
-        # inside an item, but then the brackets do not balance and the guess is dropped.
-        if self._seam is None or self._batch_tried:
-            return []
-        self._batch_tried = True
-        end = self._data.rfind(self._seam, self._position) + 1
-        if not end:
-            return []
-        try:
-            batch = _many_values(b"".join((b"[", memoryview(self._data)[self._position : end], b"]")))
-        except (msgspec.DecodeError, RecursionError):
-            return []
-        self._position = end
-        return batch
+    def _guess_run_end(self) -> int:
+        """Where the text that stood between two items is last seen; once a window, and 0 for no guess.
+
+        The same text can stand deeper inside an item. But then the run's brackets do not balance, and it is dropped.
+        """
+        if self._seam is None:
+            return 0
+        if len(self._data) - self._position < _REFILL_BYTES and not self._ended:
+            self._read_on()
+        tried, self._run_tried = self._run_tried, True
+        return 0 if tried else self._data.rfind(self._seam, self._position) + 1
 
     def _read_on(self) -> bool:
         """Drop what has been read, and at least double the rest, so that a long value is not scanned too often."""
@@ -146,7 +157,7 @@ class _Window:
             parts.append(chunk)
             added += len(chunk)
         self._dropped += self._position
-        self._data, self._position, self._batch_tried = b"".join(parts), 0, False
+        self._data, self._position, self._run_tried, self._ended = b"".join(parts), 0, False, not added
         return added > 0
 
     def error(self, cause: str, prefix: str = "not valid JSON: ") -> InputError:
@@ -162,6 +173,13 @@ class FaultAt(InputError):
         self.cause = cause
 
 
+def _split(array: bytes) -> list[msgspec.Raw] | None:
+    try:
+        return _many_values(array)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+
+
 def _cut_short() -> InputError:
     return InputError("the JSON ends in the middle of a value, so the file is cut short; copy or make it again")
 
@@ -174,7 +192,7 @@ def _skip_between_documents(window: _Window) -> None:
         raise window.error("expected an object to begin")
 
 
-def _large_object(window: _Window) -> Iterator[Piece]:
+def _large_object(window: _Window) -> Iterator[Piece | Run]:
     fields: dict[str, Json] = {}
     header: dict[str, Any] = {}
     streamed, size = False, 0
@@ -204,10 +222,10 @@ def _key(window: _Window) -> str:
     return key
 
 
-def _items(window: _Window, header: dict[str, Any]) -> Iterator[Piece]:
+def _items(window: _Window, header: dict[str, Any]) -> Iterator[Piece | Run]:
     window.take(b"[")
     more = not window.take(b"]")
     while more:
-        yield Piece(window.items(), header, last=False)
+        yield from window.items(header)
         if not (more := window.take(b",")):
             window.expect(b"]", "',' or ']'")

@@ -6,6 +6,8 @@ FILE_BYTES = 32 << 30  # one dump, after decompression
 OBJECT_BYTES = 32 * MIB  # one object in a dump; the API server stores none over 3 MiB
 OBJECTS = 5_000_000  # all dumps of one command together
 CONFIGURATION_BYTES = 8 * MIB  # a file that is searched for a policy or a scheduler configuration
+CONFIGURATION_VALUES = 1_000_000  # in such a file, with aliases and embedded documents expanded
+FINDINGS = 500  # in one configuration
 DEPTH = 100  # mappings and lists inside each other
 LIST_DEPTH = 8  # Lists that are items of Lists
 

@@ -31,17 +31,19 @@ def line_of(value: Any, path: Path = ()) -> int | None:
     """The line of `path` below `value`, or of the nearest thing above it that is written in the file."""
     line: int | None = getattr(value, "line", None)
     for step in path:
-        line = getattr(value, "lines", {}).get(step) or line
+        written = getattr(value, "lines", {}).get(step)
         try:
             value = value[step]
         except (LookupError, TypeError):
             break
+        line = written or getattr(value, "line", None) or line
     return line
 
 
 def spell(path: Path) -> str:
     """`profiles[0].name`"""
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+    steps = (f".{step}" if isinstance(step, str) and step.isprintable() else f"[{step!r}]" for step in path)
+    return "".join(steps).removeprefix(".")
 
 
 def plain(value: Any) -> Any:

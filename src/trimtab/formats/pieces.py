@@ -1,6 +1,7 @@
 """What the JSON and YAML readers hand over, so that a dump of any size passes through in small parts."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import msgspec
@@ -18,3 +19,15 @@ class Piece(NamedTuple):
     items: Sequence[Json]
     header: Mapping[str, Any]
     last: bool
+
+
+@dataclass
+class Run:
+    """An offer of many items of a list as one JSON array, cut at a guess and so perhaps not valid.
+
+    Whoever can decode it in one pass sets `taken`. Otherwise the same items follow as pieces.
+    """
+
+    array: bytes
+    header: Mapping[str, Any]
+    taken: bool = False

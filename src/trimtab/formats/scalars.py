@@ -8,9 +8,9 @@ import re
 
 Scalar = str | int | float | bool | None
 
-_WORDS: dict[str, Scalar] = {"": None, "~": None} | {
+_WORDS: dict[str, Scalar] = {
     spelling: value
-    for value, words in ((None, "null"), (True, "y yes true on"), (False, "n no false off"))
+    for value, words in ((None, "null ~"), (True, "y yes true on"), (False, "n no false off"))
     for word in words.split()
     for spelling in (word, word.capitalize(), word.upper())
 }
@@ -23,7 +23,7 @@ _LONGEST_NUMBER = 400
 def resolve(text: str) -> Scalar:
     if text[:1] in _NUMBER_STARTS:
         return _number(text)
-    return _WORDS.get(text, text)
+    return _WORDS.get(text, text) if text else None
 
 
 def as_key(value: Scalar) -> str:

@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from trimtab.errors import InputError
-from trimtab.formats import limits, lookalikes, streams, yaml
+from trimtab.formats import json, limits, lookalikes, streams, yaml
+from trimtab.formats.findings import Finding, Malformed
 from trimtab.formats.located import Path, line_of, mappings_in, spell
 
 Kind = Literal["DeschedulerPolicy", "KubeSchedulerConfiguration"]
@@ -25,10 +26,9 @@ _NAMED_IN_TEXT = re.compile(rf"""kind\\?["']?\s*:\s*\\?["']?({POLICY}|{SCHEDULER
 _SHAPED_IN_TEXT = re.compile(r"""(?:profiles|strategies)["']?\s*:""")
 _STALE_COPIES = ("kubectl.kubernetes.io/last-applied-configuration", "managedFields")
 _MOST_NESTED_TEXTS = 4
-_MOST_VALUES = 2_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Found:
     """One configuration in a file. If it could not be parsed, `fault` says why."""
 
@@ -63,7 +63,7 @@ def find_one(argument: str, kind: Kind) -> tuple[str, Any]:
     if len(chosen) != 1:
         raise InputError(ask_to_choose(path, candidates, choice))
     if chosen[0].fault:
-        raise InputError(f"{name}: {chosen[0].fault}")
+        raise Malformed(Finding.of_fault(name, chosen[0].fault))
     return name, chosen[0].document
 
 
@@ -80,15 +80,19 @@ def ask_to_choose(path: str, candidates: list[Found], choice: str | None) -> str
 
 def find_all(path: str, wanted: str = f"{POLICY} or {SCHEDULER}") -> list[Found]:
     """Every configuration of either kind in a file, in order. Finding none is an error."""
-    data = b""
+    name = streams.display_name(path)
     try:
         data = streams.read_bytes(path, limits.CONFIGURATION_BYTES)
-        documents = yaml.parse_located(data)
-        if found := search(documents):
-            return found
-        raise InputError(f"holds no {wanted}{_holds_instead(documents)}")
     except InputError as error:
-        raise InputError(f"{streams.display_name(path)}: {lookalikes.explain(data, str(error))}") from None
+        raise InputError(f"{name}: {error}") from None
+    try:
+        documents = yaml.parse_located(json.as_yaml(data))
+        found = search(documents)
+    except InputError as error:
+        raise Malformed(Finding.of_fault(name, lookalikes.explain(data, str(error)))) from None
+    if not found:
+        raise InputError(f"{name}: " + lookalikes.explain(data, f"holds no {wanted}{_holds_instead(documents)}"))
+    return found
 
 
 def search(documents: list[Any]) -> list[Found]:
@@ -98,7 +102,7 @@ def search(documents: list[Any]) -> list[Found]:
 
 class _Searcher:
     def __init__(self) -> None:
-        self._budget = _MOST_VALUES
+        self._budget = limits.CONFIGURATION_VALUES
 
     def walk(self, value: Any, path: Path, owner: str, line: int | None, texts: int) -> Iterator[Found]:
         self._spend(1)
@@ -112,6 +116,7 @@ class _Searcher:
 
     def _mapping(self, value: dict[str, Any], path: Path, owner: str, line: int | None, texts: int) -> Iterator[Found]:
         if kind := _kind_of(value, path):
+            self._spend_on(value)
             yield Found(kind, value, line, owner, path)
             return
         for key, item in value.items():
@@ -140,10 +145,15 @@ class _Searcher:
         for document in documents:
             yield from self.walk(document, path, owner, line_of(document) or line, texts + 1)
 
+    def _spend_on(self, value: Any) -> None:
+        self._spend(1)
+        for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+            self._spend_on(item)
+
     def _spend(self, values: int) -> None:
         self._budget -= values
         if self._budget < 0:
-            raise InputError(f"expands to more than the limit of {_MOST_VALUES:,} values")
+            raise InputError(f"expands to more than the limit of {limits.CONFIGURATION_VALUES:,} values")
 
 
 def _kind_of(value: dict[str, Any], path: Path) -> Kind | None:

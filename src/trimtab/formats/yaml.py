@@ -17,9 +17,10 @@ from trimtab.formats.located import LocatedList, LocatedMap
 from trimtab.formats.pieces import Piece
 from trimtab.formats.streams import ChunkReader
 
-_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TEXT_TAGS = frozenset({"!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "binary", "timestamp"))})
-_MERGE = "<<"
+_MERGE = "\ud800"  # stands for an unquoted `<<`, and is no text that a file can hold
+_TOO_DEEP = f"nested deeper than the limit of {limits.DEPTH} levels"
 _VALUE_BYTES = 16  # the least that a value counts for when an alias repeats it
 
 
@@ -36,6 +37,20 @@ def parse_located(text: str | bytes, first_line: int = 1) -> list[Any]:
 def stream(chunks: Iterator[bytes]) -> Iterator[Piece]:
     """The documents of a dump, with top-level lists and `items` taken apart."""
     return _Streamer(chunks).pieces()
+
+
+def dump(documents: list[Any]) -> str:
+    """YAML that Kubernetes reads back as it was: PyYAML alone would leave text such as `y` or `1e3` unquoted."""
+    return yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False, width=1000)
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        ambiguous = tag.endswith(":str") and not isinstance(scalars.resolve(value), str)
+        return super().represent_scalar(tag, value, '"' if ambiguous else style)
 
 
 class _Anchor(NamedTuple):
@@ -109,7 +124,7 @@ class _Builder:
 
     def _reach(self, depth: int, event: Any) -> None:
         if depth > limits.DEPTH:
-            raise self._error(event, f"nested deeper than the limit of {limits.DEPTH} levels")
+            raise self._error(event, _TOO_DEEP)
         self._deepest = max(self._deepest, depth)
 
     def _alias(self, event: Any, depth: int) -> Any:
@@ -135,23 +150,27 @@ class _Builder:
         mapping: dict[str, Any] = {}
         while type(event := self._next()) is not yaml.MappingEndEvent:
             key = self._key(event, depth)
-            if key in mapping:
+            if key in mapping and key is not _MERGE:
                 raise self._error(event, f"the key {key!r} is given twice")
-            mapping[key] = self._value(self._next(), depth)
+            mapping[key] = self._sources(mapping, depth) if key is _MERGE else self._value(self._next(), depth)
         return self._merged(mapping, start) if _MERGE in mapping else mapping
 
     def _key(self, event: Any, depth: int) -> str:
         key = self._value(event, depth)
         if type(key) is str:
-            return key
+            return _MERGE if key == "<<" and not getattr(event, "style", True) else key
         if isinstance(key, dict | list):
             raise self._error(event, "a mapping or a list stands where a key should")
         return scalars.as_key(key)
 
+    def _sources(self, mapping: dict[str, Any], depth: int) -> list[Any]:
+        """What `<<` merges into the mapping. Of two such keys, the later wins."""
+        value = self._value(self._next(), depth)
+        return [*(value if isinstance(value, list) else [value]), *mapping.get(_MERGE, ())]
+
     def _merged(self, mapping: dict[str, Any], start: Any) -> dict[str, Any]:
         """Apply `<<`: the mapping's own keys win, then those of the earlier source."""
-        sources = mapping.pop(_MERGE)
-        for source in sources if isinstance(sources, list) else [sources]:
+        for source in mapping.pop(_MERGE):
             if not isinstance(source, dict):
                 raise self._error(start, "<< takes a mapping or a list of mappings")
             for key, value in source.items():
@@ -170,6 +189,8 @@ class _Builder:
             yield
         except yaml.MarkedYAMLError as error:
             line = (error.problem_mark.line if error.problem_mark else 0) + self._first_line
+            if "nesting depth" in (error.problem or ""):  # newer versions of libyaml look ahead and stop by themselves
+                raise InputError(f"line {line}: {_TOO_DEEP}") from None
             raise InputError(f"line {line}: not valid YAML: {error.problem}{self._likely_fix(error)}") from None
         except yaml.reader.ReaderError as error:
             raise InputError(f"byte {error.position}: not UTF-8 text ({error.reason}); save it as UTF-8") from None
@@ -200,6 +221,9 @@ class _LocatingBuilder(_Builder):
         mapping = LocatedMap(self._line(start))
         while type(event := self._next()) is not yaml.MappingEndEvent:
             key = self._key(event, depth)
+            if key is _MERGE:
+                mapping[key] = self._sources(mapping, depth)
+                continue
             if key in mapping:
                 mapping.repeated.append(key)
             mapping.put(key, self._value(self._next(), depth), self._line(event))
@@ -223,6 +247,9 @@ class _Streamer(_Builder):
         streamed = False
         while type(event := self._next()) is not yaml.MappingEndEvent:
             key = self._key(event, 1)
+            if key is _MERGE:
+                fields[key] = self._sources(fields, 1)
+                continue
             if key in fields:
                 if key != next(iter(fields)):
                     raise self._error(event, f"the key {key!r} is given twice; put --- between documents")

@@ -1,16 +1,25 @@
 """Typed objects from cluster dumps, streamed: no file is ever held whole."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import msgspec
 
 from trimtab.errors import InputError
 from trimtab.formats import dumps, limits, streams
-from trimtab.formats.pieces import Json
+from trimtab.formats.pieces import Json, Run
 from trimtab.objects.decoder import Decoder
 from trimtab.objects.kinds import KINDS, KUBECTL_DUMP, KubeObject
+from trimtab.objects.pod_reader import PodReader, WirePod
 
 _BUILT_IN = {f"{kind.name}.{kind.group}": kind.name for kind in KINDS.values()}
+
+
+class _ListedPod(WirePod, frozen=True):
+    kind: str = ""
+
+
+_listed_pods = msgspec.json.Decoder(list[_ListedPod]).decode
 
 
 def read_dumps(paths: Sequence[str], decoder: Decoder) -> Iterator[KubeObject]:
@@ -30,22 +39,39 @@ def read_dumps(paths: Sequence[str], decoder: Decoder) -> Iterator[KubeObject]:
 class _Reader:
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder
+        self._pods = PodReader()
         self._seen = 0
         self.used = False
         self.ignored: set[str] = set()
 
     def objects(self, file: str) -> Iterator[KubeObject]:
-        decode = self._decoder.decode
         for batch in dumps.read_batches(file):
-            self._count(len(batch))
-            try:
-                decoded = [decode(_BUILT_IN.get(kind, kind), item) or self._ignore(kind, item) for kind, item in batch]
-            except (msgspec.DecodeError, UnicodeError) as error:
-                raise InputError(f"an object is not valid JSON in UTF-8: {error}") from None
-            except RecursionError:
-                raise InputError("nested too deeply") from None
+            decoded = self._all_pods(batch) if isinstance(batch, Run) else self._one_by_one(batch)
+            self._count(len(decoded))
             self.used = self.used or any(decoded)
             yield from filter(None, decoded)
+
+    def _all_pods(self, run: Run) -> Sequence[KubeObject]:
+        """Most of a dump is runs of pods, which need no splitting. Any doubt leaves the run to `_one_by_one`."""
+        if dumps.first_kind(run) != "Pod":
+            return ()
+        implied = dumps.implied_kind(run.header)
+        with suppress(InputError, msgspec.DecodeError, UnicodeError, RecursionError):
+            wires = _listed_pods(run.array)
+            if all((wire.kind or implied) == "Pod" and wire.api_version in ("v1", "") for wire in wires):
+                pods = list(map(self._pods.read, wires))
+                run.taken = True
+                return pods
+        return ()
+
+    def _one_by_one(self, batch: dumps.Batch) -> Sequence[KubeObject | None]:
+        decode = self._decoder.decode
+        try:
+            return [decode(_BUILT_IN.get(kind, kind), item) or self._ignore(kind, item) for kind, item in batch]
+        except (msgspec.DecodeError, UnicodeError) as error:
+            raise InputError(f"an object is not valid JSON in UTF-8: {error}") from None
+        except RecursionError:
+            raise InputError("nested too deeply") from None
 
     def _count(self, objects: int) -> None:
         self._seen += objects

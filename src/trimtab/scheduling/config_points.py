@@ -65,7 +65,7 @@ class Points:
                 if entry.name != "*" and entry.name not in self._plugins:
                     message = f"no plugin is called {entry.name!r}, so this disables nothing{self._hint(entry.name)}"
                     report.add("warning", (*path, point, "disabled", index), message)
-        if not self.unknown():
+        if not self.unknown() and not report.at("error"):
             for point, message in self._gaps():
                 report.error((*path, point), message)
         for before, point in _PREPARES_FOR.items():

@@ -49,7 +49,7 @@ def upgrade(report: Report) -> None:
 
 def _from_beta(document: dict[str, Any], version: str, report: Report) -> None:
     message = f"converted from {version.rpartition('/')[2]}; `trimtab check --print` writes it as v1"
-    report.add("warning", ("apiVersion",), message + _OLD_VERSIONS[version])
+    report.add("warning", (), message + _OLD_VERSIONS[version])
     document["apiVersion"] = API_VERSION
     for field in _REMOVED_FIELDS:
         if document.pop(field, None):
