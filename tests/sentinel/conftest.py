@@ -1,9 +1,12 @@
+import os
 import socket
 
 import pytest
 
 from tests.sentinel.servers import Server
 from trimtab.sentinel.notify import delivery
+
+VARIABLES = {"DESCHEDULER_URL", "SLACK_WEBHOOK_URL", "SENTINEL_WEBHOOK_URL", "ALERTMANAGER_URL", "SENTINEL_STATE"}
 
 
 @pytest.fixture
@@ -30,3 +33,10 @@ def refusing_url():
 @pytest.fixture(autouse=True)
 def no_retry_pauses(monkeypatch):
     monkeypatch.setattr(delivery, "RETRY_PAUSES", (0, 0))
+
+
+@pytest.fixture(autouse=True)
+def no_real_sources_or_channels(monkeypatch):
+    for name in list(os.environ):
+        if name in VARIABLES or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)

@@ -36,6 +36,7 @@ def judge(
         notes += _notes(state.tally)
         checks += _close_tally(state, processes, now, limits, notes)
     if seen.cluster:
+        manifest = _with_balance(manifest, seen.cluster)
         checks += _cluster_checks(state, seen.cluster, now, limits, notes)
     made = [check for check in checks if check] or [Check("blind", Status.UNKNOWN, "there is nothing to check")]
     return with_checks(replace(manifest, notes=tuple(notes)), *made), state
@@ -96,6 +97,16 @@ def _with_counts(manifest: Manifest, state: State) -> Manifest:
     )
 
 
+def _with_balance(manifest: Manifest, cluster: ClusterView) -> Manifest:
+    nodes = cluster.utilization
+    return replace(
+        manifest,
+        underused_nodes=len(nodes.under) if nodes else None,
+        overused_nodes=len(nodes.over) if nodes else None,
+        pool_spreads={pool.name: round(pool.spread, 1) for pool in cluster.pools},
+    )
+
+
 def _notes(tally: Tally) -> list[str]:
     notes = list(tally.notes)
     if tally.counts.unrecognised:
@@ -134,8 +145,8 @@ def _cluster_checks(
         if thresholds is None:
             notes.append(f"{balance.describe(nodes)}; it is too early to say whether that persists")
         checks += [thresholds, balance.rebalancing_stall(state, nodes, limits)]
-    if cluster.events is None:
-        notes.append("the dump holds no Events, so churn and harm are not judged")
+    if cluster.events is None or (cluster.events and not cluster.workloads):
+        notes.append("churn and harm are not judged: they need both Events and workloads, and the dump lacks one")
     else:
         workloads.remember_harm(state, cluster)
         checks += [workloads.churn(cluster, now, limits), workloads.harm(state, cluster, now, limits)]

@@ -44,6 +44,9 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     checks: tuple[Check, ...] = ()
     dry_run_evictions: int | None = None
     evictions_by_strategy: dict[str, int] = {}
+    underused_nodes: int | None = None
+    overused_nodes: int | None = None
+    pool_spreads: dict[str, float] = {}
     first_audit: bool = False
     counted_since: datetime | None = None
     notes: tuple[str, ...] = ()

@@ -130,14 +130,20 @@ class Observations:
     cluster_failure: str | None = None
 
 
-_LONGEST_GENERATED_NAME = 63
-_RANDOM_SUFFIX = 5
+# The API server cuts a generated name's prefix to this length, dash and all, and adds five characters.
+_LONGEST_PREFIX = 58
+_LONGEST_NAME = 63
 
 
 def workload_key(pod_key: str) -> str:
     """What the pods of one owner share of their names. An Event names no owner, and its pod is gone."""
     namespace, _, name = pod_key.partition("/")
     stem, dash, suffix = name.rpartition("-")
-    if len(name) == _LONGEST_GENERATED_NAME and len(suffix) > _RANDOM_SUFFIX:
-        return f"{namespace}/{name[:-_RANDOM_SUFFIX]}"  # the API server cut the prefix, dash and all
-    return f"{namespace}/{stem if dash else name}"
+    cut = len(name) == _LONGEST_NAME and len(suffix) > _LONGEST_NAME - _LONGEST_PREFIX
+    return owner_key(f"{namespace}/{stem if dash and not cut else name}")
+
+
+def owner_key(key: str) -> str:
+    """The `workload_key` of the pods of the controller `namespace/name`."""
+    namespace, _, name = key.partition("/")
+    return f"{namespace}/{name[:_LONGEST_PREFIX].removesuffix('-')}"

@@ -16,7 +16,7 @@ class Thresholds:
     max_idle_cycles: int = 1
     throttled_audits: int = 3
     threshold_audits: int = 2
-    max_imbalance: float = 50.0
+    max_imbalance: int = 50
     rebalance_audits: int = 3
     churn_evictions: int = 3
     churn_window: timedelta = timedelta(hours=1)

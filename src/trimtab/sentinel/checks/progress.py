@@ -53,7 +53,9 @@ def stall(processes: Sequence[Process], now: datetime, limits: Thresholds) -> Ch
             " a descheduler skips its cycle when, for one, fewer than two nodes are Ready and match its nodeSelector"
         )
         return verdict("stall", True, detail, latest.idle_cycles, limits.max_idle_cycles)
-    detail = f"the cycle count was last seen to move at {moment(latest.progressed)}, {span(quiet)} ago"
+    detail = (
+        f"the cycle count has stood at {latest.cycles} for at least {span(quiet)}, since {moment(latest.progressed)}"
+    )
     return verdict(
         "stall", quiet > limit, f"{detail} (limit {span(limit)})", quiet.total_seconds(), limit.total_seconds()
     )

@@ -1,7 +1,7 @@
 """How to reach a metrics endpoint or a Prometheus server: trust, credentials and patience."""
 
 import ssl
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -14,7 +14,6 @@ class Access:
     server_name: str | None = None
     skip_verify: bool = False
     token_file: Path | None = None
-    token: str | None = field(default=None, repr=False)
     timeout: float = 10.0
 
     def tls(self) -> ssl.SSLContext | bool:
@@ -30,7 +29,7 @@ class Access:
 
     def headers(self) -> dict[str, str]:
         """Reads the token anew, since projected tokens rotate."""
-        token = read_secret(self.token_file, "--bearer-token-file") if self.token_file else (self.token or "").strip()
+        token = read_secret(self.token_file, "--bearer-token-file") if self.token_file else ""
         if not (token.isascii() and token.isprintable()):
             raise InputError("the bearer token must be one line of ASCII text")
         return {"Authorization": f"Bearer {token}"} if token else {}

@@ -6,6 +6,8 @@ both), and builds every sample of every family.
 
 import codecs
 import re
+import string
+from functools import lru_cache
 
 from trimtab.sentinel.observations import Reading
 from trimtab.sentinel.sources.samples import WANTED, Samples, SourceError
@@ -13,15 +15,17 @@ from trimtab.sentinel.sources.samples import WANTED, Samples, SourceError
 MAX_BYTES = 128 * 2**20
 MAX_LINE = 2**16
 
-_QUOTED = r'"(?:[^"\\]++|\\.)*+"'
+_QUOTED = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 _NAME = r"[a-zA-Z_:][a-zA-Z0-9_:]*+"
-_PAIR = rf"\s*+(?:{_NAME}|{_QUOTED})\s*+(?:=\s*+{_QUOTED}\s*+)?"
+# The first form is the usual one, and is there for speed.
+_PAIR = rf"(?:{_NAME}={_QUOTED}|\s*+(?:{_NAME}\s*+=\s*+{_QUOTED}|{_QUOTED}(?:\s*+=\s*+{_QUOTED})?)\s*+)"
 _SAMPLE = re.compile(
-    rf"({_NAME}|(?={{))(?:\s*+{{((?:{_PAIR},)*+(?:{_PAIR})?)\s*+}}\s*+|\s++)"
+    rf"({_NAME}|(?={{))(?:\s*+{{((?:{_PAIR}(?:,|(?=}})))*+)\s*+}}\s*+|\s++)"
     r"([-+]?(?:[0-9.]++(?:[eE][-+]?[0-9]++)?|(?i:inf(?:inity)?|nan)))(?:\s++[-+0-9.eE]++)?(?:\s++#.*)?",
     re.ASCII,
 )
 _LABEL = re.compile(rf'({_NAME})\s*+=\s*+"((?:[^"\\]++|\\.)*+)"')
+_AROUND_A_NAME = ",=" + string.whitespace
 _ESCAPE = re.compile(r"\\(.)")
 # Upstream's server prints these before its own metrics, and its start time after them.
 _BEFORE_START_TIME = ("aggregator_", "apiserver_")
@@ -84,13 +88,26 @@ class ExpositionReader:
             raise SourceError(f"line {self._lines} {what}")
         name, labels, value = sample.groups()
         if name in WANTED:
-            self._samples.add(name, _labels(labels or ""), value)
+            self._samples.add(name, labels or "", *_result_and_strategy(labels or ""), value)
         elif name.startswith(_BEFORE_START_TIME):
             self._start_time_due = True
 
 
-def _labels(text: str) -> dict[str, str]:
-    labels = dict(_LABEL.findall(text))
-    if "\\" in text:
-        return {name: _ESCAPE.sub(lambda m: "\n" if m[1] == "n" else m[1], value) for name, value in labels.items()}
-    return labels
+def _result_and_strategy(labels: str) -> tuple[str, str]:
+    if "\\" in labels:
+        found = dict(_LABEL.findall(labels))
+        return _unescaped(found.get("result", "")), _unescaped(found.get("strategy", ""))
+    # With no escapes, quotes alone part names from values, and nearly all series have the same names.
+    parts = labels.split('"')
+    result, strategy = _positions(tuple(parts[::2]))
+    return parts[result] if result else "", parts[strategy] if strategy else ""
+
+
+@lru_cache(maxsize=64)
+def _positions(between_values: tuple[str, ...]) -> tuple[int | None, int | None]:
+    names = {text.strip(_AROUND_A_NAME): 2 * index + 1 for index, text in enumerate(between_values) if "=" in text}
+    return names.get("result"), names.get("strategy")
+
+
+def _unescaped(value: str) -> str:
+    return _ESCAPE.sub(lambda escape: "\n" if escape[1] == "n" else escape[1], value)

@@ -78,10 +78,11 @@ def _view(result: list[_Series], end: int) -> MetricsView:
     moments: dict[int, dict[str, Samples]] = defaultdict(lambda: defaultdict(Samples))
     down = []
     for series in result:
-        name, target = series.metric.get("metric"), f"{series.metric.get('job')}/{series.metric.get('instance')}"
+        name, target = series.metric.get("metric", ""), f"{series.metric.get('job')}/{series.metric.get('instance')}"
+        labels = series.metric.get("result", ""), series.metric.get("strategy", "")
         for time, value in series.values:
             if name in (*DESCHEDULER, START_TIME):
-                moments[round(time)][target].add(name, series.metric, value)
+                moments[round(time)][target].add(name, repr(labels), *labels, value)
             elif (name, round(time), value) == ("up", end, "0"):
                 down.append(f"Prometheus cannot scrape {target}")
     present = _readings(moments.pop(end, {}))

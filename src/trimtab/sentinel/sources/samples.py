@@ -43,16 +43,16 @@ class Samples:
         """Whether any of them is a descheduler's."""
         return bool(self._series)
 
-    def add(self, name: str, labels: Mapping[str, str], text: str) -> None:
+    def add(self, name: str, identity: str, result: str, strategy: str, text: str) -> None:
+        """`identity` tells the series from the others of its name."""
         if name == START_TIME:
             self._started = datetime.fromtimestamp(_number(name, text, _LATEST_START), UTC)
             return
         series = self._series[name]
-        identity = "\0".join(map("\0".join, sorted(labels.items())))
         if identity in series:
             raise SourceError(f"a series of {name} appears twice, as if two scrapes had been joined")
         series[identity] = count = round(_number(name, text, _LARGEST_COUNT))
-        self._sums[name][labels.get("result", ""), labels.get("strategy", "")] += count
+        self._sums[name][result, strategy] += count
 
     def reading(self, address: str) -> Reading:
         if not self:

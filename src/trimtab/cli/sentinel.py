@@ -1,0 +1,128 @@
+"""`trimtab sentinel`: one audit, audits on a schedule, and their history."""
+
+import asyncio
+import sys
+from datetime import timedelta
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+
+from trimtab.cli.options import Now, parse_now
+from trimtab.cli.output import console, print_document, print_warnings, safe, table
+from trimtab.cli.sentinel_flags import (
+    ReportFlags,
+    SourceFlags,
+    ThresholdFlags,
+    duration,
+    option,
+    switch,
+    with_flag_groups,
+)
+from trimtab.cli.sentinel_history import history
+from trimtab.cli.sentinel_setup import build
+from trimtab.errors import InputError
+from trimtab.sentinel.export import kestra_line
+from trimtab.sentinel.manifest import Manifest, Status
+from trimtab.sentinel.runner import wall_clock
+from trimtab.sentinel.state import load_state
+
+command = typer.Typer(help="Audit any descheduler.", no_args_is_help=True, rich_markup_mode=None)
+
+_USUAL_PERIOD = timedelta(minutes=20)
+_STYLES = {Status.NOMINAL: "green", Status.ALERT: "bold red", Status.UNKNOWN: "bold yellow"}
+
+
+class AuditFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    YAML = "yaml"
+    KESTRA = "kestra"
+
+
+@command.command()
+@with_flag_groups
+def audit(
+    sources: SourceFlags,
+    limits: ThresholdFlags,
+    report: ReportFlags,
+    state_json: Annotated[
+        str | None,
+        option(
+            "The `state` that the last audit printed, or {} at first, in place of an archive.", "JSON", "SENTINEL_STATE"
+        ),
+    ] = None,
+    now: Now = None,
+    output: Annotated[AuditFormat, typer.Option("-o", "--output", help="How to print the result.")] = AuditFormat.TABLE,
+    all_checks: Annotated[bool, switch("--all-checks", "Show the checks of a nominal audit too.")] = False,
+) -> None:
+    """Make one audit. Exits with 0 for NOMINAL, 1 for ALERT and 3 for UNKNOWN."""
+    sentinel = build(sources, limits, report, _USUAL_PERIOD)
+    carried = None if state_json is None else load_state(state_json)
+    if carried:
+        sentinel.archive = report.state
+    if now:
+        time = parse_now(now)
+        sentinel.clock = lambda: time
+    result = asyncio.run(sentinel.audit(carried))
+    print_warnings(result.warnings)
+    if output is AuditFormat.KESTRA:
+        print(kestra_line(result.manifest, result.state))
+        return
+    if output is AuditFormat.TABLE:
+        _print_audit(result.manifest, all_checks)
+    else:
+        print_document(msgspec.to_builtins(result.manifest) | ({"state": result.state} if carried else {}), output)
+    if carried and output is AuditFormat.TABLE:
+        print_warnings(["the new state is only printed with -o json, yaml or kestra"])
+    raise typer.Exit(result.manifest.status.exit_code)
+
+
+def _print_audit(manifest: Manifest, all_checks: bool) -> None:
+    print(safe(manifest.summary()))
+    if not (manifest.firing or all_checks):
+        return
+    from rich.text import Text
+
+    checks = table("CHECK", "STATUS", "EVIDENCE")
+    for check in manifest.checks:
+        checks.add_row(check.name, Text(check.status, _STYLES[check.status]), safe(check.detail))
+    console().print(checks)
+    sys.stdout.writelines(f"note: {safe(note)}\n" for note in manifest.notes)
+
+
+@command.command()
+@with_flag_groups
+def watch(
+    sources: SourceFlags,
+    limits: ThresholdFlags,
+    report: ReportFlags,
+    schedule: Annotated[str, option("When to audit, in UTC unless it starts with CRON_TZ=.", "CRON")] = "*/20 * * * *",
+    scrape_interval: Annotated[
+        timedelta, duration("Between audits; keep it shorter than a cycle. 0 turns it off.", zero=True)
+    ] = timedelta(seconds=30),
+    bind_address: Annotated[str, option("Where to serve /metrics, /healthz and /readyz.", "IP")] = "127.0.0.1",
+    secure_port: Annotated[int, option("Their HTTPS port; 0 turns it off.", "PORT", min=0, max=65535)] = 10261,
+    tls_cert_file: Annotated[Path | None, option("Their certificate. The default is self-signed.", "FILE")] = None,
+    tls_private_key_file: Annotated[Path | None, option("Its key.", "FILE")] = None,
+    logging_format: Annotated[str, option("text or json.", "FORMAT")] = "text",
+) -> None:
+    """Audit now and then on a schedule, until stopped."""
+    from trimtab.live.cron import Schedule
+    from trimtab.live.lifecycle import run_until_signalled
+    from trimtab.live.logs import configure_logging
+    from trimtab.live.server import Serving
+    from trimtab.sentinel import watch as watching
+
+    if "-" in (sources.files or ()):
+        raise InputError("watch reads its dump at every audit, so it cannot be standard input")
+    times = Schedule(schedule)
+    sentinel = build(sources, limits, report, watching.longest_gap(times, wall_clock()))
+    configure_logging(logging_format)
+    serving = Serving(bind_address, secure_port, tls_cert_file, tls_private_key_file)
+    run_until_signalled(watching.watch(sentinel, times, scrape_interval or None, serving))
+
+
+command.command()(history)

@@ -1,0 +1,53 @@
+"""Asks the planner how the nodes stand against the policy's LowNodeUtilization, and what keeps them so."""
+
+from collections import Counter
+from datetime import datetime
+
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.plan import Code, Plan
+from trimtab.descheduling.planning import make_plan, usage_needs
+from trimtab.descheduling.policy import Policy
+from trimtab.scheduling.engine import Engine
+from trimtab.sentinel.observations import Utilization
+from trimtab.sentinel.wording import counted, ranked, some
+
+_STRATEGY = "LowNodeUtilization"
+_OBSTACLES: dict[str, str] = {
+    Code.BUDGET: "disruption budgets",
+    Code.LIMIT: "the policy's limits",
+    Code.PROTECTED: "not evictable",
+    Code.NO_FIT: "no fit on another node",
+    Code.NODE_FIT: "no fit on another node",
+}
+
+
+def assess(
+    cluster: Cluster, policy: Policy, engine: Engine | None, now: datetime
+) -> tuple[Utilization | None, list[str]]:
+    """The nodes' standing, or else a note on why there is none."""
+    if not any(each.plugin.name == _STRATEGY for profile in policy.profiles for each in profile.balance):
+        return None, [f"the policy does not enable {_STRATEGY}, so thresholds are not judged"]
+    plan = make_plan(cluster, policy, engine or Engine(), now)
+    classes = [each for each in plan.classes if each.strategy == _STRATEGY]
+    if not classes:
+        why = "it goes by measured usage, which the sentinel does not read" if any(usage_needs(policy)) else ""
+        return None, [f"{_STRATEGY} is not judged: {why or some(plan.notes, '; ') or 'it has no nodes to work on'}"]
+    under = sorted({name for each in classes for name in each.underused})
+    over = sorted({name for each in classes for name in each.overused})
+    return Utilization(under, over, sum(each.excess for each in classes), _reason(plan, set(over))), []
+
+
+def _reason(plan: Plan, overused: set[str]) -> str:
+    moves = sum(move.source in overused for move in plan.moves)
+    skips = [skip for skip in plan.skipped if skip.strategy == _STRATEGY]
+    counts = Counter(_OBSTACLES.get(skip.code, str(skip.code)) for skip in skips)
+    example = {_OBSTACLES.get(skip.code, str(skip.code)): f"{skip.pod}: {skip.detail}" for skip in reversed(skips)}
+    obstacles = some(
+        [f"{name} ({counted(counts[name], 'pod')}, as {example[name]})" for name in ranked(counts)], "; ", 3
+    )
+    if moves:
+        held = f". The rest is held back by: {obstacles}" if obstacles else ""
+        return f"the planner can move {counted(moves, 'pod')}, so either nothing evicts them or they return{held}"
+    if obstacles:
+        return f"the planner can move nothing: {obstacles}"
+    return f"the planner can move nothing: {some(plan.notes, '; ') or 'nothing on the overused nodes is evictable'}"

@@ -1,0 +1,54 @@
+"""Reads the cluster and its eviction Events afresh for each audit. It needs only the right to list."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from trimtab.cluster.loading import build_cluster, dump_warnings
+from trimtab.cluster.state import Cluster
+from trimtab.kube.credentials import Credentials
+from trimtab.objects.dump import read_dumps
+from trimtab.objects.kinds import KINDS
+from trimtab.sentinel.observations import EvictionEvent
+from trimtab.sentinel.sources.events import EVENT, EventDecoder
+from trimtab.sentinel.sources.samples import SourceError
+
+
+class Snapshot(NamedTuple):
+    cluster: Cluster
+    events: Sequence[EvictionEvent] | None
+    server_version: str | None = None
+    notes: Sequence[str] = ()
+
+
+def read_files(paths: Sequence[str]) -> Snapshot:
+    decoder = EventDecoder()
+    cluster = build_cluster(read_dumps(paths, decoder))
+    if not (cluster.nodes or decoder.saw_events):
+        raise SourceError(f"{', '.join(paths)}: there are neither Nodes nor Events in it")
+    events = list(decoder.evictions.values()) if decoder.saw_events else None
+    return Snapshot(cluster, events, None, [" ".join(warning.split()) for warning in dump_warnings(cluster)])
+
+
+def read_live(credentials: Credentials) -> Snapshot:
+    from trimtab.kube.client import Client
+    from trimtab.kube.resources import Resource
+    from trimtab.live.fetch import read_all
+
+    cluster, decoder = Cluster(), EventDecoder()
+    events = Resource(EVENT.name, EVENT.api_version, EVENT.plural, "involvedObject.kind=Pod")
+
+    def take(resource: Resource, data: msgspec.Raw) -> None:
+        if found := decoder.decode(resource.kind, data):
+            cluster.put(found)
+
+    async def fetch() -> str:
+        async with Client(credentials) as client:
+            version = await client.server_version()
+            await read_all(client, [events, *map(Resource.of, KINDS.values())], take)
+            return version
+
+    version = asyncio.run(fetch())
+    return Snapshot(cluster, list(decoder.evictions.values()), version)
