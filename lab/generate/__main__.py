@@ -1,0 +1,14 @@
+"""Writes a generated cluster as a dump: `python -m lab.generate 1000 dump.json`."""
+
+import argparse
+from pathlib import Path
+
+from lab.generate import generate
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("nodes", type=int)
+parser.add_argument("file", type=Path)
+parser.add_argument("--pods-per-node", type=float, default=29)
+parser.add_argument("--seed", type=int, default=1)
+arguments = parser.parse_args()
+generate(arguments.nodes, arguments.pods_per_node, arguments.seed).write(arguments.file)
