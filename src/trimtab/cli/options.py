@@ -11,7 +11,10 @@ from trimtab.errors import InputError
 
 if TYPE_CHECKING:
     from trimtab.cluster.state import Cluster
+    from trimtab.descheduling.policy import Policy
+    from trimtab.extensions.loading import Plugins
     from trimtab.objects.kinds import Kind
+    from trimtab.scheduling.config import SchedulerConfig
     from trimtab.scheduling.engine import Engine
 
 Files = Annotated[
@@ -37,6 +40,9 @@ KubernetesVersion = Annotated[
 Now = Annotated[
     str | None, typer.Option("--now", metavar="RFC3339", help="The time to assume, in place of the clock's.")
 ]
+PluginFiles = Annotated[
+    list[str] | None, typer.Option("--plugin", metavar="FILE.py", help="Load the plugins in this file. Repeatable.")
+]
 Output = Annotated[Format, typer.Option("-o", "--output", help="How to print the result.")]
 
 
@@ -44,6 +50,28 @@ class Source(NamedTuple):
     cluster: "Cluster"
     server_version: str | None
     warnings: list[str]
+
+
+class Setup(NamedTuple):
+    """What the configuration files say. It is read before the cluster, since it decides which kinds are."""
+
+    plugins: "Plugins"
+    config: "SchedulerConfig | None"
+    policy: "Policy | None"
+    kinds: "frozenset[Kind]"
+
+
+def load_setup(
+    plugin_files: Sequence[str] | None, scheduler_config: str | None = None, policy_file: str | None = None
+) -> Setup:
+    from trimtab.descheduling.policy import load_policy
+    from trimtab.extensions.loading import kinds_read, load_plugins
+    from trimtab.scheduling.config import load_scheduler_config
+
+    plugins = load_plugins(plugin_files)
+    config = load_scheduler_config(scheduler_config, plugins.scheduling) if scheduler_config else None
+    policy = load_policy(policy_file, plugins.descheduling) if policy_file else None
+    return Setup(plugins, config, policy, kinds_read(config, policy))
 
 
 def parse_now(text: str | None) -> datetime:
@@ -75,11 +103,11 @@ def load_cluster(
         return Source(cluster, version, [])
 
 
-def load_engine(scheduler_config: str | None, kubernetes_version: str | None, source: Source) -> "Engine":
+def load_engine(config: "SchedulerConfig | str | None", kubernetes_version: str | None, source: Source) -> "Engine":
     """Its `warnings` are for the user."""
     from trimtab.scheduling.config import load_scheduler_config
     from trimtab.scheduling.engine import Engine
     from trimtab.scheduling.versions import choose_version
 
-    config = load_scheduler_config(scheduler_config) if scheduler_config else None
+    config = load_scheduler_config(config) if isinstance(config, str) else config
     return Engine(config, choose_version(kubernetes_version, source.server_version, source.cluster))

@@ -1,0 +1,1 @@
+"""Plugins from outside trimtab: finding them, and saying what they are."""
