@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from trimtab.descheduling.review import Intent
+    from trimtab.descheduling.reviewer import Intent
 
 FORMAT_VERSION = 1
 
@@ -33,6 +33,7 @@ class Code(StrEnum):
     ALREADY_MOVED = "AlreadyMoved"
     UNSETTLED = "WorkloadUnsettled"
     JOB = "JobWouldRestart"
+    NOT_REPLACED = "NotReplaced"
     UNVERIFIED = "Unverified"
     NO_GAIN = "NoGain"
     NO_FIT = "WouldBePending"

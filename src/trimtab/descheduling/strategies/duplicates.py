@@ -1,8 +1,22 @@
 """RemoveDuplicates: spreads the pods of one owner over the nodes that can take them."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from trimtab.cluster.arrays import Ints, Mask
+from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names
-from trimtab.descheduling.plugin import Plugin
+from trimtab.descheduling.goals import Goal, Guard, Rank, row_of
+from trimtab.descheduling.node_fit import suitable
+from trimtab.descheduling.picking import eviction_order
+from trimtab.descheduling.planner import Planner
+from trimtab.descheduling.plugin import Strategy
 from trimtab.formats.spec import Spec
+from trimtab.objects.pod import Pod
 
 
 class Args(Spec, frozen=True):
@@ -10,8 +24,99 @@ class Args(Spec, frozen=True):
     exclude_owner_kinds: tuple[str, ...] = ()
 
 
-# LOGIC
-class RemoveDuplicates(Plugin):
-    name = "RemoveDuplicates"
+class Family(NamedTuple):
+    """Pods are duplicates if they have the same owner and the same images."""
+
+    namespace: str
+    kind: str
+    name: str
+    images: tuple[str, ...]
+
+    @classmethod
+    def of(cls, pod: Pod) -> "Family":
+        owner = pod.controller or pod.owners[0]
+        return cls(pod.namespace, owner.kind, owner.name, tuple(sorted(pod.containers.images)))
+
+
+class Evener(Goal):
+    rank = Rank.DUPLICATES
+    aim = "leave its owner's pods more evenly spread"
+
+    def landings(self, pod: Pod, cluster: Cluster) -> Mask:
+        counts = _siblings(pod, cluster)
+        return counts < int(counts[row_of(pod, cluster)]) - 1
+
+
+class RemoveDuplicates(Strategy):
     Args = Args
-    points = frozenset({"balance"})
+    args: Args
+
+    def prepare(self, planner: Planner) -> Iterator[Guard]:
+        yield Guard(Rank.DUPLICATES, "the spread of its owner's pods over nodes", self._no_worse)
+
+    def balance(self, planner: Planner) -> None:
+        families: defaultdict[Family, defaultdict[str, list[Pod]]] = defaultdict(lambda: defaultdict(list))
+        for pod in filter(self._in_scope, planner.pods()):
+            if planner.verifies or not planner.protection(pod, pre_eviction=True):  # upstream counts no others
+                families[Family.of(pod)][pod.node_name].append(pod)
+        for by_node in families.values():
+            if planner.verifies:
+                _thin_out(by_node, planner)
+            else:
+                _thin_out_as_upstream(by_node, planner)
+
+    def _in_scope(self, pod: Pod) -> bool:
+        excluded = self.args.exclude_owner_kinds
+        if not pod.owners or (excluded and any(owner.kind in excluded for owner in pod.owners)):
+            return False
+        return self.args.namespaces.admits(pod.namespace)
+
+    def _no_worse(self, pod: Pod, cluster: Cluster) -> Mask | None:
+        if not self._in_scope(pod):
+            return None
+        counts = _siblings(pod, cluster)
+        return counts < int(counts[row_of(pod, cluster)])
+
+
+def _siblings(pod: Pod, cluster: Cluster) -> Ints:
+    """How many of the pod's family each row holds, the pod included."""
+    rows, images = cluster.columns.row_of, pod.containers.images
+    held = [
+        rows[each.node_name]
+        for each in cluster.pods_of((pod.controller or pod.owners[0]).uid)
+        if each.node_name and each.deleted is None and not each.finished
+        if each.containers.images == images or sorted(each.containers.images) == sorted(images)
+    ]
+    return np.bincount(np.array(held, np.intp), minlength=cluster.columns.size)
+
+
+def _thin_out(by_node: Mapping[str, list[Pod]], planner: Planner) -> None:
+    cluster, sample = planner.cluster, next(iter(by_node.values()))[0]
+    counts = _siblings(sample, cluster)
+    if counts.max() < 2:
+        return
+    fair = _fair_share(int(counts[planner.node_mask].sum()), [sample], planner)
+    for node in sorted(by_node, key=lambda name: -counts[cluster.columns.row_of[name]]):
+        row = cluster.columns.row_of[node]
+        for pod in sorted(by_node[node], key=eviction_order):
+            if fair is not None and counts[row] > fair and planner.try_move(pod, _goal(int(counts[row]), fair)):
+                counts = _siblings(sample, cluster)
+
+
+def _thin_out_as_upstream(by_node: Mapping[str, list[Pod]], planner: Planner) -> None:
+    extra = [pod for pods in by_node.values() for pod in pods[1:]]
+    if extra and (fair := _fair_share(len(extra) + len(by_node), extra, planner)):
+        for pods in by_node.values():
+            for pod in pods[fair:]:
+                planner.try_move(pod, _goal(len(pods), fair))
+
+
+def _fair_share(total: int, pods: Iterable[Pod], planner: Planner) -> int | None:
+    """The most pods that one node should hold; None if they have no choice of node."""
+    choices = [suitable(pod, planner.cluster) & planner.node_mask for pod in pods]
+    nodes = int(np.any([mask for mask in choices if mask.sum() > 1], axis=0).sum())
+    return ceil(total / nodes) if nodes > 1 else None
+
+
+def _goal(here: int, fair: int) -> Goal:
+    return Evener(f"{here} pods of its owner are on its node, and an even spread has {fair}")

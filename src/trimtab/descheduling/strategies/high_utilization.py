@@ -1,8 +1,21 @@
 """HighNodeUtilization: empties underused nodes, so that an autoscaler can remove them."""
 
+from collections.abc import Iterable, Sequence
+
+from trimtab.cluster.arrays import Mask
 from trimtab.descheduling.arguments import Names, Problems, exclusions_only, one_of, percentages
-from trimtab.descheduling.plugin import Plugin
+from trimtab.descheduling.draining import Pool
+from trimtab.descheduling.goals import Goal, Guard, Onto, Rank
+from trimtab.descheduling.load import Load, names_in, why_none_underused
+from trimtab.descheduling.node_fit import uncordoned
+from trimtab.descheduling.picking import eviction_order
+from trimtab.descheduling.plan import Code, NodeClasses, Refusal
+from trimtab.descheduling.planner import Planner
+from trimtab.descheduling.plugin import Strategy
+from trimtab.descheduling.wording import count, percent
+from trimtab.descheduling.workloads import is_daemon, is_static
 from trimtab.formats.spec import Spec
+from trimtab.objects.pod import Pod
 
 ONLY_THRESHOLDING = "OnlyThresholdingResources"
 
@@ -19,8 +32,74 @@ class Args(Spec, frozen=True):
         yield from exclusions_only("evictableNamespaces", self.evictable_namespaces)
 
 
-# LOGIC
-class HighNodeUtilization(Plugin):
-    name = "HighNodeUtilization"
+class HighNodeUtilization(Strategy):
     Args = Args
-    points = frozenset({"balance"})
+    args: Args
+
+    def prepare(self, planner: Planner) -> Iterable[Guard]:
+        classes = NodeClasses(self.name, planner.profile, tuple(self._classify(planner)), (), self.args.thresholds, 0)
+        self._underused = planner.classes(classes).underused
+        return ()
+
+    def balance(self, planner: Planner) -> None:
+        cluster = planner.cluster
+        underused = self._underused if planner.verifies else self._classify(planner)
+        load = Load.requested(cluster, self.args.thresholds)
+        staying = planner.node_mask & uncordoned(cluster) & ~cluster.node_labels.named(underused)
+        if why := self._why_idle(underused, staying, load, planner):
+            planner.note(why)
+            return
+        in_use = frozenset(names_in(staying, cluster))
+        pool = Pool(load, load.capacity, staying, cluster)
+        present = [node for node in underused if node in cluster.nodes]
+        for node in sorted(present, key=lambda name: load.size_on(cluster.columns.row_of[name])):
+            row = cluster.columns.row_of[node]
+            usage = ", ".join(f"{r} {percent(load.percent_on(row, r))}" for r in self.args.thresholds)
+            goal = Onto(f"empties its underused node ({usage})", in_use, Rank.PACKING, "stay in use")
+            if planner.verifies:
+                self._empty(node, goal, planner)
+            else:
+                self._drain_as_upstream(node, goal, pool, planner)
+
+    def _classify(self, planner: Planner) -> list[str]:
+        load = Load.requested(planner.cluster, self.args.thresholds)
+        return names_in(planner.node_mask & ~load.above(self.args.thresholds), planner.cluster)
+
+    def _why_idle(self, underused: Sequence[str], staying: Mask, load: Load, planner: Planner) -> str | None:
+        if not underused:
+            return why_none_underused(load, self.args.thresholds, planner.node_mask, planner.cluster)
+        if len(underused) <= self.args.number_of_nodes:
+            return f"{count(len(underused), 'node')} underused, and numberOfNodes is {self.args.number_of_nodes}"
+        if not staying.any():
+            return f"{len(underused)} of {len(planner.nodes)} nodes are underused, and no other can take their pods"
+        return None
+
+    def _is_load(self, pod: Pod) -> bool:
+        if ONLY_THRESHOLDING not in self.args.eviction_modes:
+            return True
+        return any(resource != "pods" and resource in pod.requests.wanted for resource in self.args.thresholds)
+
+    def _empty(self, node: str, goal: Goal, planner: Planner) -> None:
+        """All or nothing. DaemonSet and static pods go with their node, so they do not hold it."""
+        pods = [
+            pod for pod in planner.cluster.pods_on(node) if not (pod.terminating or is_daemon(pod) or is_static(pod))
+        ]
+        pods = sorted(filter(self._is_load, pods), key=lambda pod: (-pod.requests.wanted.get("cpu", 0), pod.key))
+        for pod in pods:
+            excluded = not self.args.evictable_namespaces.admits(pod.namespace)
+            refusal = (
+                Refusal(Code.PROTECTED, "evictableNamespaces excludes it") if excluded else planner.protection(pod)
+            )
+            if refusal:
+                planner.skip(pod, refusal, along_with=pods)
+                return
+        planner.try_move(pods, goal)
+
+    def _drain_as_upstream(self, node: str, goal: Goal, pool: Pool, planner: Planner) -> None:
+        for pod in sorted(filter(self._is_load, planner.pods_on(node)), key=eviction_order):
+            if not (pool.has_room and self.args.evictable_namespaces.admits(pod.namespace)):
+                continue
+            if refusal := pool.refusal(pod):
+                planner.skip(pod, refusal)
+            elif planner.try_move(pod, goal):
+                pool.take(pod.requests.wanted)

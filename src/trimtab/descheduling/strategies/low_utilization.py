@@ -1,12 +1,27 @@
 """LowNodeUtilization: while some nodes are underused, takes load off the overused ones."""
 
+from collections.abc import Iterator, Mapping
+from functools import partial
+from math import inf
 from typing import Literal
 
+from trimtab.cluster.arrays import Mask
+from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, Problems, exclusions_only, not_negative, percentages
-from trimtab.descheduling.plugin import Plugin
+from trimtab.descheduling.draining import Pool
+from trimtab.descheduling.excess import AIM, LessExcess, lowering, no_more_excess, relief
+from trimtab.descheduling.gauges import METRIC, Measured, Queried, Requested
+from trimtab.descheduling.goals import Goal, Guard, Onto, Rank
+from trimtab.descheduling.load import Load, Thresholds, names_in, why_none_underused
+from trimtab.descheduling.node_fit import ready_nodes, uncordoned
+from trimtab.descheduling.picking import eviction_order
+from trimtab.descheduling.plan import Code, NodeClasses, Refusal
+from trimtab.descheduling.planner import Planner
+from trimtab.descheduling.plugin import Strategy
+from trimtab.descheduling.wording import count, percent
 from trimtab.formats.spec import Spec
-
-METRIC = "MetricResource"
+from trimtab.objects.pod import Pod
+from trimtab.objects.selectors import Selector
 
 
 class PrometheusQuery(Spec, frozen=True):
@@ -56,15 +71,145 @@ class Args(Spec, frozen=True):
         yield from exclusions_only("evictableNamespaces", self.evictable_namespaces)
         if low and high and low.keys() != high.keys():
             yield "targetThresholds", f"must name the same resources as thresholds ({', '.join(low)})"
-        for resource, percent in low.items():
-            if percent > high.get(resource, 100) and resource in high and not self.use_deviation_thresholds:
-                yield f"thresholds.{resource}", f"{percent:g} is above targetThresholds.{resource}, {high[resource]:g}"
+        for resource, limit in low.items():
+            if limit > high.get(resource, 100) and resource in high and not self.use_deviation_thresholds:
+                yield f"thresholds.{resource}", f"{limit:g} is above targetThresholds.{resource}, {high[resource]:g}"
         if self.metrics_utilization and self.metrics_utilization.query and list(low) != [METRIC]:
             yield "thresholds", f"must name only {METRIC} when the source is Prometheus"
 
+    def resolved(self, load: Load, nodes: Mask) -> tuple[Thresholds, Thresholds]:
+        """The thresholds and the targets in percent, with deviations turned into plain figures."""
+        if not self.use_deviation_thresholds:
+            return self.thresholds, self.target_thresholds
+        average = {resource: load.average(resource, nodes) for resource in self.thresholds}
+        low = {r: max(0.0, average[r] - deviation) for r, deviation in self.thresholds.items()}
+        return low, {r: min(100.0, average[r] + deviation) for r, deviation in self.target_thresholds.items()}
 
-# LOGIC
-class LowNodeUtilization(Plugin):
-    name = "LowNodeUtilization"
+
+def classify(
+    cluster: Cluster, args: Args, node_selector: Selector | None = None, load: Load | None = None
+) -> NodeClasses:
+    """The underused and overused nodes, by requests unless another load is given."""
+    load, nodes = load or Load.requested(cluster, args.thresholds), ready_nodes(cluster, node_selector)
+    thresholds, targets = args.resolved(load, nodes)
+    under = nodes & uncordoned(cluster) & ~load.above(thresholds)
+    over = nodes & load.above(targets) & ~under
+    underused, overused = tuple(names_in(under, cluster)), tuple(names_in(over, cluster))
+    return NodeClasses(LowNodeUtilization.name, "", underused, overused, targets, load.excess(targets, nodes))
+
+
+class LowNodeUtilization(Strategy):
     Args = Args
-    points = frozenset({"balance"})
+    args: Args
+
+    def prepare(self, planner: Planner) -> Iterator[Guard]:
+        self._gauge = self._choose_gauge(planner)
+        self._idle: str | None
+        if missing := self._gauge.missing(node.key for node in planner.nodes):
+            self._idle = f"usage is missing or stale for {len(missing)} of {len(planner.nodes)} nodes ({missing[0]})"
+            planner.warn(f"{self._idle}, so it evicts nothing. Only `trimtab descheduler` reads usage")
+            self._missing = True
+            return
+        self._missing = False
+        self._classes = planner.classes(self._classify(planner))
+        self._idle = self._why_idle(self._classes, planner)
+        if self.args.metrics_utilization is None:
+            allows = partial(no_more_excess, self._classes.targets)
+            yield Guard(Rank.LOAD, "the excess over LowNodeUtilization's targets", allows)
+        else:
+            yield Guard(Rank.LOAD, "the load of an overused node", partial(_not_onto, self._classes.overused))
+
+    def balance(self, planner: Planner) -> None:
+        if not (planner.verifies or self._missing):  # upstream classes nodes after the earlier strategies' evictions
+            self._classes = self._classify(planner)
+            self._idle = self._why_idle(self._classes, planner)
+        if self._idle:
+            planner.note(self._idle)
+            return
+        cluster, load, classes = planner.cluster, self._load(planner), self._classes
+        pool = Pool(load, load.ceilings(classes.targets), cluster.node_labels.named(classes.underused), cluster)
+        rows = {node: cluster.columns.row_of[node] for node in classes.overused if node in cluster.nodes}
+        if planner.verifies:
+            order = sorted(rows, key=lambda node: -load.overshoot(rows[node], classes.targets))
+        else:
+            order = sorted(rows, key=lambda node: -load.size_on(rows[node]))
+        for node in order:
+            self._relieve(node, load, pool, planner)
+
+    def _choose_gauge(self, planner: Planner) -> Requested:
+        source, usage = self.args.metrics_utilization, planner.cycle.usage
+        if source is None:
+            return Requested(self.args.thresholds)
+        return Queried(usage.queries.get(source.query, {})) if source.query else Measured(self.args.thresholds, usage)
+
+    def _load(self, planner: Planner) -> Load:
+        return self._gauge.load(planner.cluster, [*planner.cycle.evicted, *planner.moves])
+
+    def _classify(self, planner: Planner) -> NodeClasses:
+        return classify(planner.cluster, self.args, planner.node_selector, self._load(planner))
+
+    def _why_idle(self, classes: NodeClasses, planner: Planner) -> str | None:
+        cluster, load, underused = planner.cluster, self._load(planner), len(classes.underused)
+        if not underused:
+            thresholds, _ = self.args.resolved(load, planner.node_mask)
+            return why_none_underused(load, thresholds, planner.node_mask & uncordoned(cluster), cluster)
+        if underused <= self.args.number_of_nodes:
+            return f"{count(underused, 'node')} underused, and numberOfNodes is {self.args.number_of_nodes}"
+        if classes.overused:
+            return None
+        shares = (
+            (load.percent_on(cluster.columns.row_of[n.key], r), r, n) for n in planner.nodes for r in classes.targets
+        )
+        used, resource, node = max(shares, key=lambda each: each[0] - classes.targets[each[1]])
+        target = percent(classes.targets[resource])
+        return f"no node is overused: {node.key} is nearest on {resource}, {percent(used)} against {target}"
+
+    def _relieve(self, node: str, load: Load, pool: Pool, planner: Planner) -> None:
+        row, targets = planner.cluster.columns.row_of[node], self._classes.targets
+        untried = [pod for pod in planner.pods_on(node) if self.args.evictable_namespaces.admits(pod.namespace)]
+        allowed = self._allowance(node, planner)
+        self._rank(untried, row, load, planner)
+        while untried and (misses := load.misses(row, targets)) and (planner.verifies or pool.has_room):
+            pod = untried.pop(0)
+            amounts = self._gauge.of_pod(pod)
+            if amounts is None:
+                planner.skip(pod, planner.protection(pod) or Refusal(Code.NO_USAGE, "its usage is missing or stale"))
+            elif allowed <= 0:
+                planner.skip(pod, Refusal(Code.LIMIT, "the limit for its node is reached (evictionLimits.node)"))
+            elif not planner.verifies and (refusal := pool.refusal(pod)):
+                planner.skip(pod, refusal)
+            elif verdict := planner.try_move(pod, self._goal(misses, amounts, row, load, planner.cluster)):
+                allowed -= 1
+                pool.take(amounts)
+                load.add(row, amounts, -1)
+                if landing := verdict.moves[0].to:
+                    load.add(planner.cluster.columns.row_of[landing], amounts, 1)
+                self._rank(untried, row, load, planner)
+
+    def _rank(self, pods: list[Pod], row: int, load: Load, planner: Planner) -> None:
+        """Least important first; among equals, the pod that helps most, so that fewer have to move."""
+
+        def helps(pod: Pod) -> float:
+            return relief(self._gauge.of_pod(pod) or {}, row, load, self._classes.targets) if planner.verifies else 0
+
+        pods.sort(key=lambda pod: (eviction_order(pod), -helps(pod), pod.key))
+
+    def _allowance(self, node: str, planner: Planner) -> float:
+        limit = self.args.eviction_limits.node
+        if limit is None and not isinstance(self._gauge, Queried):
+            return inf
+        own = (node, planner.profile, planner.strategy)
+        spent = sum((move.source, move.profile, move.strategy) == own for move in planner.cycle.evicted)
+        return (1 if limit is None else limit) - spent
+
+    def _goal(self, misses: list[str], amounts: Mapping[str, int], row: int, load: Load, cluster: Cluster) -> Goal:
+        reason, targets = f"its node is overused on {misses[0]}", self._classes.targets
+        if isinstance(self._gauge, Queried):
+            return Onto(reason, self._classes.underused, Rank.LOAD, "be underused")
+        if isinstance(self._gauge, Measured):
+            return Onto(reason, names_in(lowering(amounts, row, load, targets), cluster), Rank.LOAD, AIM)
+        return LessExcess(reason, targets)
+
+
+def _not_onto(nodes: tuple[str, ...], pod: Pod, cluster: Cluster) -> Mask:
+    return ~cluster.node_labels.named(nodes)

@@ -1,8 +1,15 @@
 """PodLifeTime: restarts pods that are too old, or that are in a given state."""
 
+from datetime import datetime
+
 from trimtab.descheduling.arguments import Names, Problems, ScopedArgs, not_negative, one_of
-from trimtab.descheduling.plugin import Plugin
+from trimtab.descheduling.goals import Goal, Restart
+from trimtab.descheduling.picking import exit_codes, state_reasons
+from trimtab.descheduling.planner import Planner
+from trimtab.descheduling.plugin import Strategy
+from trimtab.descheduling.wording import count, duration
 from trimtab.formats.spec import Spec
+from trimtab.objects.pod import Condition, Pod
 
 _STATES = (
     *("Running", "Pending", "Succeeded", "Failed", "Unknown"),
@@ -24,6 +31,13 @@ class ConditionFilter(Spec, frozen=True):
             yield "type", "set at least one of type, status, reason and minTimeSinceLastTransitionSeconds"
         yield from not_negative("minTimeSinceLastTransitionSeconds", self.min_time_since_last_transition_seconds)
 
+    def matches(self, condition: Condition, now: datetime) -> bool:
+        fields = ((self.type, condition.type), (self.status, condition.status), (self.reason, condition.reason))
+        if any(wanted and wanted != actual for wanted, actual in fields):
+            return False
+        least, since = self.min_time_since_last_transition_seconds, condition.last_transition_time
+        return least is None or (since is not None and (now - since).total_seconds() >= least)
+
 
 class Args(ScopedArgs, frozen=True):
     owner_kinds: Names = Names()
@@ -41,8 +55,50 @@ class Args(ScopedArgs, frozen=True):
         yield from one_of("states", self.states, _STATES)
 
 
-# LOGIC
-class PodLifeTime(Plugin):
-    name = "PodLifeTime"
+class PodLifeTime(Strategy):
     Args = Args
-    points = frozenset({"deschedule"})
+    args: Args
+
+    def deschedule(self, planner: Planner) -> None:
+        in_scope, now, limit = self.args.scope(), planner.now, self.args.max_pod_life_time_seconds
+        pods = [pod for pod in planner.pods(finished=True) if in_scope(pod) and self._matches(pod, now)]
+        oldest_first = sorted(pods, key=lambda pod: pod.created or now)
+        wanted = [pod for pod in oldest_first if limit is None or _age(pod, now) > limit]
+        # Upstream asks nodeFit about every pod before the first eviction frees any room.
+        refusals = [None if planner.verifies else planner.protection(pod, pre_eviction=True) for pod in wanted]
+        for pod, refusal in zip(wanted, refusals, strict=True):
+            if refusal:
+                planner.skip(pod, refusal)
+            else:
+                planner.try_move(pod, self._goal(pod, now))
+        if pods and not wanted:
+            oldest = duration(_age(oldest_first[0], now))
+            planner.note(f"the oldest of {count(len(pods), 'pod')} is {oldest} old, against {duration(limit or 0)}")
+
+    def _goal(self, pod: Pod, now: datetime) -> Goal:
+        if (limit := self.args.max_pod_life_time_seconds) is None:
+            return Restart("its state matches the policy")
+        return Restart(f"it is {duration(_age(pod, now))} old, and the limit is {duration(limit)}")
+
+    def _matches(self, pod: Pod, now: datetime) -> bool:
+        args, kinds = self.args, {owner.kind for owner in pod.owners}
+        if not kinds.isdisjoint(args.owner_kinds.exclude):
+            return False
+        if args.owner_kinds.include and kinds.isdisjoint(args.owner_kinds.include):
+            return False
+        return not (args.states or args.conditions or args.exit_codes) or self._status_matches(pod, now)
+
+    def _status_matches(self, pod: Pod, now: datetime) -> bool:
+        args, status = self.args, pod.status
+        containers = status.containers + (status.init_containers if args.including_init_containers else ())
+        ephemeral = status.ephemeral_containers if args.including_ephemeral_containers else ()
+        if args.states and {pod.phase, status.reason, *state_reasons(containers + ephemeral)}.isdisjoint(args.states):
+            return False
+        if args.exit_codes and exit_codes(containers).isdisjoint(args.exit_codes):
+            return False
+        pairs = ((wanted, condition) for wanted in args.conditions for condition in status.conditions)
+        return not args.conditions or any(wanted.matches(condition, now) for wanted, condition in pairs)
+
+
+def _age(pod: Pod, now: datetime) -> int:
+    return int((now - pod.created).total_seconds()) if pod.created else 0

@@ -1,7 +1,12 @@
 """RemovePodsHavingTooManyRestarts: pods whose containers keep failing get a new start."""
 
 from trimtab.descheduling.arguments import Problems, ScopedArgs, one_of
-from trimtab.descheduling.plugin import Plugin
+from trimtab.descheduling.goals import Restart
+from trimtab.descheduling.picking import state_reasons
+from trimtab.descheduling.planner import Planner
+from trimtab.descheduling.plugin import Strategy
+from trimtab.descheduling.wording import count
+from trimtab.objects.pod import ContainerStatus, Pod
 
 
 class Args(ScopedArgs, frozen=True):
@@ -15,8 +20,26 @@ class Args(ScopedArgs, frozen=True):
         yield from one_of("states", self.states, ("Running", "CrashLoopBackOff"))
 
 
-# LOGIC
-class RemovePodsHavingTooManyRestarts(Plugin):
-    name = "RemovePodsHavingTooManyRestarts"
+class RemovePodsHavingTooManyRestarts(Strategy):
     Args = Args
-    points = frozenset({"deschedule"})
+    args: Args
+
+    def deschedule(self, planner: Planner) -> None:
+        in_scope, threshold = self.args.scope(), self.args.pod_restart_threshold
+        for node in planner.nodes:
+            counted = [(self._restarts(pod), pod) for pod in planner.pods_on(node.key, finished=True) if in_scope(pod)]
+            for restarts, pod in sorted(counted, key=lambda each: -each[0]):
+                if restarts >= threshold and self._in_state(pod):
+                    planner.try_move(pod, Restart(f"{count(restarts, 'restart')}, and the threshold is {threshold}"))
+
+    def _containers(self, pod: Pod) -> tuple[ContainerStatus, ...]:
+        status = pod.status
+        return status.containers + status.init_containers if self.args.including_init_containers else status.containers
+
+    def _restarts(self, pod: Pod) -> int:
+        return sum(each.restart_count for each in self._containers(pod))
+
+    def _in_state(self, pod: Pod) -> bool:
+        return not self.args.states or not {pod.phase, *state_reasons(self._containers(pod))}.isdisjoint(
+            self.args.states
+        )

@@ -1,7 +1,25 @@
 """RemovePodsViolatingTopologySpreadConstraint: evens out domains whose skew is above a constraint's maxSkew."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from trimtab.cluster.arrays import Mask
+from trimtab.cluster.selector_index import SelectorIndex
+from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Problems, ScopedArgs, one_of
-from trimtab.descheduling.plugin import Plugin
+from trimtab.descheduling.goals import Goal, Guard, Rank, row_of
+from trimtab.descheduling.picking import prefers_to_stay
+from trimtab.descheduling.planner import Planner
+from trimtab.descheduling.plugin import Strategy
+from trimtab.descheduling.spread_rules import SpreadRule
+from trimtab.descheduling.strategies.topology_spread_upstream import upstream_picks
+from trimtab.descheduling.wording import count
+from trimtab.objects.meta import Labels
+from trimtab.objects.pod import Pod
+from trimtab.objects.pod_rules import Spread
 
 
 class Args(ScopedArgs, frozen=True):
@@ -12,8 +30,108 @@ class Args(ScopedArgs, frozen=True):
         yield from one_of("constraints", self.constraints, ("DoNotSchedule", "ScheduleAnyway"))
 
 
-# LOGIC
-class RemovePodsViolatingTopologySpreadConstraint(Plugin):
-    name = "RemovePodsViolatingTopologySpreadConstraint"
+class LessSkewed(Goal):
+    def __init__(self, rule: SpreadRule, skew: int, *, allows_pending: bool) -> None:
+        super().__init__(f"skew over {rule.topology_key} is {skew}, and maxSkew is {rule.max_skew}")
+        self.rank = Rank.SPREAD if rule.hard else Rank.SOFT_SPREAD
+        self.aim = f"even out the spread over {rule.topology_key}"
+        self.allows_pending = allows_pending
+        self._rule = rule
+
+    def landings(self, pod: Pod, cluster: Cluster) -> Mask:
+        return self._rule.tally(cluster).evener(row_of(pod, cluster))
+
+
+class RemovePodsViolatingTopologySpreadConstraint(Strategy):
     Args = Args
-    points = frozenset({"balance"})
+    args: Args
+
+    def prepare(self, planner: Planner) -> Iterator[Guard]:
+        kinds = {kind == "DoNotSchedule" for kind in self.args.constraints} or {True}
+        carried = (
+            SpreadRule.of(spread, pod, planner.node_selector)
+            for pod in self._pods(planner)
+            for spread in _constraints(pod, planner)
+            if spread.hard in kinds
+        )
+        self._rules = sorted(dict.fromkeys(carried), key=lambda rule: not rule.hard)
+        self._index: SelectorIndex[int] = SelectorIndex()
+        for number, rule in enumerate(self._rules):
+            self._index.add(number, rule.selector, (rule.namespace,))
+        self._counted_by: dict[tuple[str, Labels], list[int]] = {}
+        for hard in sorted(kinds, reverse=True):
+            yield Guard(Rank.SPREAD if hard else Rank.SOFT_SPREAD, "topology spread", partial(self._no_worse, hard))
+
+    def balance(self, planner: Planner) -> None:
+        members: list[list[Pod]] = [[] for _ in self._rules]
+        for pod in self._pods(planner):
+            for number in self._rules_counting(pod):
+                members[number].append(pod)
+        if not planner.verifies:
+            self._evict_as_upstream(members, planner)
+            return
+        violated = 0
+        for rule, pods in zip(self._rules, members, strict=True):
+            if rule.tally(planner.cluster).violated:
+                violated += 1
+                self._even_out(rule, pods, planner)
+        if not violated:
+            kinds = " or ".join(self.args.constraints or ("DoNotSchedule",))
+            planner.note(f"0 of {count(len(self._rules), f'{kinds} constraint')} are violated")
+
+    def _pods(self, planner: Planner) -> Iterator[Pod]:
+        pods = filter(self.args.scope(), planner.pods())
+        return pods if planner.verifies else (pod for pod in pods if not planner.protection(pod))
+
+    def _rules_counting(self, pod: Pod) -> list[int]:
+        key = (pod.namespace, pod.labels)
+        if key not in self._counted_by:
+            self._counted_by[key] = self._index.matching(pod.labels, pod.namespace)
+        return self._counted_by[key]
+
+    def _even_out(self, rule: SpreadRule, pods: Sequence[Pod], planner: Planner) -> None:
+        """Always takes from the fullest domain that has a pod left to try."""
+        cluster, tally = planner.cluster, rule.tally(planner.cluster)
+        untried: defaultdict[int, list[Pod]] = defaultdict(list)
+        for pod in sorted(pods, key=lambda pod: _leave_order(pod, cluster), reverse=True):
+            if (code := int(tally.codes[row_of(pod, cluster)])) and cluster.pods.get(pod.key) is pod:
+                untried[code].append(pod)
+        while untried:
+            code = max(untried, key=lambda each: tally.counts[each])
+            if tally.counts[code] - tally.fewest <= rule.max_skew:
+                return
+            pod = untried[code].pop()
+            if not untried[code]:
+                del untried[code]
+            if planner.try_move(pod, self._goal(rule, tally.skew)):
+                tally = rule.tally(cluster)
+
+    def _evict_as_upstream(self, members: Sequence[Sequence[Pod]], planner: Planner) -> None:
+        picked: dict[str, tuple[Pod, Goal]] = {}
+        for rule, pods in zip(self._rules, members, strict=True):
+            for pod in upstream_picks(rule, pods, planner, must_fit=self.args.topology_balance_node_fit):
+                picked.setdefault(pod.key, (pod, self._goal(rule, rule.tally(planner.cluster).skew)))
+        for pod, goal in picked.values():
+            planner.try_move(pod, goal)
+
+    def _goal(self, rule: SpreadRule, skew: int) -> Goal:
+        return LessSkewed(rule, skew, allows_pending=not self.args.topology_balance_node_fit)
+
+    def _no_worse(self, hard: bool, pod: Pod, cluster: Cluster) -> Mask | None:
+        rules = (self._rules[number] for number in self._rules_counting(pod))
+        masks = [rule.tally(cluster).no_worse(row_of(pod, cluster)) for rule in rules if rule.hard == hard]
+        return np.logical_and.reduce(masks) if masks else None
+
+
+def _constraints(pod: Pod, planner: Planner) -> Sequence[Spread]:
+    """The pod's own, else those that the scheduler's configuration lists. Its built-in defaults are nobody's rule."""
+    if pod.spread or not planner.verifies:
+        return pod.spread
+    args = planner.engine.profile_for(pod).config.args.get("PodTopologySpread")
+    return planner.engine.spread_of(pod, planner.cluster) if getattr(args, "default_constraints", ()) else ()
+
+
+def _leave_order(pod: Pod, cluster: Cluster) -> tuple[object, ...]:
+    """Among equals, a pod that shares its node with more pods goes first."""
+    choosy = pod.node_rules.restricts or bool(pod.node_rules.preferred)
+    return prefers_to_stay(pod), choosy, pod.priority, -len(cluster.pods_on(pod.node_name)), pod.key

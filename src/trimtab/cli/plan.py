@@ -1,0 +1,53 @@
+"""`trimtab plan`."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from trimtab.cli import options, plan_flags
+from trimtab.cli.output import Format, print_document, print_warnings, progress
+
+Everything = Annotated[bool, typer.Option("--all", help="List every move, node and skipped pod in the tables.")]
+
+
+def command(
+    files: options.Files = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = None,
+    policy_file: options.PolicyFile = None,
+    scheduler_config: options.SchedulerConfigFile = None,
+    kubernetes_version: options.KubernetesVersion = None,
+    now: options.Now = None,
+    allow_unverified: plan_flags.AllowUnverified = False,
+    allow_pending: plan_flags.AllowPending = False,
+    move_jobs: plan_flags.MoveJobs = False,
+    own_scheduler: plan_flags.OwnScheduler = None,
+    no_verify: plan_flags.NoVerify = False,
+    everything: Everything = False,
+    output: options.Output = Format.TABLE,
+) -> None:
+    """Show which pods a policy would move, where each lands, and why the others stay. Nothing is evicted."""
+    from trimtab.descheduling.builtin import SUMMARY, builtin_policy
+    from trimtab.descheduling.planning import make_plan
+    from trimtab.descheduling.policy import load_policy
+
+    time = options.parse_now(now)
+    flags = plan_flags.plan_options(allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify)
+    policy = load_policy(policy_file) if policy_file else builtin_policy()
+    source = options.load_cluster(files, kubeconfig, context)
+    engine = options.load_engine(scheduler_config, kubernetes_version, source)
+    with progress("Planning") as show:
+        plan = make_plan(source.cluster, policy, engine, time, flags, progress=lambda name, _: show(f"Planning {name}"))
+    built_in = (
+        () if policy_file else (f"No --policy-config-file was given, so this is the built-in policy: {SUMMARY}.",)
+    )
+    warnings = (*policy.warnings, *source.warnings, *engine.warnings, *plan.warnings)
+    plan = replace(plan, notes=(*built_in, *plan.notes), warnings=warnings)
+    print_warnings(plan.warnings)
+    if output is Format.TABLE:
+        from trimtab.cli.plan_tables import print_plan
+
+        print_plan(plan, everything=everything)
+    else:
+        print_document(plan.to_document(), output)

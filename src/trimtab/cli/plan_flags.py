@@ -1,0 +1,38 @@
+"""The flags that `plan` and `descheduler` share."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from trimtab.descheduling.inputs import PlanOptions
+
+AllowUnverified = Annotated[
+    bool,
+    typer.Option("--allow-unverified", help="Also evict pods whose landing cannot be predicted (an extender, say)."),
+]
+AllowPending = Annotated[
+    bool,
+    typer.Option(
+        "--allow-pending", help="Evict a rule-breaking pod although nothing fits, one per workload. For autoscalers."
+    ),
+]
+MoveJobs = Annotated[bool, typer.Option("--move-jobs", help="Also move the pods of Jobs for balance.")]
+OwnScheduler = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--own-scheduler", metavar="NAME", help="A scheduler name that trimtab serves. Repeatable. [default: trimtab]"
+    ),
+]
+NoVerify = Annotated[
+    bool, typer.Option("--no-verify", help="Pick as upstream does: no landing check, and no look at budgets.")
+]
+
+
+def plan_options(
+    allow_unverified: bool, allow_pending: bool, move_jobs: bool, own_scheduler: list[str] | None, no_verify: bool
+) -> "PlanOptions":
+    from trimtab.descheduling.inputs import PlanOptions
+
+    own = frozenset(own_scheduler) if own_scheduler else PlanOptions().own_schedulers
+    return PlanOptions(not no_verify, allow_unverified, allow_pending, move_jobs, own)

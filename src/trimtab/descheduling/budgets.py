@@ -1,0 +1,34 @@
+"""Disruption budgets, judged as the Eviction API judges them and spent inside the plan."""
+
+import msgspec
+
+from trimtab.cluster.state import Cluster
+from trimtab.objects.pod import Pod
+from trimtab.objects.workloads import PodDisruptionBudget
+
+
+def budget_objection(pod: Pod, cluster: Cluster) -> str | None:
+    budgets = _covering(pod, cluster)
+    if len(budgets) > 1:
+        return f"the API server evicts no pod that is under several budgets: {', '.join(b.key for b in budgets)}"
+    if not budgets or _is_free(pod, budgets[0]):
+        return None
+    (budget,) = budgets
+    if not (budget.has_status and budget.observed):
+        return f"budget {budget.key} has no up-to-date status"
+    return None if budget.disruptions_allowed > 0 else f"budget {budget.key} allows no further disruption"
+
+
+def spend_budget(pod: Pod, cluster: Cluster) -> None:
+    for budget in _covering(pod, cluster):
+        if not _is_free(pod, budget):
+            cluster.put(msgspec.structs.replace(budget, disruptions_allowed=budget.disruptions_allowed - 1))
+
+
+def _covering(pod: Pod, cluster: Cluster) -> list[PodDisruptionBudget]:
+    return [] if pod.finished or pod.phase == "Pending" else cluster.budgets_for(pod)
+
+
+def _is_free(pod: Pod, budget: PodDisruptionBudget) -> bool:
+    """A pod that is not Ready costs nothing, as long as the rest of the application is healthy."""
+    return not pod.ready and (budget.always_allow_unhealthy or budget.current_healthy >= budget.desired_healthy > 0)

@@ -1,0 +1,60 @@
+"""The total excess over the target thresholds, as a goal and as a guard."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from trimtab.cluster.arrays import Floats, Mask
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.goals import Goal, Rank, row_of
+from trimtab.descheduling.load import Load, Thresholds
+from trimtab.objects.pod import Pod
+
+_NOISE = 1e-6  # in percentage points; equal excess must not pass for a gain
+AIM = "lower the excess over the target thresholds"
+
+
+def relief(amounts: Mapping[str, int], row: int, load: Load, targets: Thresholds) -> float:
+    """The percentage points of excess that a node sheds with these amounts."""
+    points = 0.0
+    for resource, target in targets.items():
+        if (capacity := int(load.capacity[resource][row])) > 0:
+            over = load.percent_on(row, resource) - target
+            points += max(0.0, min(over, amounts.get(resource, 0) / capacity * 100))
+    return points
+
+
+def gains(amounts: Mapping[str, int], source: int, load: Load, targets: Thresholds) -> Floats:
+    """For each row, the points by which the total excess falls if these amounts move there."""
+    gain = np.full(len(next(iter(load.used.values()))), relief(amounts, source, load, targets))
+    for resource, target in targets.items():
+        if amount := amounts.get(resource, 0):
+            capacity = load.capacity[resource]
+            over = load.used[resource] + (amount - capacity * (target / 100))
+            gain -= np.minimum(np.maximum(over, 0), amount) * 100 / np.maximum(capacity, 1)
+    return gain
+
+
+def lowering(amounts: Mapping[str, int], source: int, load: Load, targets: Thresholds) -> Mask:
+    return gains(amounts, source, load, targets) > _NOISE
+
+
+class LessExcess(Goal):
+    rank = Rank.LOAD
+    aim = AIM
+
+    def __init__(self, reason: str, targets: Thresholds) -> None:
+        super().__init__(reason)
+        self._targets = targets
+
+    def landings(self, pod: Pod, cluster: Cluster) -> Mask:
+        return lowering(pod.requests.held, row_of(pod, cluster), _live(cluster, self._targets), self._targets)
+
+
+def no_more_excess(targets: Thresholds, pod: Pod, cluster: Cluster) -> Mask:
+    return gains(pod.requests.held, row_of(pod, cluster), _live(cluster, targets), targets) > -_NOISE
+
+
+def _live(cluster: Cluster, resources: Iterable[str]) -> Load:
+    columns = cluster.columns
+    return Load({r: columns.requested[r] for r in resources}, {r: columns.allocatable[r] for r in resources})

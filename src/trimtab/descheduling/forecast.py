@@ -1,0 +1,126 @@
+"""Where a replacement would land.
+
+Eviction is not "remove, then schedule". A terminating pod still holds its resources and ports and counts for pod
+affinity, so a replacement that appears at once may be scheduled at either of two moments: T0, beside the old pod, or
+T1, after it. The move must be good at both.
+"""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.inputs import PlanOptions
+from trimtab.descheduling.landings import possible_rows, sampling_risk, shortfall
+from trimtab.descheduling.pending import PendingPods
+from trimtab.descheduling.plan import Code, Confidence, Refusal
+from trimtab.descheduling.target import Target
+from trimtab.descheduling.workloads import Return, has_pending_sibling, renew
+from trimtab.objects.pod import Pod
+from trimtab.scheduling.config import DEFAULT_SCHEDULER
+from trimtab.scheduling.decision import Decision
+from trimtab.scheduling.engine import Engine
+from trimtab.scheduling.framework import Unschedulable
+
+
+class Landing(NamedTuple):
+    node: str | None
+    confidence: Confidence
+    replaced: bool = True
+
+
+class Forecast:
+    def __init__(self, cluster: Cluster, engine: Engine, now: datetime, options: PlanOptions) -> None:
+        self._cluster, self._engine, self._now, self._options = cluster, engine, now, options
+        self.pending = PendingPods(cluster, engine, now)
+
+    def move(self, pod: Pod, returns: Return, target: Target, may_strand: bool) -> Landing | Refusal:
+        """Puts the replacement in the pod's place. After a refusal the cluster is as it was."""
+        doubt = self.doubt(pod)
+        if doubt and not self._options.allow_unverified:
+            return Refusal(Code.UNVERIFIED, f"{doubt} (see --allow-unverified)")
+        with self._cluster.trial() as trial:
+            self._cluster.remove("Pod", pod.key)
+            new = renew(pod, self._cluster, self._now)
+            if doubt:
+                self.pending.place(new)  # a guess, so that later moves do not count on the room that it will take
+                result: Landing | Refusal = Landing(None, Confidence.UNVERIFIED)
+            else:
+                result = self._land(pod, new, returns, target, may_strand)
+            if isinstance(result, Landing):
+                trial.keep()
+        return result
+
+    def delete(self, pod: Pod) -> None:
+        self._cluster.remove("Pod", pod.key)
+        self.pending.admit(pod.node_name)
+
+    def doubt(self, pod: Pod) -> str | None:
+        workload = self._cluster.workload_of(pod)
+        if workload and workload.gated:
+            return "its replacement would wait at a scheduling gate"
+        if self._engine.assumed and self.predictable(pod):
+            pod = pod.changed(scheduler_name=DEFAULT_SCHEDULER)
+        return self._engine.doubt(pod)
+
+    def predictable(self, pod: Pod) -> bool:
+        """trimtab scores every node and breaks ties by a hash."""
+        return pod.scheduler_name in self._options.own_schedulers
+
+    def settle(self, new: Pod, node: str) -> None:
+        """Later moves wait for this replacement to be Ready, so that is how they see it."""
+        bound = self._engine.assume(new, node, self._cluster)
+        self._cluster.put(bound.changed(phase="Running", ready=True, started=self._now))
+
+    def _land(self, old: Pod, new: Pod, returns: Return, target: Target, may_strand: bool) -> Landing | Refusal:
+        cluster = self._cluster
+        gone = self._engine.decide(new, cluster)
+        if refusal := self._fault(gone, target) or self._stranding(old, gone, may_strand):
+            return refusal
+        moments = [gone]
+        if returns is Return.AT_ONCE:
+            cluster.put(old.changed(deleted=self._now))
+            moments.insert(0, self._engine.decide(new, cluster))
+            if refusal := self._fault(moments[0], target):
+                return Refusal(refusal.code, f"while the old pod terminates, {refusal.detail}")
+            cluster.remove("Pod", old.key)
+        if admitted := self.pending.admit(old.node_name):
+            moments.insert(0, after := self._engine.decide(new, cluster))
+            if refusal := self._fault(after, target) or self._stranding(old, after, may_strand):
+                return Refusal(refusal.code, f"once {admitted[0]} has taken the freed room, {refusal.detail}")
+        node = next((each.node for each in moments if each.node), None)
+        if node is None or (admitted and moments[0].node is None):
+            self.pending.leave(new)
+            return Landing(None, Confidence.EXACT)
+        try:
+            self.settle(new, node)
+        except Unschedulable as error:
+            return Refusal(Code.NO_FIT, str(error))
+        return Landing(node, self._confidence(new, moments))
+
+    def _fault(self, decision: Decision, target: Target) -> Refusal | None:
+        if preemption := decision.preemption:
+            return Refusal(Code.WOULD_PREEMPT, f"it would preempt {preemption.victims[0].key} on {preemption.node}")
+        if decision.node is None:
+            return None
+        if refusal := shortfall(decision, target, predictable=self.predictable(decision.pod)):
+            return refusal
+        return sampling_risk(decision, target, self._cluster, self._engine) if self._sampled(decision) else None
+
+    def _stranding(self, old: Pod, decision: Decision, may_strand: bool) -> Refusal | None:
+        if decision.node is not None:
+            return None
+        if not may_strand:
+            return Refusal(Code.NO_FIT, str(decision.message).partition(" preemption: ")[0].partition(" no new ")[0])
+        if has_pending_sibling(old, self._cluster):
+            return Refusal(Code.NO_FIT, "it fits nowhere, and its workload already has a Pending pod")
+        return None
+
+    def _sampled(self, decision: Decision) -> bool:
+        return not self.predictable(decision.pod) and self._engine.samples(decision, self._cluster)
+
+    def _confidence(self, new: Pod, moments: list[Decision]) -> Confidence:
+        predictable = self.predictable(new)
+        if any(map(self._sampled, moments)) or not (predictable or self._engine.version.tested):
+            return Confidence.ESTIMATED
+        rows = {row for each in moments for row in possible_rows(each, predictable=predictable).tolist()}
+        return Confidence.EXACT if len(rows) == 1 else Confidence.TIED

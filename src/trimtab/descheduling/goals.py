@@ -1,0 +1,88 @@
+"""What makes a landing good, and what it must not spoil.
+
+Goals and guards are asked with the pod still on its node, and asked again about a fresh cluster just before the
+eviction. So they keep names and objects, never rows or a cluster.
+"""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from trimtab.cluster.arrays import Mask
+from trimtab.cluster.state import Cluster
+from trimtab.objects.node import Node
+from trimtab.objects.pod import Pod
+
+
+class Rank(IntEnum):
+    """A move worsens no measure of its own rank or a lower number, so strategies cannot trade a pod for ever."""
+
+    RULE = 10
+    SOFT_TAINT = 15
+    ROOM = 20
+    SPREAD = 30
+    SOFT_SPREAD = 35
+    DUPLICATES = 40
+    DATA = 50
+    PREFERENCE = 55
+    LOAD = 60
+    PACKING = 70
+    OTHER = 80
+
+
+class Goal:
+    """Why a pod should move, and which nodes would do. Override `accepts`, or `landings` for speed."""
+
+    rank: Rank | None = Rank.OTHER
+    aim = "meet the goal"
+    """Completes "no node would ..." in a refusal."""
+    allows_pending = False
+    """Evict although nothing fits, so that an autoscaler adds a node."""
+
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+
+    def accepts(self, pod: Pod, node: Node, cluster: Cluster) -> bool:
+        return True
+
+    def landings(self, pod: Pod, cluster: Cluster) -> Mask:
+        """One entry for each row of the cluster. The planner rules out the pod's own node by itself."""
+        return np.array([bool(node and self.accepts(pod, node, cluster)) for node in cluster.columns.nodes], np.bool_)
+
+
+class Restart(Goal):
+    """The point is a new pod, and the same node will do."""
+
+    rank = None
+    aim = "take it"
+
+    def landings(self, pod: Pod, cluster: Cluster) -> Mask:
+        return cluster.columns.alive
+
+
+class Onto(Goal):
+    """Any of a fixed set of nodes."""
+
+    def __init__(self, reason: str, nodes: Collection[str], rank: Rank = Rank.OTHER, aim: str = Goal.aim) -> None:
+        super().__init__(reason)
+        self.nodes, self.rank, self.aim = frozenset(nodes), rank, aim
+
+    def landings(self, pod: Pod, cluster: Cluster) -> Mask:
+        return cluster.memo.of_nodes(("onto", self.nodes), lambda: cluster.node_labels.named(self.nodes))
+
+
+@dataclass(frozen=True, slots=True)
+class Guard:
+    """A strategy's measure, which moves of its rank and below must not worsen."""
+
+    rank: Rank
+    measure: str
+    """Completes "would worsen ..." in a refusal."""
+    allows: Callable[[Pod, Cluster], Mask | None]
+    """The nodes where the pod leaves the measure no worse, or None for all of them."""
+
+
+def row_of(pod: Pod, cluster: Cluster) -> int:
+    return cluster.columns.row_of[pod.node_name]

@@ -1,0 +1,24 @@
+"""Numbers as refusals and notes spell them."""
+
+from datetime import timedelta
+
+_UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def percent(value: float) -> str:
+    return f"{round(value, 1):g}%"
+
+
+def duration(span: timedelta | float) -> str:
+    """The two largest units: `3d4h`."""
+    seconds = max(0, int(span.total_seconds() if isinstance(span, timedelta) else span))
+    parts = []
+    for unit, size in _UNITS:
+        amount, seconds = divmod(seconds, size)
+        if amount or parts:
+            parts.append(f"{amount}{unit}" if amount else "")
+    return "".join(parts[:2]) or "0s"
