@@ -59,7 +59,9 @@ def names(profile, point):
 
 
 def weights(profile):
-    return {name: weight for name, weight in profile.weights.items() if name != "VolumeBinding"}
+    return {
+        name: weight for name, weight in profile.weights.items() if name not in ("VolumeBinding", "DynamicResources")
+    }
 
 
 def test_no_profiles_means_the_default_scheduler():

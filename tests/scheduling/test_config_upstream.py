@@ -13,6 +13,7 @@ from trimtab.scheduling.config_schema import API_VERSION
 from trimtab.scheduling.registry import PLUGINS
 
 pytestmark = pytest.mark.live
+LATER = ("DynamicResources", "score")  # accepted for the sake of newer versions
 MARK = '"the scheduler starts to work with those plugins" Plugins='
 
 
@@ -74,15 +75,13 @@ def test_order_and_weights_match(upstream):
         for config, theirs in zip(configs, upstream(profiles), strict=True):
             ours = config.profiles[0]
             for point, plugins in ours.points.items():
-                expected = [each["Name"] for each in theirs[point] if point in PLUGINS[each["Name"]].extension_points()]
-                assert [plugin.name for plugin in plugins] == expected, (point, config.document)
-            assert ours.weights == {
-                each["Name"]: each["Weight"] for each in theirs["score"] if each["Name"] in ours.weights
-            }
+                names = [plugin.name for plugin in plugins if (plugin.name, point) != LATER]
+                assert names == [each["Name"] for each in theirs[point]], (point, config.document)
+            assert all(ours.weights[each["Name"]] == each["Weight"] for each in theirs["score"]), config.document
 
 
 def test_a_plugin_can_be_named_exactly_where_kube_scheduler_runs_it(upstream):
     (default,) = upstream([])
     for point in default.keys() - {"multiPoint"}:
-        ours = {name for name in PLUGINS if accepted({point: {"enabled": [{"name": name}]}})}
+        ours = {name for name in PLUGINS if (name, point) != LATER and accepted({point: {"enabled": [{"name": name}]}})}
         assert ours == {each["Name"] for each in default[point]}, point

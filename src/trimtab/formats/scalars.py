@@ -34,7 +34,7 @@ def as_key(value: Scalar) -> str:
 
 
 def _number(text: str) -> Scalar:
-    if len(text) > _LONGEST_NUMBER:
+    if len(text) > _LONGEST_NUMBER or text.startswith("._"):
         return text
     digits = text.replace("_", "")
     if match := _INTEGER.fullmatch(digits):

@@ -14,17 +14,7 @@ from trimtab.scheduling.registry import DEFAULT_PLUGINS
 
 Registry = Mapping[str, type[Plugin]]
 
-# kube-scheduler's plugins extend these points as well, and ours do the same work at another. Naming them is no error.
 _PREPARES_FOR = {"preFilter": "filter", "preScore": "score"}
-_NEVER_PREPARED = {
-    "preFilter": ("NodeName", "NodeUnschedulable", "TaintToleration"),
-    "preScore": ("ImageLocality",),
-}
-_ALSO_EXTENDS = {
-    "DefaultPreemption": ("preEnqueue",),
-    "DynamicResources": ("preEnqueue", "preFilter", "filter", "postFilter", "reserve", "preBind"),
-    "VolumeBinding": ("preScore", "score", "reserve", "preBind"),
-}
 # Without its preparation, each of these fails every pod in kube-scheduler.
 _NEEDS_PREPARATION = {
     "filter": ("NodePorts", "NodeResourcesFit", "PodTopologySpread", "InterPodAffinity", "VolumeBinding"),
@@ -40,7 +30,7 @@ class Points:
 
     def running(self) -> dict[str, tuple[type[Plugin], ...]]:
         return {
-            point: tuple(plugin for plugin in self._known(point) if point in plugin.extension_points())
+            point: tuple(self._plugins[name] for name in self._names(point) if self._extends(name, point))
             for point in self._sets
             if point != "multiPoint"
         }
@@ -95,9 +85,6 @@ class Points:
         if not self._names("bind"):
             yield "bind", "needs a plugin, such as DefaultBinder"
 
-    def _known(self, point: str) -> list[type[Plugin]]:
-        return [self._plugins[name] for name in self._names(point) if name in self._plugins]
-
     def _names(self, point: str) -> list[str]:
         """Plugins named both here and in multiPoint run first, then multiPoint's others, then the rest."""
         own = dict.fromkeys(entry.name for entry in self._sets[point].enabled)
@@ -107,10 +94,7 @@ class Points:
         return list(dict.fromkeys([*(name for name in own if name in inherited), *inherited, *own]))
 
     def _extends(self, name: str, point: str) -> bool:
-        if name not in self._plugins or name in _NEVER_PREPARED.get(point, ()):
-            return False
-        points = self._plugins[name].extension_points()
-        return point in points or _PREPARES_FOR.get(point) in points or point in _ALSO_EXTENDS.get(name, ())
+        return name in self._plugins and point in self._plugins[name].extension_points()
 
     def _hint(self, name: str) -> str:
         return did_you_mean(name, self._plugins)
