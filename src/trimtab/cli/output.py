@@ -52,11 +52,9 @@ def table(*headers: str, numbers: Iterable[str] = ()) -> "Table":
 def print_document(document: Any, format: str) -> None:
     """Plain data or structs, as "json" or "yaml"."""
     if format == Format.YAML:
-        import yaml
+        from trimtab.formats.yaml import dump
 
-        dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-        plain = msgspec.json.decode(msgspec.json.encode(document))
-        sys.stdout.write(yaml.dump(plain, Dumper=dumper, sort_keys=False, width=1000))
+        sys.stdout.write(dump([msgspec.json.decode(msgspec.json.encode(document))]))
         return
     text = msgspec.json.format(msgspec.json.encode(document), indent=2).decode()
     print(_NOT_ESCAPED_BY_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text))

@@ -87,8 +87,8 @@ class WireNode(WireObject, frozen=True):
 
 def read_node(wire: WireNode) -> Node:
     spec, status = wire.spec or _Spec(), wire.status or _Status()
+    allocatable = read_amounts(status.allocatable, "status.allocatable")
     capacity = read_amounts(status.capacity, "status.capacity")
-    allocatable = read_amounts(status.allocatable, "status.allocatable") or capacity
     return Node(
         key=wire.metadata.name,
         labels=labels_of(wire.metadata.labels),
@@ -96,7 +96,7 @@ def read_node(wire: WireNode) -> Node:
         taints=spec.taints or (),
         unschedulable=bool(spec.unschedulable),
         ready=all(each.status == "True" for each in status.conditions or () if each.type == "Ready"),
-        allocatable=FrozenMap(allocatable),
+        allocatable=FrozenMap(allocatable or capacity),
         capacity=FrozenMap(capacity or allocatable),
         images=FrozenMap(
             (sys.intern(name), min(image.size_bytes, LARGEST))

@@ -1,6 +1,6 @@
 """The placement engine: a scheduler configuration, ready to say where pods go."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -77,6 +77,17 @@ class Engine:
             return "it has resource claims, which trimtab does not allocate"
         return None
 
+    def doubts(self, pods: Iterable[Pod]) -> list[str]:
+        """A warning for each kind of doubt about these pods."""
+        doubted: dict[str, list[str]] = {}
+        for pod in pods:
+            if why := self.doubt(pod):
+                doubted.setdefault(why, []).append(pod.key)
+        return [
+            f"The result for {min(keys)}{f' (and {len(keys) - 1:,} more)' if keys[1:] else ''} is unverified: {why}."
+            for why, keys in sorted(doubted.items())
+        ]
+
     def decide(self, pod: Pod, cluster: Cluster, *, preempt: bool = True) -> Decision:
         """Where a pod that holds no room would go. Changes nothing. Raises PluginError."""
         return self.profile_for(pod).decide(pod, cluster, preempt=preempt)
@@ -131,7 +142,7 @@ class Engine:
             return Placement(pod, None, str(refusal))
         for victim in victims:
             cluster.remove("Pod", victim.key)
-        return Placement(pod, node, decision.message, victims)
+        return Placement(pod, node, None, victims)
 
     def spread_of(self, pod: Pod, cluster: Cluster) -> tuple[Spread, ...]:
         """The pod's topology spread constraints, or else its profile's defaults, with their final selectors."""
