@@ -83,19 +83,24 @@ class Api:
 
     def watch(self, kind: str, seconds: int = 300) -> Iterator[tuple[str, Object]]:
         """Gives every object as ADDED and then the changes, until the server ends the watch or `seconds` pass."""
+        try:
+            for event in map(msgspec.json.decode, self.stream(f"{self._collection(kind, '')}?watch=1", seconds)):
+                if event["type"] != "ERROR":
+                    yield event["type"], event["object"]
+        except msgspec.DecodeError as error:
+            raise ConnectionError(f"watching {kind}: {error}") from error
+
+    def stream(self, watch_path: str, seconds: int) -> Iterator[bytes]:
+        """A watch's lines, undecoded."""
         connection = http.client.HTTPSConnection("127.0.0.1", self._port, context=self._tls)
         try:
-            path = f"{self._collection(kind, '')}?watch=1&timeoutSeconds={seconds}"
-            connection.request("GET", path, headers=self._headers)
+            connection.request("GET", f"{watch_path}&timeoutSeconds={seconds}", headers=self._headers)
             response = connection.getresponse()
             if response.status != 200:
                 raise ApiFailure(response.status, response.read().decode(errors="replace"))
-            for line in response:
-                event = msgspec.json.decode(line)
-                if event["type"] != "ERROR":
-                    yield event["type"], event["object"]
-        except (OSError, http.client.HTTPException, msgspec.DecodeError) as error:
-            raise ConnectionError(f"watching {kind}: {error}") from error
+            yield from response
+        except (OSError, http.client.HTTPException) as error:
+            raise ConnectionError(f"watching {watch_path}: {error}") from error
         finally:
             connection.close()
 

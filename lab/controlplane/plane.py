@@ -33,7 +33,7 @@ class ControlPlane:
         self._apiserver_flags = apiserver_flags
         self.folder = Path(tempfile.mkdtemp(prefix="trimtab-plane-"))
         self.authority = Authority(self.folder)
-        self.port, self._etcd_port = free_port(), free_port()
+        self.port, self.etcd_port = free_port(), free_port()
         self.url = f"https://127.0.0.1:{self.port}"
         self.token = secrets.token_hex(16)
         self.api = Api(self.port, self.authority.ca_file, self.token)
@@ -59,7 +59,7 @@ class ControlPlane:
         self.etcd = self._serve("etcd", self._etcd_arguments())
         self.apiserver = self._serve("kube-apiserver", [*self._apiserver_arguments(), *self._apiserver_flags])
         self.wait_until_ready()
-        self._store = Store(self._etcd_port)
+        self._store = Store(self.etcd_port)
         wait_for(lambda: self._store.keys() >= _SYSTEM_KEYS, "the system namespaces")
         self._built_in = self._store.keys()
 
@@ -111,7 +111,7 @@ class ControlPlane:
     def start_scheduler(self, config: Object | None = None, verbosity: int = 0) -> Process:
         """Runs kube-scheduler, by default with no Lease and no rate limit, and waits until its caches are full."""
         document = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
-        settings = {"leaderElection": {"leaderElect": False}} | document | (config or {})
+        settings: Object = {"leaderElection": {"leaderElect": False}} | document | (config or {})
         connection = {"qps": 100_000, "burst": 100_000} | settings.get("clientConnection", {})
         file = self.write(
             "scheduler", settings | {"clientConnection": connection | {"kubeconfig": str(self.kubeconfig)}}
@@ -197,7 +197,7 @@ class ControlPlane:
         ]
 
     def _etcd_arguments(self) -> list[str]:
-        clients, peers = f"http://127.0.0.1:{self._etcd_port}", f"http://127.0.0.1:{free_port()}"
+        clients, peers = f"http://127.0.0.1:{self.etcd_port}", f"http://127.0.0.1:{free_port()}"
         return [
             f"--data-dir={self.folder / 'etcd'}",
             f"--listen-client-urls={clients}",
@@ -215,7 +215,7 @@ class ControlPlane:
         public, private = self.authority.issue("service-accounts")
         return [
             *self._serving_flags("kube-apiserver", self.port),
-            f"--etcd-servers=http://127.0.0.1:{self._etcd_port}",
+            f"--etcd-servers=http://127.0.0.1:{self.etcd_port}",
             "--advertise-address=127.0.0.1",
             "--endpoint-reconciler-type=none",
             "--service-cluster-ip-range=10.96.0.0/16",

@@ -31,6 +31,7 @@ _READERS: dict[str, tuple[type, Callable[[Any], KubeObject]]] = {
     "CSIStorageCapacity": (storage.WireCapacity, storage.read_capacity),
     "VolumeAttachment": (storage.WireCSI, storage.read_attachment),
 }
+WIRE_TYPES = {"Pod": WirePod} | {kind: wire for kind, (wire, _) in _READERS.items()}
 
 
 class Decoder:
