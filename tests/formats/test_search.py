@@ -103,6 +103,7 @@ def test_a_file_may_have_a_hash_in_its_name(tmp_path):
         (config_map("p", BARE + "{{- toYaml .Values.policy }}\n"), "f.yaml:10: this is an unrendered template"),
         ("{{- if .Values.enabled }}\n" + BARE, "f.yaml:1: this is an unrendered template"),
         (config_map("a", BARE) + "---\n" + config_map("b", BARE + "["), "holds 2 configurations"),
+        ("note: |\n  {{ $labels.pod }}\n" + BARE + "\tbad: 1", "f.yaml:8: not valid YAML"),
         (VALUES + "deschedulerPolicy: {}\n", "deschedulerPolicy is given twice"),
         pytest.param("#" * (9 << 20), "larger than the limit of 8 MiB", id="large"),
     ],

@@ -10,9 +10,10 @@ import pytest
 from trimtab.errors import InputError
 from trimtab.scheduling.config import parse_scheduler_config, spelled_out
 from trimtab.scheduling.config_schema import API_VERSION
-from trimtab.scheduling.registry import PLUGINS
+from trimtab.scheduling.registry import DEFAULT_PLUGINS
 
 pytestmark = pytest.mark.live
+NAMES = [name for name, _ in DEFAULT_PLUGINS]
 LATER = ("DynamicResources", "score")  # accepted for the sake of newer versions
 MARK = '"the scheduler starts to work with those plugins" Plugins='
 
@@ -56,7 +57,7 @@ def random_plugins(rng, default):
     for point in rng.sample(
         ["multiPoint", "preFilter", "filter", "postFilter", "preScore", "score"], rng.randint(1, 4)
     ):
-        names = [each["Name"] for each in default[point]] or list(PLUGINS)
+        names = [each["Name"] for each in default[point]] or NAMES
         enabled = [
             {"name": name, "weight": rng.choice([0, 2, 7])}
             for name in rng.sample(names, rng.randint(0, min(4, len(names))))
@@ -83,5 +84,5 @@ def test_order_and_weights_match(upstream):
 def test_a_plugin_can_be_named_exactly_where_kube_scheduler_runs_it(upstream):
     (default,) = upstream([])
     for point in default.keys() - {"multiPoint"}:
-        ours = {name for name in PLUGINS if (name, point) != LATER and accepted({point: {"enabled": [{"name": name}]}})}
+        ours = {name for name in NAMES if (name, point) != LATER and accepted({point: {"enabled": [{"name": name}]}})}
         assert ours == {each["Name"] for each in default[point]}, point

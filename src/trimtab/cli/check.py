@@ -9,6 +9,7 @@ from trimtab.cli import options
 from trimtab.cli.output import Format, print_document, print_error, print_warnings, safe
 from trimtab.descheduling.checkup import Checked, Checkup, check_files
 from trimtab.errors import InputError
+from trimtab.extensions.loading import load_plugins
 from trimtab.formats import yaml
 from trimtab.formats.findings import Finding
 
@@ -31,6 +32,7 @@ def command(
     files: options.Files = None,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
+    plugin: options.PluginFiles = None,
     output: options.Output = Format.TABLE,
 ) -> None:
     """Validate policies and scheduler configurations, and each against the other.
@@ -38,12 +40,12 @@ def command(
     With -f, --kubeconfig or --context, also check that cluster's disruption budgets. Without them nothing is contacted.
     Exits 1 if there are errors, and 2 if a file cannot be read or holds no configuration.
     """
-    cluster = None
+    plugins, cluster = load_plugins(plugin or ()), None
     if files or kubeconfig or context:
         source = options.load_cluster(files, kubeconfig, context)
         print_warnings(source.warnings)
         cluster = source.cluster
-    checkup = check_files(paths, select, cluster)
+    checkup = check_files(paths, select, cluster, plugins.descheduling, plugins.scheduling)
     for message in checkup.unreadable:
         print_error(message)
     if print_effective:

@@ -26,6 +26,7 @@ class _Outline(msgspec.Struct):
     kind: Any = None
     api_version: Any = msgspec.field(default=None, name="apiVersion")
     items: msgspec.Raw = msgspec.Raw(b"")
+    metadata: msgspec.Raw = msgspec.Raw(b"")
 
 
 _outline = msgspec.json.Decoder(_Outline).decode
@@ -104,7 +105,7 @@ def _batches(pieces: Iterator[Piece | Run], depth: int = 0) -> Iterator[Batch | 
                     continue
             if kind is not None:
                 batch.append((kind, item))
-            elif last or "kind" in header:
+            elif last or "kind" in header or not outline.metadata:
                 raise _no_kind(item)
             else:
                 waiting.append(zlib.compress(item, 1))

@@ -15,6 +15,7 @@ from trimtab.formats.pieces import Json, Piece, Run
 
 _one_value = msgspec.json.Decoder(msgspec.Raw).decode
 _many_values = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_FIELD_BYTES = 1 << 12  # what a top-level field counts for, since each costs a step in Python
 _REFILL_BYTES = 1 << 16
 _START = re.compile(rb'\s*(?:\[\s*)?\{\s*["}]|\s*\[\s*\]')
 _NOT_SPACE = re.compile(rb"[^ \t\r\n]")
@@ -207,7 +208,7 @@ def _large_object(window: _Window) -> Iterator[Piece | Run]:
             fields[key] = value = msgspec.Raw(window.value())
             if key in ("kind", "apiVersion"):
                 header[key] = msgspec.json.decode(value)
-            if (size := size + len(key) + len(value)) > limits.OBJECT_BYTES:
+            if (size := size + len(key) + len(value) + _FIELD_BYTES) > limits.OBJECT_BYTES:
                 raise window.error(f"one object is larger than the limit of {limits.size(limits.OBJECT_BYTES)}", "")
         if not (more := window.take(b",")):
             window.expect(b"}", "',' or '}'")

@@ -6,7 +6,7 @@ TEMPLATE = re.compile(r"\{\{.*\}\}|\{%.*%\}|\$\{\w[^}]*\}")
 RENDER_IT = "render it first (helm template, envsubst or your own tool) and pass the result"
 
 _SAVE_JSON = "run `kubectl get ... -A -o json`, or `trimtab snapshot`"
-_HEAD_BYTES = 1 << 16
+_NEARBY_LINES = 3
 _BEGINNINGS = (
     (rb"\s*(?:NAMESPACE\s+)?NAME(?:\s{2,}|\t)[A-Z]", f"this is kubectl's table output, not the objects; {_SAVE_JSON}"),
     (rb"\s*Name: {2,}\S+\r?\n[A-Z]", f"this is the output of `kubectl describe`, not the objects; {_SAVE_JSON}"),
@@ -24,19 +24,26 @@ _BEGINNINGS = (
     (rb"k8s\x00", f"this is Kubernetes protobuf; {_SAVE_JSON}"),
     (rb"version https://git-lfs", "this is a Git LFS pointer; run `git lfs pull`"),
 )
-_UNQUOTED_TEMPLATE = re.compile(rb"""^[^\n#"']{0,200}?(?:\{\{[-\s.$a-zA-Z]|\{%)""", re.MULTILINE)
+_UNQUOTED_TEMPLATE = re.compile(rb"""[^\n#"']{0,200}?(?:\{\{[-\s.$a-zA-Z]|\{%)""")
 _FAULT_LINE = re.compile(r"line (\d+):")
 
 
 def explain(head: bytes, fault: str) -> str:
     """What to say of a file that begins with `head` and could not be read because of `fault`."""
-    head = head[:_HEAD_BYTES]
     for pattern, message in _BEGINNINGS:
-        if re.match(pattern, head):
+        if re.match(pattern, head[:1000]):
             return message
-    if (template := _UNQUOTED_TEMPLATE.search(head)) and _FAULT_LINE.match(fault):
-        line = head.count(b"\n", 0, template.end()) + 1
+    if line := _template_near(head, fault):
         return f"line {line}: this is an unrendered template; {RENDER_IT}"
     if b"\0" in head:
         return "this is binary data, not JSON or YAML"
     return fault
+
+
+def _template_near(text: bytes, fault: str) -> int | None:
+    """The line of a placeholder at the fault or just above it. One elsewhere may be text for another program."""
+    if not (at := _FAULT_LINE.match(fault)):
+        return None
+    lines = text.split(b"\n")[: int(at[1])]
+    nearby = range(max(0, len(lines) - _NEARBY_LINES), len(lines)) if len(lines) == int(at[1]) else ()
+    return next((index + 1 for index in nearby if _UNQUOTED_TEMPLATE.match(lines[index])), None)

@@ -21,7 +21,7 @@ _Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TEXT_TAGS = frozenset({"!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "binary", "timestamp"))})
 _MERGE = "\ud800"  # stands for an unquoted `<<`, and is no text that a file can hold
 _TOO_DEEP = f"nested deeper than the limit of {limits.DEPTH} levels"
-_VALUE_BYTES = 16  # the least that a value counts for when an alias repeats it
+_VALUE_BYTES = 16  # what each value counts for, beyond its text
 
 
 def parse(text: str | bytes) -> list[Any]:
@@ -59,29 +59,25 @@ class _Anchor(NamedTuple):
     height: int
 
 
-class _Source(ChunkReader):
-    """Refuses an endless value while it is read, since the parser would first gather all of it."""
-
-    object_start = 0
-
-    def read(self, size: int, /) -> bytes:
-        if self.consumed - self.object_start > limits.OBJECT_BYTES:
-            raise InputError(f"one object is larger than the limit of {limits.size(limits.OBJECT_BYTES)}")
-        return super().read(size)
-
-
 class _Builder:
     def __init__(self, source: str | bytes | Iterator[bytes], first_line: int = 1) -> None:
         if isinstance(source, str | bytes):
             source = iter([source.encode(errors="replace") if isinstance(source, str) else source])
-        self._source = _Source(source)
-        self._next: Any = _Parser(self._source).get_event
+        self._source = ChunkReader(source)
         self._first_line = first_line
         self._anchors: dict[str, _Anchor] = {}
         self._size = 0  # of all values so far, with aliases expanded
         self._aliased = 0  # the part of that which aliases added
-        self._aliased_before_object = 0
+        self._read_before_object = self._size_before_object = 0
         self._deepest = 0
+        self._next: Any = _Parser(self).get_event
+
+    def read(self, size: int) -> bytes:
+        """The parser's source. It would gather all of an endless value, so that is refused while it is read."""
+        taken = max(self._source.consumed - self._read_before_object, self._size - self._size_before_object)
+        if taken > limits.OBJECT_BYTES:
+            raise InputError(f"one object is larger than the limit of {limits.size(limits.OBJECT_BYTES)}")
+        return self._source.read(size)
 
     def documents(self) -> list[Any]:
         with self._syntax_errors():
@@ -96,8 +92,7 @@ class _Builder:
                 yield self._next()
 
     def _begin_object(self) -> None:
-        self._source.object_start = self._source.consumed
-        self._aliased_before_object = self._aliased
+        self._read_before_object, self._size_before_object = self._source.consumed, self._size
 
     def _value(self, event: Any, depth: int) -> Any:
         if event.anchor is None:
@@ -134,7 +129,7 @@ class _Builder:
         self._reach(depth + anchor.height, event)
         self._size += anchor.size
         self._aliased += anchor.size
-        if self._aliased - self._aliased_before_object > limits.OBJECT_BYTES:
+        if self._size - self._size_before_object > limits.OBJECT_BYTES:
             raise self._error(event, f"aliases expand one object past the limit of {limits.size(limits.OBJECT_BYTES)}")
         if self._aliased > limits.FREE_EXPANSION_BYTES + limits.ALIAS_RATIO * self._source.consumed:
             raise self._error(event, f"aliases expand the file past the limit of {limits.ALIAS_RATIO} times its size")
