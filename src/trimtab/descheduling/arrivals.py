@@ -10,6 +10,7 @@ from itertools import permutations
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.forecast import Forecast
+from trimtab.descheduling.holds import holding
 from trimtab.descheduling.landings import possible_rows
 from trimtab.descheduling.plan import Confidence, Move
 from trimtab.descheduling.workloads import Return, renew, return_of
@@ -49,11 +50,12 @@ class _Rehearsal:
         self, moves: Sequence[Move], forecast: Forecast, cluster: Cluster, engine: Engine, now: datetime
     ) -> None:
         self._leaving = [move.intent.pod for move in moves if move.intent.frees_room(cluster)]
+        self._held = {node for move in moves for node in move.intent.goal.holds}
         self._forecast, self._cluster, self._engine, self._now = forecast, cluster, engine, now
 
     def first_miss(self, order: Sequence[Move], lingering: bool) -> int | None:
         """The scheduler sees every old pod evicted, but a goal is about one move, so it sees the moves one by one."""
-        with self._cluster.trial():
+        with self._cluster.trial(), holding(self._held, self._cluster):
             decisions = list(self._schedule(order, lingering))
         with self._cluster.trial():
             for at, (move, decision) in enumerate(zip(order, decisions, strict=True)):

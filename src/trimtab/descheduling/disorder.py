@@ -7,6 +7,8 @@ import numpy as np
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.load import Load
+from trimtab.objects.node import Node
+from trimtab.objects.pod import Pod
 
 
 class Disorder(NamedTuple):
@@ -19,18 +21,19 @@ class Disorder(NamedTuple):
 
 
 def measure(cluster: Cluster) -> Disorder:
-    labels, violations, duplicates = cluster.node_labels, 0, 0
-    for name in cluster.nodes:
-        row = cluster.columns.row_of[name]
+    violations = duplicates = 0
+    for name, node in cluster.nodes.items():
         pods = [pod for pod in cluster.pods_on(name) if not pod.terminating]
-        violations += sum(
-            bool(
-                labels.untolerated(pod.tolerations, ("NoSchedule",))[row] or not labels.accepted_by(pod.node_rules)[row]
-            )
-            for pod in pods
-        )
+        violations += sum(_breaks_a_rule(pod, node) for pod in pods)
         owners = Counter(pod.controller.uid for pod in pods if pod.controller)
         duplicates += owners.total() - len(owners)
     load = Load.requested(cluster, ())
     fullest = np.maximum(load.percent("cpu"), load.percent("memory"))
     return Disorder(violations, duplicates, round(float(np.maximum(fullest - 50, 0).sum()), 1))
+
+
+def _breaks_a_rule(pod: Pod, node: Node) -> bool:
+    """A nodeSelector alone is not counted, since no strategy acts on it."""
+    if pod.node_rules.required is not None and not pod.node_rules.accepts(node):
+        return True
+    return any(taint.effect == "NoSchedule" and not taint.tolerated_by(pod.tolerations) for taint in node.taints)

@@ -66,7 +66,7 @@ class Draft:
         if placed:
             self.notes.append(f"Room is held for {count(len(placed), 'pending pod')}, placed before any move.")
 
-    def try_move(self, pods: Sequence[Pod], goal: Goal, profile: str, terms: Terms) -> Verdict:
+    def try_move(self, pods: Sequence[Pod], goal: Goal, profile: str, terms: Terms, record: bool) -> Verdict:
         group = self._groups if len(pods) > 1 else None
         moves: list[Move] = []
         with self.cluster.trial() as trial:
@@ -75,7 +75,8 @@ class Draft:
                 if isinstance(result, Refusal):
                     for move in moves:
                         self._limits.count(move, -1)
-                    self.skip_all(pods, pod, result, profile, terms.strategy)
+                    if record:
+                        self.skip_all(pods, pod, result, profile, terms.strategy)
                     return Verdict(refusal=result)
                 self._limits.count(result, 1)
                 moves.append(result)
@@ -115,6 +116,7 @@ class Draft:
             replaced=landing.replaced,
             group=group,
             intent=intent,
+            among=landing.among,
         )
 
     def _objection(self, intent: Intent) -> Refusal | None:

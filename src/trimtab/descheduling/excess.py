@@ -6,7 +6,7 @@ import numpy as np
 
 from trimtab.cluster.arrays import Floats, Mask
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.goals import Goal, Rank, row_of
+from trimtab.descheduling.goals import Destinations, Goal, Rank, row_of
 from trimtab.descheduling.load import Load, Thresholds
 from trimtab.objects.pod import Pod
 
@@ -43,8 +43,9 @@ class LessExcess(Goal):
     rank = Rank.LOAD
     aim = AIM
 
-    def __init__(self, reason: str, targets: Thresholds) -> None:
+    def __init__(self, reason: str, targets: Thresholds, underused: Destinations) -> None:
         super().__init__(reason)
+        self.destinations = underused
         self._targets = targets
 
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:

@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.holds import holding
 from trimtab.descheduling.inputs import PlanOptions
 from trimtab.descheduling.landings import possible_rows, sampling_risk, shortfall
 from trimtab.descheduling.pending import PendingPods
@@ -26,6 +27,7 @@ class Landing(NamedTuple):
     node: str | None
     confidence: Confidence
     replaced: bool = True
+    among: frozenset[str] = frozenset()
 
 
 class Forecast:
@@ -38,7 +40,7 @@ class Forecast:
         doubt = self.doubt(pod)
         if doubt and not self._options.allow_unverified:
             return Refusal(Code.UNVERIFIED, f"{doubt} (see --allow-unverified)")
-        with self._cluster.trial() as trial:
+        with self._cluster.trial() as trial, holding(target.goal.holds, self._cluster):
             self._cluster.remove("Pod", pod.key)
             new = renew(pod, self._cluster, self._now)
             if doubt:
@@ -95,7 +97,9 @@ class Forecast:
             self.settle(new, node)
         except Unschedulable as error:
             return Refusal(Code.NO_FIT, str(error))
-        return Landing(node, self._confidence(new, moments))
+        predictable = self.predictable(new)
+        among = {each.names[row] for each in moments for row in possible_rows(each, predictable=predictable).tolist()}
+        return Landing(node, self._confidence(new, moments, len(among)), among=frozenset(among))
 
     def _fault(self, decision: Decision, target: Target) -> Refusal | None:
         if preemption := decision.preemption:
@@ -118,9 +122,7 @@ class Forecast:
     def _sampled(self, decision: Decision) -> bool:
         return not self.predictable(decision.pod) and self._engine.samples(decision, self._cluster)
 
-    def _confidence(self, new: Pod, moments: list[Decision]) -> Confidence:
-        predictable = self.predictable(new)
-        if any(map(self._sampled, moments)) or not (predictable or self._engine.version.tested):
+    def _confidence(self, new: Pod, moments: list[Decision], winners: int) -> Confidence:
+        if any(map(self._sampled, moments)) or not (self.predictable(new) or self._engine.version.tested):
             return Confidence.ESTIMATED
-        rows = {row for each in moments for row in possible_rows(each, predictable=predictable).tolist()}
-        return Confidence.EXACT if len(rows) == 1 else Confidence.TIED
+        return Confidence.EXACT if winners == 1 else Confidence.TIED

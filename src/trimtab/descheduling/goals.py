@@ -7,6 +7,7 @@ eviction. So they keep names and objects, never rows or a cluster.
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,14 @@ class Rank(IntEnum):
     OTHER = 80
 
 
+class Destinations(NamedTuple):
+    nodes: frozenset[str]
+    kind: str  # an adjective, such as "underused"
+
+    def mask(self, cluster: Cluster) -> Mask:
+        return cluster.memo.of_nodes(("named", self.nodes), lambda: cluster.node_labels.named(self.nodes))
+
+
 class Goal:
     """Why a pod should move, and which nodes would do. Override `accepts`, or `landings` for speed."""
 
@@ -40,6 +49,10 @@ class Goal:
     """Completes "no node would ..." in a refusal."""
     allows_pending = False
     """Evict although nothing fits, so that an autoscaler adds a node."""
+    destinations: Destinations | None = None
+    """If set, the move is worth an eviction only when one of these is the likeliest landing."""
+    holds: Collection[str] = ()
+    """Nodes that are held against replacements for as long as the move takes."""
 
     def __init__(self, reason: str) -> None:
         self.reason = reason
@@ -70,7 +83,7 @@ class Onto(Goal):
         self.nodes, self.rank, self.aim = frozenset(nodes), rank, aim
 
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:
-        return cluster.memo.of_nodes(("onto", self.nodes), lambda: cluster.node_labels.named(self.nodes))
+        return cluster.memo.of_nodes(("named", self.nodes), lambda: cluster.node_labels.named(self.nodes))
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,12 +27,14 @@ def shortfall(decision: Decision, target: Target, *, predictable: bool) -> Refus
     rows = possible_rows(decision, predictable=predictable)
     bad = rows[~target.good[rows]]
     if not len(bad):
-        return None
+        if target.worthwhile[rows].any():
+            return None
+        bad = rows
     row = target.source if target.source in bad else _first_by_name(bad, decision)
     code, fault = target.fault(row, decision.names[row])
     if len(bad) < len(rows):
         return Refusal(Code.UNCERTAIN, f"{len(rows)} nodes tie, and by chance it could {fault}")
-    return Refusal(code, f"it would {fault}: {_cause(decision, row, target.good)}")
+    return Refusal(code, f"it would {fault}: {_cause(decision, row, target.good & target.worthwhile)}")
 
 
 def sampling_risk(decision: Decision, target: Target, cluster: Cluster, engine: Engine) -> Refusal | None:

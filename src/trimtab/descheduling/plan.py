@@ -72,6 +72,8 @@ class Move:
     group: int | None
     """Moves that share a number were accepted together, all or nothing."""
     intent: Intent = field(repr=False, compare=False)
+    among: frozenset[str] = frozenset()
+    """`to`, and the nodes that tie with it."""
 
     @property
     def namespace(self) -> str:

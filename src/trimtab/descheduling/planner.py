@@ -62,10 +62,13 @@ class Planner:
         checks = self._terms.filters + self._terms.pre_eviction_filters if pre_eviction else self._terms.filters
         return self._draft.reviewer.filtered(pod, checks)
 
-    def try_move(self, pods: Pod | Sequence[Pod], goal: Goal) -> Verdict:
-        """Moves the pods if every one may go and its replacement would meet the goal. Else it records why not."""
+    def try_move(self, pods: Pod | Sequence[Pod], goal: Goal, *, record: bool = True) -> Verdict:
+        """Moves the pods, in order, if every one may go and its replacement would meet the goal. Else none moves.
+
+        A refusal goes into the plan, unless `record` is off: a search can try many groups and report one reason.
+        """
         group = [pods] if isinstance(pods, Pod) else list({pod.key: pod for pod in pods}.values())
-        return self._draft.try_move(group, goal, self.profile, self._terms)
+        return self._draft.try_move(group, goal, self.profile, self._terms, record)
 
     def skip(self, pod: Pod, refusal: Refusal, *, along_with: Sequence[Pod] = ()) -> None:
         """Records a pod that the strategy wanted and gave up on by itself, and any that stay because it does."""

@@ -13,6 +13,7 @@ from trimtab.descheduling.inputs import PlanOptions
 from trimtab.descheduling.plan import Refusal
 from trimtab.errors import PluginError, TrimtabError
 from trimtab.formats.spec import Spec
+from trimtab.objects.kinds import Kind
 from trimtab.objects.pod import Pod
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ class Plugin:
     name: ClassVar[str]
     """As a policy spells it. The class's own name, unless it says otherwise."""
     Args: ClassVar[type[Spec]] = Spec
+    kinds: ClassVar[tuple[Kind, ...]] = ()
+    """Further kinds of object that it reads."""
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):

@@ -24,21 +24,23 @@ class Target:
         self.source = row_of(pod, cluster)
         self.better = _checked(strategy, call(strategy, goal.landings, pod, cluster), cluster) & ready_nodes(cluster)
         self.good = self.better
+        self.worthwhile = goal.destinations.mask(cluster) if goal.destinations else cluster.columns.alive
         self._limits: list[tuple[Guard, Mask]] = []
         if goal.rank is None:
             return
         self.better[self.source] = False
-        for plugin, guard in guards if self.better.any() else ():
+        for plugin, guard in guards if (self.better & self.worthwhile).any() else ():
             if guard.rank <= goal.rank and (allowed := call(plugin, guard.allows, pod, cluster)) is not None:
                 self._limits.append((guard, _checked(plugin, allowed, cluster)))
                 self.good = self.good & allowed
 
     def hopeless(self) -> Refusal | None:
         """A refusal that needs no scheduler."""
-        if self.good.any():
+        if (self.good & self.worthwhile).any():
             return None
-        if not self.better.any():
-            return Refusal(Code.NO_GAIN, f"no node would {self.goal.aim}")
+        if not (self.better & self.worthwhile).any():
+            kind = f"{self.goal.destinations.kind} " if self.goal.destinations else ""
+            return Refusal(Code.NO_GAIN, f"no {kind}node would {self.goal.aim}")
         measures = dict.fromkeys(guard.measure for guard, allowed in self._limits if (self.better & ~allowed).any())
         return Refusal(Code.WOULD_WORSEN, f"every node that would {self.goal.aim} would worsen {' or '.join(measures)}")
 
@@ -46,6 +48,8 @@ class Target:
         """What is wrong with a landing that is not good, to follow "it would"."""
         if row == self.source:
             return Code.WOULD_RETURN, f"come back to {node}"
+        if self.good[row] and self.goal.destinations:
+            return Code.NO_GAIN, f"land on {node}, which is not {self.goal.destinations.kind}"
         if self.better[row]:
             measure = next(guard.measure for guard, allowed in self._limits if not allowed[row])
             return Code.WOULD_WORSEN, f"land on {node} and worsen {measure}"

@@ -7,7 +7,6 @@ from datetime import datetime
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arrivals import first_upset
 from trimtab.descheduling.budgets import spend_budget
-from trimtab.descheduling.forecast import Landing
 from trimtab.descheduling.node_fit import suitable, uncordoned
 from trimtab.descheduling.plan import Code, Move, Refusal, Skip
 from trimtab.descheduling.reviewer import Reviewer
@@ -135,7 +134,9 @@ def _review(move: Move, reviewer: Reviewer) -> Move | Refusal:
     if isinstance(fresh, Refusal):
         return fresh
     result = reviewer.carry_out(fresh.intent)
-    return replace(fresh, to=result.node, confidence=result.confidence) if isinstance(result, Landing) else result
+    if isinstance(result, Refusal):
+        return result
+    return replace(fresh, to=result.node, confidence=result.confidence, among=result.among)
 
 
 def _is_open(node: str, pod: Pod, cluster: Cluster) -> bool:

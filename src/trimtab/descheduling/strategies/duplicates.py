@@ -1,7 +1,7 @@
 """RemoveDuplicates: spreads the pods of one owner over the nodes that can take them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from math import ceil
 from typing import NamedTuple
 
@@ -13,10 +13,14 @@ from trimtab.descheduling.arguments import Names
 from trimtab.descheduling.goals import Goal, Guard, Rank, row_of
 from trimtab.descheduling.node_fit import suitable
 from trimtab.descheduling.picking import eviction_order
+from trimtab.descheduling.plan import Code
 from trimtab.descheduling.planner import Planner
 from trimtab.descheduling.plugin import Strategy
+from trimtab.descheduling.wording import count
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
+
+_LONGEST_GROUP = 3
 
 
 class Args(Spec, frozen=True):
@@ -42,9 +46,13 @@ class Evener(Goal):
     rank = Rank.DUPLICATES
     aim = "leave its owner's pods more evenly spread"
 
+    def __init__(self, reason: str, sideways: Collection[str] = ()) -> None:
+        super().__init__(reason)
+        self._sideways = sideways  # UIDs of the pods that need only do no harm
+
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:
         counts = _siblings(pod, cluster)
-        return counts < int(counts[row_of(pod, cluster)]) - 1
+        return counts < int(counts[row_of(pod, cluster)]) - (pod.uid not in self._sideways)
 
 
 class RemoveDuplicates(Strategy):
@@ -93,14 +101,39 @@ def _siblings(pod: Pod, cluster: Cluster) -> Ints:
 def _thin_out(by_node: Mapping[str, list[Pod]], planner: Planner) -> None:
     cluster, sample = planner.cluster, next(iter(by_node.values()))[0]
     counts = _siblings(sample, cluster)
-    if counts.max() < 2:
+    fair = _fair_share(int(counts[planner.node_mask].sum()), [sample], planner) if counts.max() > 1 else None
+    if fair is None:
         return
-    fair = _fair_share(int(counts[planner.node_mask].sum()), [sample], planner)
-    for node in sorted(by_node, key=lambda name: -counts[cluster.columns.row_of[name]]):
-        row = cluster.columns.row_of[node]
-        for pod in sorted(by_node[node], key=eviction_order):
-            if fair is not None and counts[row] > fair and planner.try_move(pod, _goal(int(counts[row]), fair)):
-                counts = _siblings(sample, cluster)
+    pods = sorted((pod for pods in by_node.values() for pod in pods), key=eviction_order)
+    pods.sort(key=lambda pod: (-counts[row_of(pod, cluster)], pod.node_name))
+    while (diverted := _move_singly(pods, fair, planner)) and _move_in_turn(diverted, fair, planner):
+        pass
+
+
+def _move_singly(pods: Sequence[Pod], fair: int, planner: Planner) -> list[Pod]:
+    """Returns a pod from each crowded node whose replacement would join its own kind on another node."""
+    cluster, diverted = planner.cluster, {}
+    counts = _siblings(pods[0], cluster)
+    for pod in pods:
+        if (here := int(counts[row_of(pod, cluster)])) > fair and cluster.pods.get(pod.key) is pod:
+            refusal = planner.try_move(pod, _goal(here, fair)).refusal
+            if refusal is None:
+                counts = _siblings(pod, cluster)
+            elif refusal.code in (Code.WOULD_MISS, Code.UNCERTAIN):
+                diverted[pod.node_name] = pod
+    return [pod for pod in diverted.values() if counts[row_of(pod, cluster)] > fair]
+
+
+def _move_in_turn(pods: Sequence[Pod], fair: int, planner: Planner) -> bool:
+    """A node that holds a sibling may attract every replacement, until one more there turns the scheduler away.
+
+    So one or two pods may move sideways, no worse and no better, but only in a group whose last move gains.
+    """
+    for size in range(2, min(len(pods), _LONGEST_GROUP) + 1):
+        reason = f"its node has more than {count(fair, 'pod')} of its owner; {size} moves together even them out"
+        if planner.try_move(pods[:size], Evener(reason, sideways=[pod.uid for pod in pods[: size - 1]]), record=False):
+            return True
+    return False
 
 
 def _thin_out_as_upstream(by_node: Mapping[str, list[Pod]], planner: Planner) -> None:

@@ -11,7 +11,7 @@ from trimtab.descheduling.arguments import Names, Problems, exclusions_only, not
 from trimtab.descheduling.draining import Pool
 from trimtab.descheduling.excess import AIM, LessExcess, lowering, no_more_excess, relief
 from trimtab.descheduling.gauges import METRIC, Measured, Queried, Requested
-from trimtab.descheduling.goals import Goal, Guard, Onto, Rank
+from trimtab.descheduling.goals import Destinations, Goal, Guard, Onto, Rank
 from trimtab.descheduling.load import Load, Thresholds, names_in, why_none_underused
 from trimtab.descheduling.node_fit import ready_nodes, uncordoned
 from trimtab.descheduling.picking import eviction_order
@@ -127,6 +127,7 @@ class LowNodeUtilization(Strategy):
             planner.note(self._idle)
             return
         cluster, load, classes = planner.cluster, self._load(planner), self._classes
+        self._underused = Destinations(frozenset(classes.underused), "underused")
         pool = Pool(load, load.ceilings(classes.targets), cluster.node_labels.named(classes.underused), cluster)
         rows = {node: cluster.columns.row_of[node] for node in classes.overused if node in cluster.nodes}
         if planner.verifies:
@@ -207,8 +208,10 @@ class LowNodeUtilization(Strategy):
         if isinstance(self._gauge, Queried):
             return Onto(reason, self._classes.underused, Rank.LOAD, "be underused")
         if isinstance(self._gauge, Measured):
-            return Onto(reason, names_in(lowering(amounts, row, load, targets), cluster), Rank.LOAD, AIM)
-        return LessExcess(reason, targets)
+            goal = Onto(reason, names_in(lowering(amounts, row, load, targets), cluster), Rank.LOAD, AIM)
+            goal.destinations = self._underused
+            return goal
+        return LessExcess(reason, targets, self._underused)
 
 
 def _not_onto(nodes: tuple[str, ...], pod: Pod, cluster: Cluster) -> Mask:

@@ -7,6 +7,7 @@ from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import ScopedArgs
 from trimtab.descheduling.goals import Goal, Guard, Rank, row_of
+from trimtab.descheduling.holds import HOLD
 from trimtab.descheduling.planner import Planner
 from trimtab.descheduling.plugin import Strategy
 from trimtab.objects.node import Taint
@@ -26,7 +27,7 @@ class Args(ScopedArgs, frozen=True):
             names = {taint.key, f"{taint.key}={taint.value}"} if taint.value else {taint.key}
             included = self.included_taints is None or not names.isdisjoint(self.included_taints)
             heeded = taint.effect == effect and included and names.isdisjoint(self.excluded_taints)
-            if heeded and not taint.tolerated_by(pod.tolerations):
+            if heeded and taint.key != HOLD.key and not taint.tolerated_by(pod.tolerations):
                 return taint
         return None
 
