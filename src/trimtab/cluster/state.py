@@ -7,12 +7,13 @@ from typing import Any
 
 from trimtab.cluster.arrays import Counts
 from trimtab.cluster.columns import Columns
+from trimtab.cluster.field_index import FieldIndex
 from trimtab.cluster.footprints import Footprints
 from trimtab.cluster.memo import Memo
 from trimtab.cluster.node_labels import NodeLabels
 from trimtab.cluster.pod_counts import PodCounts
 from trimtab.cluster.relations import Relations
-from trimtab.objects.kinds import KubeObject
+from trimtab.objects.kinds import Custom, KubeObject
 from trimtab.objects.meta import Namespace, PriorityClass
 from trimtab.objects.node import Node
 from trimtab.objects.pod import Pod
@@ -39,6 +40,7 @@ class Cluster:
     def __init__(self, objects: Iterable[KubeObject] = ()) -> None:
         self._stored: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         self._revisions: defaultdict[str, int] = defaultdict(int)
+        self._by_field: dict[str, dict[str, FieldIndex]] = {}
         self._trial: Trial | None = None
         self._counts = PodCounts()
         self.nodes: Mapping[str, Node] = self._stored["Node"]
@@ -101,6 +103,13 @@ class Cluster:
 
     def get(self, kind: str, key: str) -> Any:
         return self._stored[kind].get(key)
+
+    def find(self, kind: str, field: str, value: str) -> Collection[Custom]:
+        """A custom kind's objects with this text in a field such as `spec.volumeName`. A live view, in no order."""
+        indexes = self._by_field.setdefault(kind, {})
+        if field not in indexes:
+            indexes[field] = FieldIndex(field, self._stored[kind].values())
+        return indexes[field].find(value)
 
     def revision(self, kind: str) -> int:
         """Rises with every change to an object of the kind. Put it in a memo's key to depend on that kind."""
@@ -168,11 +177,16 @@ class Cluster:
         if kind == "Node":
             self.columns.set_node(key, self.nodes.get(key))
             return
-        index = self._index_pod if kind == "Pod" else self.relations.change
+        index = self._index_pod if kind == "Pod" else self._index_other
         if old is not None:
             index(old, -1)
         if new is not None:
             index(new, 1)
+
+    def _index_other(self, changed: Any, sign: int) -> None:
+        self.relations.change(changed, sign)
+        for index in self._by_field.get(changed.kind, {}).values():
+            index.change(changed, sign)
 
     def _index_pod(self, pod: Any, sign: int) -> None:
         self.relations.change_pod(pod, sign)

@@ -105,7 +105,7 @@ class Plugin:
 
     name: ClassVar[str]  # in configuration files; the class's name unless set
     Args: ClassVar[type[Any]] = NoArgs
-    kinds: ClassVar[tuple[Kind, ...]] = ()  # further kinds to read and watch
+    kinds: tuple[Kind, ...] = ()  # further kinds to read and watch; `__init__` may set them from the arguments
     node_only: ClassVar[bool] = False  # its filter never looks at other pods, which makes preemption much faster
     also_at: ClassVar[tuple[str, ...]] = ()  # points where configurations may list it, though it has no work there
 

@@ -19,6 +19,7 @@ from trimtab.scheduling.plugins.node_volume_limits import NodeVolumeLimits
 from trimtab.scheduling.plugins.pod_topology_spread import PodTopologySpread
 from trimtab.scheduling.plugins.priority_sort import PrioritySort
 from trimtab.scheduling.plugins.scheduling_gates import SchedulingGates
+from trimtab.scheduling.plugins.storage_locality import StorageLocality
 from trimtab.scheduling.plugins.taint_toleration import TaintToleration
 from trimtab.scheduling.plugins.volume_binding import VolumeBinding
 from trimtab.scheduling.plugins.volume_restrictions import VolumeRestrictions
@@ -46,6 +47,9 @@ _DEFAULT: tuple[tuple[type[Plugin], int], ...] = (
     (ImageLocality, 1),
     (DefaultBinder, 0),
 )
+_OPTIONAL = (StorageLocality,)
 
 DEFAULT_PLUGINS = tuple((plugin.name, weight) for plugin, weight in _DEFAULT)
-PLUGINS: Mapping[str, type[Plugin]] = MappingProxyType({plugin.name: plugin for plugin, _ in _DEFAULT})
+PLUGINS: Mapping[str, type[Plugin]] = MappingProxyType(
+    {plugin.name: plugin for plugin in (*dict(_DEFAULT), *_OPTIONAL)}
+)
