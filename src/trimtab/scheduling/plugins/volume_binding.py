@@ -9,10 +9,12 @@ from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.formats.spec import Spec
 from trimtab.objects.kinds import KubeObject
+from trimtab.objects.meta import FrozenMap
 from trimtab.objects.pod import Pod
-from trimtab.objects.storage import PersistentVolumeClaim
+from trimtab.objects.storage import PersistentVolume, PersistentVolumeClaim
+from trimtab.scheduling.claim_binding import BOUND_BY_CONTROLLER, bind_claims
 from trimtab.scheduling.claims import claim_named, match_claims, waits_for_consumer
-from trimtab.scheduling.framework import Plugin, Rejection, Unschedulable
+from trimtab.scheduling.framework import Api, Plugin, Rejection, Unschedulable
 from trimtab.scheduling.plugins.node_resources_fit import ShapePoint
 
 
@@ -31,7 +33,7 @@ class VolumeBinding(Plugin):
     Args = VolumeBindingArgs
     args: VolumeBindingArgs
     node_only = True
-    also_at = ("preScore", "score", "preBind")
+    also_at = ("preScore", "score")
 
     def pre_filter(self, pod: Pod, cluster: Cluster) -> None:
         if not (keys := pod.claim_keys):
@@ -62,9 +64,20 @@ class VolumeBinding(Plugin):
         if delayed := _delayed(pod, cluster):
             for claim, volume, nodes in match_claims(delayed, cluster, cluster.node_labels.named([node])).supplies:
                 if volume is not None:
-                    yield replace(volume, claim=claim.key, claim_uid=claim.uid)
+                    yield _given_to(claim, volume)
                 elif nodes.any():
                     yield replace(claim, selected_node=node)
+
+    async def pre_bind(self, pod: Pod, node: str, cluster: Cluster, api: Api) -> None:
+        claims = filter(None, map(cluster.claims.get, pod.claim_keys))
+        if unbound := [claim for claim in claims if not claim.bound]:
+            await bind_claims(unbound, node, cluster, api, self.args.bind_timeout_seconds)
+
+
+def _given_to(claim: PersistentVolumeClaim, volume: PersistentVolume) -> PersistentVolume:
+    """The annotation lets the volume controller undo our choice. A promise that a person made does not get it."""
+    annotations = volume.annotations if volume.claim else FrozenMap({**volume.annotations, BOUND_BY_CONTROLLER: "yes"})
+    return replace(volume, claim=claim.key, claim_uid=claim.uid, annotations=annotations)
 
 
 def _delayed(pod: Pod, cluster: Cluster) -> list[PersistentVolumeClaim]:
