@@ -83,8 +83,10 @@ class Api:
 
     def watch(self, kind: str, seconds: int = 300) -> Iterator[tuple[str, Object]]:
         """Gives every object as ADDED and then the changes, until the server ends the watch or `seconds` pass."""
+        # Without a version, a watch waits for the server's cache to reach etcd's, and an old etcd never tells it.
+        path = f"{self._collection(kind, '')}?watch=1&resourceVersion=0"
         try:
-            for event in map(msgspec.json.decode, self.stream(f"{self._collection(kind, '')}?watch=1", seconds)):
+            for event in map(msgspec.json.decode, self.stream(path, seconds)):
                 if event["type"] != "ERROR":
                     yield event["type"], event["object"]
         except msgspec.DecodeError as error:

@@ -76,6 +76,8 @@ def _portable_spec(obj: Object) -> Object:
         spec["clusterIP"] = spec["clusterIPs"] = None
     elif obj["kind"] == "PersistentVolume" and spec.get("claimRef"):
         spec["claimRef"] = spec["claimRef"] | {"uid": None, "resourceVersion": None}
+    elif obj["kind"] == "Pod":
+        spec.setdefault("serviceAccountName", "default")  # As the admission plugin would, which is turned off.
     elif obj["kind"] == "Job" and "selector" in spec:
         spec["manualSelector"] = True
     return spec

@@ -55,9 +55,13 @@ class Relay:
                 threading.Thread(target=self._serve, args=(client,), daemon=True).start()
 
     def _serve(self, client: socket.socket) -> None:
-        with suppress(OSError), client, socket.create_connection(("127.0.0.1", self._plane.port)) as plain:
-            with self._tls.wrap_socket(plain, server_hostname="127.0.0.1") as server:
-                self._pump(client, server)
+        with (
+            suppress(OSError),
+            client,
+            socket.create_connection(("127.0.0.1", self._plane.port)) as plain,
+            self._tls.wrap_socket(plain, server_hostname="127.0.0.1") as server,
+        ):
+            self._pump(client, server)
 
     def _pump(self, client: socket.socket, server: ssl.SSLSocket) -> None:
         request, stalled = "", False

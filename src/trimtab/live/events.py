@@ -3,7 +3,7 @@
 import asyncio
 import socket
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -30,11 +30,17 @@ class EventWriter:
     def __init__(self, client: Client, controller: str) -> None:
         self.dropped = 0
         """Events that were refused, or that found the backlog full."""
+        self.turn: Callable[[], Awaitable[None]] = lambda: asyncio.sleep(0)
+        """Awaited before each write, so that Events can give way to work that matters more."""
         self._client, self._controller = client, controller
         self._host = socket.gethostname()
         self._queue: asyncio.Queue[dict[str, Any]] = asyncio.Queue(_BACKLOG)
         self._recent: dict[tuple[str, str, str], float] = {}
         self._warned_at = -float(_QUIET_SECONDS)
+
+    @property
+    def backlog(self) -> int:
+        return self._queue.qsize()
 
     def record(
         self,
@@ -91,6 +97,7 @@ class EventWriter:
         while True:
             event = await self._queue.get()
             try:
+                await self.turn()
                 await client.request("POST", EVENTS.path(f"{event['metadata']['namespace']}/"), event, timeout=15)
             except KubeError as error:
                 self._drop(str(error))
