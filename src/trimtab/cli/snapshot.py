@@ -12,7 +12,7 @@ from typing import IO, Annotated
 
 import typer
 
-from trimtab.cli.options import Context, Kubeconfig
+from trimtab.cli import options
 from trimtab.cli.output import progress, safe
 from trimtab.errors import InputError
 
@@ -21,13 +21,19 @@ def command(
     file: Annotated[
         str, typer.Argument(metavar="[FILE]", help="Where to save it; .gz compresses. The default is standard output.")
     ] = "-",
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = None,
+    policy_config_file: options.PolicyFile = None,
+    scheduler_config: options.SchedulerConfigFile = None,
+    plugin: options.PluginFiles = None,
     keep_annotation: Annotated[
         list[str] | None, typer.Option(metavar="PREFIX", help="Also keep the annotations that start so. Repeatable.")
     ] = None,
 ) -> None:
-    """Save a live cluster as a dump, without environment values, commands or other things that may be secret."""
+    """Save a live cluster as a dump, without environment values, commands or other things that may be secret.
+
+    Given a policy or a scheduler configuration, it also saves the custom resources that their plugins read.
+    """
     from trimtab.kube.client import Client
     from trimtab.kube.credentials import load_credentials
     from trimtab.live.snapshot import write_snapshot
@@ -35,8 +41,9 @@ def command(
 
     async def save(write: Callable[[bytes], object]) -> int:
         async with Client(credentials) as client:
-            return await write_snapshot(client, KINDS.values(), write, keep_annotation or ())
+            return await write_snapshot(client, [*KINDS.values(), *setup.kinds], write, keep_annotation or ())
 
+    setup = options.load_setup(plugin, scheduler_config, policy_config_file)
     credentials = load_credentials(kubeconfig, context)
     if file == "-":
         asyncio.run(save(sys.stdout.buffer.write))

@@ -97,7 +97,7 @@ def _from_kubeconfig(files: list[Path], context: str | None) -> Credentials:
         loader.load_and_set(SimpleNamespace(api_key={}))
         found, chosen = vars(loader), loader.current_context["context"]
         users = (entry["user"].value for entry in merged.config["users"].value if entry["name"] == chosen.get("user"))
-        user = next(users, {})
+        user: dict[str, Any] = next(users, {})
         server = _server(found.get("host"), paths)
         return Credentials(
             server,

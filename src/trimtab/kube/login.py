@@ -35,7 +35,7 @@ class Login:
 
     def expire(self, refused: Credentials) -> None:
         if refused is self.credentials:
-            self._due, self._refused = 0, True
+            self._due, self._refused = 0.0, True
 
     async def current(self) -> Credentials:
         if time.monotonic() >= self._due:

@@ -1,0 +1,214 @@
+"""Carries out moves: checks each again, evicts, waits for the replacements, and judges where they landed."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+from trimtab.descheduling.plan import Code, Move, Refusal, Skip
+from trimtab.descheduling.policy import Policy
+from trimtab.descheduling.waves import judge, next_wave, recheck
+from trimtab.kube.client import Client
+from trimtab.kube.errors import KubeError, MissingRights
+from trimtab.live.descheduler.backoff import Backoff
+from trimtab.live.descheduler.evacuations import Evacuations
+from trimtab.live.descheduler.evictions import Cause, Failure, evict
+from trimtab.live.descheduler.flights import Flight, Flights
+from trimtab.live.descheduler.reporter import Reporter
+from trimtab.live.descheduler.settings import Settings
+from trimtab.live.descheduler.tracing import Span
+from trimtab.live.mirror import Mirror
+from trimtab.objects.pod import Pod
+from trimtab.scheduling.engine import Engine
+
+FRESH_SECONDS = 10
+"""A wave starts on a view confirmed at most this long ago, and its evictions take at most as long again."""
+_BUDGET_SECONDS = 5
+_PATIENCE_SECONDS = 30
+
+
+class StaleData(KubeError):
+    """Our view of the cluster cannot be trusted, so the cycle ends."""
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    """What every cycle of a process works with."""
+
+    settings: Settings
+    client: Client
+    mirror: Mirror
+    reporter: Reporter
+    backoff: Backoff
+    evacuations: Evacuations
+    span: Span
+
+
+@dataclass(slots=True)
+class Progress:
+    """What one cycle has done so far."""
+
+    deadline: float
+    evicted: list[Move] = field(default_factory=list)
+    replacements: set[str] = field(default_factory=set)
+    leave_alone: dict[str, str] = field(default_factory=dict)
+    refused: list[Skip] = field(default_factory=list)
+    attempts: int = 0
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+
+class Applier:
+    def __init__(self, services: Services, policy: Policy, engine: Engine, progress: Progress) -> None:
+        self._services, self._policy, self._engine, self._progress = services, policy, engine, progress
+        self._mirror, self._reporter = services.mirror, services.reporter
+        self._cluster = services.mirror.cluster
+
+    async def confirm_view(self, max_age: float = FRESH_SECONDS) -> None:
+        """Sits out an outage for as long as the cycle has left."""
+        try:
+            await asyncio.wait_for(self._mirror.confirm(max_age), max(self._progress.seconds_left, _PATIENCE_SECONDS))
+        except TimeoutError:
+            raise StaleData(f"evicting nothing on stale data: {self._mirror.problem() or 'a watch stalled'}") from None
+        if cause := next(iter(self._mirror.unreadable.values()), None):
+            raise StaleData(f"evicting nothing, since part of the cluster cannot be read: {cause}")
+
+    async def apply(self, moves: Sequence[Move]) -> None:
+        """Goes on until the rest no longer holds and must be planned again, or the cycle's time is up."""
+        while moves := [move for move in moves if move.workload not in self._progress.leave_alone]:
+            await self.confirm_view()
+            if self._progress.seconds_left <= 0:
+                return
+            wave = next_wave(moves, self._cluster, self._engine, datetime.now(UTC))
+            self._progress.refused += wave.refused
+            if not wave.moves or not await self._run_wave(wave.moves):
+                return
+            moves = wave.waiting
+
+    async def apply_blindly(self, moves: Sequence[Move]) -> None:
+        """As upstream: one after the other, with no look at what comes of it."""
+        for move in moves:
+            await self.confirm_view()
+            pod = self._cluster.pods.get(move.pod)
+            if pod and pod.uid == move.uid and self._progress.seconds_left > 0:
+                await self._evict(Flight(move, pod))
+
+    async def _run_wave(self, moves: Sequence[Move]) -> bool:
+        """Whether all went as planned. If not, the rest (of a group, above all) must be planned again."""
+        with Flights(self._mirror).following() as flights:
+            stale_at = time.monotonic() + FRESH_SECONDS
+            for move in moves:
+                if not self._mirror.healthy or time.monotonic() > min(stale_at, self._progress.deadline):
+                    break
+                if not await self._launch(move, flights) and move.group is not None:
+                    break
+            await self._see_through(flights)
+            return sum(not flight.missed for flight in flights.all) == len(moves)
+
+    async def _launch(self, move: Move, flights: Flights) -> bool:
+        now, under_way = datetime.now(UTC), [flight.move for flight in flights.all]
+        refusal = recheck(move, self._cluster, self._engine, now, in_flight=under_way) or self._starting(move, now)
+        if refusal:
+            skip = Skip(move.pod, move.strategy, move.profile, refusal.code, refusal.detail, move.workload, move.source)
+            self._progress.refused.append(skip)
+            return False
+        flight = flights.add(move)
+        if not (evicted := await self._evict(flight)):
+            flights.all.remove(flight)
+        return evicted
+
+    def _starting(self, move: Move, now: datetime) -> Refusal | None:
+        """An earlier run or leader may have ended before the replacement of its last eviction was Ready."""
+        if not move.owner_uid or not self._cluster.pods[move.pod].ready:
+            return None
+        since = now - timedelta(seconds=self._services.settings.recovery_timeout)
+        for pod in self._cluster.pods_of(move.owner_uid):
+            if _is_starting(pod) and pod.created and pod.created > since:
+                reason = self._progress.leave_alone[move.workload] = f"its new pod {pod.key} is not Ready yet"
+                self._progress.attempts += 1
+                return Refusal(Code.UNSETTLED, reason)
+        return None
+
+    async def _evict(self, flight: Flight) -> bool:
+        move = flight.move
+        self._progress.attempts += 1
+        with self._services.span("EvictPod", {"podName": move.pod, "strategy": move.strategy, "reason": move.reason}):
+            failure = await evict(self._services.client, move, self._policy.grace_period_seconds)
+        if failure and failure.cause == Cause.NO_ANSWER and await self._went_through(move):
+            failure = None
+        if failure:
+            self._fail(flight, failure)
+            return False
+        self._progress.evicted.append(move)
+        self._reporter.evicted(move)
+        return True
+
+    async def _went_through(self, move: Move) -> bool:
+        await self.confirm_view(max_age=0)
+        pod = self._cluster.pods.get(move.pod)
+        return pod is None or pod.uid != move.uid or pod.terminating
+
+    def _fail(self, flight: Flight, failure: Failure) -> None:
+        move = flight.move
+        self._progress.leave_alone[move.workload] = f"evicting {move.pod} in this cycle gave: {failure.message}"
+        if failure.cause == Cause.EVACUATING and self._services.evacuations.applies_to(flight.pod):
+            self._services.evacuations.add(move)
+            self._reporter.evacuating(move)
+            return
+        self._reporter.failed(move, failure, self._policy.eviction_failure_event_notification)
+        if failure.cause == Cause.FORBIDDEN:
+            raise MissingRights(["create pods/eviction"], "bind it to the descheduler's ClusterRole")
+
+    async def _see_through(self, flights: Flights) -> None:
+        def settled() -> bool:
+            return all(flight.settled for flight in flights.all)
+
+        await flights.wait(settled, self._services.settings.recovery_timeout)
+        if not settled():
+            await self.confirm_view(max_age=0)  # Blame no workload for our own blindness.
+        for flight in flights.all:
+            self._conclude(flight)
+        await self._services.backoff.save(datetime.now(UTC))
+        # A budget refills a moment after the replacement is Ready; a plan made in between would stop short.
+        await flights.wait(lambda: all(map(self._refilled, flights.all)), _BUDGET_SECONDS)
+
+    def _conclude(self, flight: Flight) -> None:
+        move, replacement = flight.move, flight.replacement
+        if replacement:
+            self._progress.replacements.add(replacement.uid)
+        if move.replaced and not flight.recovered:
+            self._progress.leave_alone[move.workload] = f"the replacement of {move.pod} is not Ready"
+        if replacement and (miss := self._miss(flight, replacement)):
+            flight.missed = True
+            self._reporter.missed(move, replacement, miss)
+            self._back_off(move, miss)
+        elif replacement and replacement.node_name:
+            self._reporter.landed(move, replacement)
+        if flight.should_recover and not flight.recovered:
+            state = f"its replacement {replacement.key} was not Ready" if replacement else "nothing had replaced it"
+            why = f"{self._services.settings.recovery_timeout:g}s after evicting {move.pod}, {state}"
+            self._reporter.unrecovered(move, replacement, why)
+            if move.workload not in self._services.backoff.active(datetime.now(UTC)):
+                self._back_off(move, why)
+
+    def _miss(self, flight: Flight, replacement: Pod) -> str | None:
+        if replacement.node_name:
+            return judge(flight.move, replacement, self._cluster)
+        return f"{replacement.key} is still Pending, and was expected on {flight.move.to}" if flight.move.to else None
+
+    def _back_off(self, move: Move, why: str) -> None:
+        self._services.backoff.add(move.workload, why, datetime.now(UTC))
+        self._progress.leave_alone[move.workload] = why
+
+    def _refilled(self, flight: Flight) -> bool:
+        budgets = self._cluster.budgets_for(flight.pod) if flight.recovered else ()
+        return all(budget.disruptions_allowed > 0 for budget in budgets)
+
+
+def _is_starting(pod: Pod) -> bool:
+    """A pod that the scheduler has turned down is not starting; the planner allows for those."""
+    turned_down = pod.waiting and pod.condition("PodScheduled") is not None
+    return not (pod.ready or pod.finished or pod.terminating or turned_down)

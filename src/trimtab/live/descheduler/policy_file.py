@@ -1,0 +1,36 @@
+"""The policy file, read again for each cycle so that a changed ConfigMap needs no restart."""
+
+from trimtab.descheduling.policy import Policy, Registry, load_policy
+from trimtab.errors import InputError, TrimtabError
+from trimtab.extensions.loading import kinds_read
+from trimtab.live.logs import Log
+
+_log = Log(__name__)
+
+
+class PolicyFile:
+    def __init__(self, path: str, plugins: Registry) -> None:
+        """At the start there is no good policy to fall back on, so a broken one raises."""
+        self._path, self._plugins = path, plugins
+        self.broken = False
+        self._adopt(load_policy(path, plugins))
+        self._watched = kinds_read(policy=self.policy)
+
+    def refresh(self) -> None:
+        try:
+            policy = load_policy(self._path, self._plugins)
+            if unwatched := sorted(kind.id for kind in kinds_read(policy=policy) - self._watched):
+                raise InputError(f"it now reads {', '.join(unwatched)}, which takes a restart")
+        except TrimtabError as error:
+            self.broken = True
+            _log.error("The policy file cannot be used; keeping the last good policy", error=error)
+            return
+        self.broken = False
+        if policy.document != self.policy.document:
+            _log.info("The policy has changed", file=self._path)
+            self._adopt(policy)
+
+    def _adopt(self, policy: Policy) -> None:
+        self.policy = policy
+        for warning in policy.warnings:
+            _log.warning("Policy", detail=warning)

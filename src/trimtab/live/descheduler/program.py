@@ -1,0 +1,130 @@
+"""The process: connects, serves its metrics, waits to lead, and runs cycles when they are due."""
+
+import asyncio
+import time
+from contextlib import AsyncExitStack
+
+from trimtab.errors import PluginError, TrimtabError
+from trimtab.extensions.loading import kinds_read, load_plugins
+from trimtab.kube.client import Client
+from trimtab.kube.credentials import load_credentials
+from trimtab.kube.errors import NotLeader
+from trimtab.live.descheduler.applier import Services, StaleData
+from trimtab.live.descheduler.backoff import Backoff
+from trimtab.live.descheduler.cycle import CycleRun
+from trimtab.live.descheduler.evacuations import Evacuations
+from trimtab.live.descheduler.metrics import Metrics
+from trimtab.live.descheduler.policy_file import PolicyFile
+from trimtab.live.descheduler.reporter import CONTROLLER, Reporter
+from trimtab.live.descheduler.settings import MISSING_RIGHT_FIX, Settings
+from trimtab.live.descheduler.tracing import spans
+from trimtab.live.election import Elector
+from trimtab.live.events import EventWriter
+from trimtab.live.logs import Log
+from trimtab.live.mirror import Mirror
+from trimtab.live.server import serve_status
+from trimtab.objects.decoder import Decoder
+from trimtab.scheduling.config import load_scheduler_config
+from trimtab.scheduling.engine import Engine
+from trimtab.scheduling.versions import choose_version
+
+_log = Log(__name__)
+
+
+class Descheduler:
+    def __init__(self, settings: Settings) -> None:
+        """Reads the files, so that a mistake in one shows before anything connects."""
+        self._settings = settings
+        plugins, file = load_plugins(settings.plugin_files), settings.scheduler_config
+        self._policy_file = PolicyFile(settings.policy_file, plugins.descheduling)
+        self._config = load_scheduler_config(file, plugins.scheduling) if file else None
+        self._decoder = Decoder(kinds_read(self._config, self._policy_file.policy))
+        self._credentials = load_credentials(settings.kubeconfig, settings.context)
+        self._metrics = Metrics()
+        self._metrics.dry_run.set(settings.dry_run)
+        self._metrics.policy_valid.set_function(lambda: not self._policy_file.broken)
+        self._metrics.expect(self._policy_file.policy)
+
+    async def run(self) -> None:
+        settings = self._settings
+        async with AsyncExitStack() as stack:
+            span = stack.enter_context(spans(settings.tracing))
+            client = await stack.enter_async_context(Client(self._credentials, settings.qps, settings.burst))
+            version = await client.server_version()
+            _log.info("Connected", server=client.server, version=version, dryRun=settings.dry_run)
+            mirror = await stack.enter_async_context(Mirror(client, self._decoder).running())
+            registry = self._metrics.registry if settings.metrics else None
+            await stack.enter_async_context(serve_status(settings.serving, registry, mirror.problem))
+            await mirror.wait_synced(patient=not settings.once, fix=MISSING_RIGHT_FIX)
+            for warning in self._engine(version, mirror).warnings:
+                _log.warning("Scheduler", detail=warning)
+            events = EventWriter(client, CONTROLLER)
+            reporter, backoff = Reporter(self._metrics, events), Backoff(client, settings.state_config_map)
+            evacuations = Evacuations(settings.evictions_in_background)
+            services = Services(settings, client, mirror, reporter, backoff, evacuations, span)
+            await self._elector(client).lead(lambda: self._lead(services, events))
+
+    def _elector(self, client: Client) -> Elector:
+        dry_run = self._settings.dry_run
+        if dry_run and self._settings.election:
+            _log.warning("A dry run takes no Lease, so every replica runs")
+        elector = Elector(client, None if dry_run else self._settings.election)
+        self._metrics.leader.set_function(lambda: elector.is_leader)
+        if dry_run:
+            client.before_write = _refuse_write
+        return elector
+
+    async def _lead(self, services: Services, events: EventWriter) -> None:
+        settings = self._settings
+        async with events.running():
+            while True:
+                if settings.schedule:
+                    _log.info("Waiting for the schedule", schedule=settings.schedule.text)
+                    await settings.schedule.wait()
+                started = time.monotonic()
+                await self._cycle(services)
+                if settings.once:
+                    return
+                await asyncio.sleep(started + settings.interval - time.monotonic())
+
+    async def _cycle(self, services: Services) -> None:
+        """A process that runs once ends with the failure. Any other reports it, and tries again when next due."""
+        started = time.monotonic()
+        try:
+            with services.span("Cycle", {}):
+                cycle = await self._begin(services)
+                await cycle.run()
+        except NotLeader:
+            raise
+        except Exception as error:
+            if self._settings.once:
+                raise
+            self._count_failure(error)
+        else:
+            result = "completed" if cycle.progress.seconds_left > 0 else "deadline"
+            self._metrics.cycles.labels(result).inc()
+            self._metrics.last_cycle.set_to_current_time()
+            _log.info("Cycle ended", result=result, totalEvicted=len(cycle.progress.evicted))
+        self._metrics.observe_cycle(time.monotonic() - started)
+
+    async def _begin(self, services: Services) -> CycleRun:
+        self._policy_file.refresh()
+        if self._policy_file.broken:
+            self._metrics.errors.labels("policy").inc()
+        self._metrics.expect(self._policy_file.policy)
+        version = await services.client.server_version()  # The cluster may have been upgraded.
+        return CycleRun(services, self._policy_file.policy, self._engine(version, services.mirror))
+
+    def _engine(self, server_version: str, mirror: Mirror) -> Engine:
+        return Engine(self._config, choose_version(self._settings.kubernetes_version, server_version, mirror.cluster))
+
+    def _count_failure(self, error: Exception) -> None:
+        causes = {StaleData: "stale_data", PluginError: "plugin", TrimtabError: "api", Exception: "internal"}
+        cause = next(name for kind, name in causes.items() if isinstance(error, kind))
+        self._metrics.errors.labels(cause).inc()
+        self._metrics.cycles.labels("failed").inc()
+        _log.error("Cycle failed", error=error, exc_info=cause == "internal")
+
+
+def _refuse_write() -> None:
+    raise TrimtabError("a dry run may not write to the cluster")

@@ -1,0 +1,99 @@
+"""Tells what happened to each pod, three ways: a log line, an Event and a metric."""
+
+from typing import Any
+
+from trimtab.descheduling.plan import Confidence, Move, Plan, Skip
+from trimtab.live.descheduler.evictions import Failure
+from trimtab.live.descheduler.metrics import BACKGROUND, DRY_RUN, ERROR, SUCCESS, Metrics
+from trimtab.live.events import EventWriter, reference
+from trimtab.live.logs import Log
+from trimtab.objects.pod import Pod
+
+CONTROLLER = "trimtab.descheduler"
+_log = Log(__name__)
+
+
+class Reporter:
+    def __init__(self, metrics: Metrics, events: EventWriter) -> None:
+        self.metrics, self._events = metrics, events
+
+    def first_plan(self, plan: Plan) -> None:
+        self.metrics.nodes.labels("underused").set(len(plan.underused))
+        self.metrics.nodes.labels("overused").set(len(plan.overused))
+        for note in plan.notes:
+            _log.info("Note", detail=note)
+        for warning in plan.warnings:
+            _log.warning("Plan", detail=warning)
+
+    def skipped(self, skip: Skip) -> None:
+        self.metrics.count_skip(skip)
+        _log.debug("Pod stays", pod=skip.pod, strategy=skip.strategy, code=skip.code, detail=skip.detail)
+
+    def would_evict(self, move: Move) -> None:
+        self.metrics.count_eviction(move, DRY_RUN)
+        _log.info("Evicted pod in dry run mode", **_fields(move))
+
+    def evacuating(self, move: Move) -> None:
+        self.metrics.count_eviction(move, BACKGROUND)
+        _log.info("Eviction goes on in the background", **_fields(move))
+
+    def evicted(self, move: Move) -> None:
+        self.metrics.count_eviction(move, SUCCESS)
+        _log.info("Evicted pod", **_fields(move))
+        expected = f"expected on {move.to} ({move.confidence})" if move.to else "no node expected"
+        note = f"pod eviction from {move.source} node by trimtab: owner {move.workload}, {expected}: {move.reason}"
+        self._record(move, move.strategy, "Descheduled", note, warning=False)
+
+    def failed(self, move: Move, failure: Failure, with_event: bool) -> None:
+        self.metrics.count_eviction(move, ERROR)
+        self.metrics.errors.labels(failure.cause).inc()
+        _log.warning(
+            "Eviction failed", pod=move.pod, strategy=move.strategy, cause=failure.cause, error=failure.message
+        )
+        if with_event:
+            note = f"pod eviction from {move.source} node by trimtab failed: {failure.message}"
+            self._record(move, "EvictionFailed", "Descheduled", note)
+
+    def landed(self, move: Move, replacement: Pod) -> None:
+        if move.confidence == Confidence.UNVERIFIED:
+            result = "unverified"
+        else:
+            result = "predicted" if replacement.node_name in (move.to, *move.among) else "elsewhere"
+        self.metrics.landings.labels(result).inc()
+        _log.info(
+            "Replacement landed", pod=move.pod, replacement=replacement.key, node=replacement.node_name, result=result
+        )
+
+    def missed(self, move: Move, replacement: Pod, why: str) -> None:
+        self.metrics.landings.labels("missed").inc()
+        _log.warning("Landing missed", pod=move.pod, replacement=replacement.key, expected=move.to, detail=why)
+        self._record(
+            move, "LandingMissed", "Landed", f"{move.workload} is left alone for a while: {why}", about=replacement
+        )
+
+    def unrecovered(self, move: Move, replacement: Pod | None, why: str) -> None:
+        self.metrics.unrecovered.inc()
+        _log.warning("Workload did not recover; leaving it alone", workload=move.workload, pod=move.pod, detail=why)
+        note = f"{move.workload} is left alone for a while: {why}"
+        self._record(move, "ReplacementNotReady", "Recovering", note, about=replacement)
+
+    def _record(
+        self, move: Move, reason: str, action: str, note: str, warning: bool = True, about: Pod | None = None
+    ) -> None:
+        regarding = reference(about.key, about.uid) if about else reference(move.pod, move.uid)
+        facts = {"workload": move.workload, "from": move.source, "to": move.to or ""}
+        annotations = {f"trimtab.io/{name}": value for name, value in facts.items()}
+        self._events.record(regarding, reason, action, note, warning=warning, annotations=annotations)
+
+
+def _fields(move: Move) -> dict[str, Any]:
+    return {
+        "pod": move.pod,
+        "workload": move.workload,
+        "strategy": move.strategy,
+        "profile": move.profile,
+        "node": move.source,
+        "to": move.to,
+        "confidence": move.confidence,
+        "reason": move.reason,
+    }
