@@ -1,1 +1,1 @@
-"""The web page and the self-contained reports."""
+"""The web page, the HTML report and the audience vote."""

@@ -1,0 +1,60 @@
+"""The map of the nodes, and one node with its pods."""
+
+from typing import Any
+
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.load import BASIC
+from trimtab.objects.node import BETA_ZONE, ZONE, Node
+from trimtab.web.documents.pods import pod_row
+
+# Up to these sizes the map draws every pod. A larger cluster's pods are fetched a node at a time.
+_MOST_NODES_WITH_PODS = 120
+_MOST_PODS_DRAWN = 6000
+
+_POOL_LABELS = (
+    "karpenter.sh/nodepool",
+    "eks.amazonaws.com/nodegroup",
+    "cloud.google.com/gke-nodepool",
+    "kubernetes.azure.com/agentpool",
+    "agentpool",
+    "pool",
+    "node.kubernetes.io/instance-type",
+)
+
+
+def map_document(cluster: Cluster) -> dict[str, Any]:
+    detailed = len(cluster.nodes) <= _MOST_NODES_WITH_PODS and len(cluster.pods) <= _MOST_PODS_DRAWN
+    nodes = [_summary(cluster.nodes[name], cluster) for name in sorted(cluster.nodes)]
+    if detailed:
+        for node in nodes:
+            node["pods"] = sorted(pod.key for pod in cluster.pods_on(node["name"]))
+    return {"nodes": nodes, "detailed": detailed, "pods": len(cluster.pods), "pending": len(cluster.waiting)}
+
+
+def node_document(node: Node, cluster: Cluster) -> dict[str, Any]:
+    row = cluster.columns.row_of[node.key]
+    resources = [name for name in dict.fromkeys((*BASIC, *sorted(node.allocatable))) if node.allocatable.get(name)]
+    return _summary(node, cluster) | {
+        "labels": dict(sorted(node.labels.items())),
+        "resources": [
+            {"name": name, "requested": int(cluster.columns.requested[name][row]), "of": node.allocatable[name]}
+            for name in resources
+        ],
+        "pods": [pod_row(pod) for pod in sorted(cluster.pods_on(node.key), key=lambda pod: pod.key)],
+    }
+
+
+def _summary(node: Node, cluster: Cluster) -> dict[str, Any]:
+    row, requested, labels = cluster.columns.row_of[node.key], cluster.columns.requested, node.labels
+    return {
+        "name": node.key,
+        "zone": labels.get(ZONE) or labels.get(BETA_ZONE, ""),
+        "pool": next((labels[key] for key in _POOL_LABELS if key in labels), ""),
+        "use": {
+            name: round(int(requested[name][row]) / amount * 100, 1)
+            for name in BASIC
+            if (amount := node.allocatable.get(name))
+        },
+        "state": "not ready" if not node.ready else "cordoned" if node.unschedulable else "",
+        "taints": [str(taint) for taint in node.taints],
+    }

@@ -1,0 +1,88 @@
+"""One HTML file that holds the page and its data, and asks the network for nothing."""
+
+import base64
+import hashlib
+import html
+import re
+from string import Template
+from typing import Any
+
+import msgspec
+
+from trimtab.descheduling.plan import Plan
+from trimtab.descheduling.wording import count
+from trimtab.version import VERSION
+from trimtab.web.assets import asset
+from trimtab.web.documents.nodes import map_document, node_document
+from trimtab.web.documents.plans import plan_document
+from trimtab.web.documents.scenes import scene_document
+from trimtab.web.scene import Scene
+
+_IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w-]+\.js)";$', re.MULTILINE)
+_EXPORT = re.compile(r"^export ((?:async )?(?:function|const|class) (\w+))", re.MULTILINE)
+_STYLE_SHEET = re.compile(r'<link rel="stylesheet" href="static/([\w-]+\.css)">')
+
+
+def render_report(scene: Scene, plan: Plan | None = None) -> str:
+    """The plan if there is one, and the scene's simulation if it has one."""
+    script = "const modules = {};\n" + "".join(_linked("report.js", set()))
+    style = "".join(map(_text, _STYLE_SHEET.findall(_text("index.html"))))
+    summary = f"{count(len(plan.moves), 'move')}, and {count(len(plan.skipped), 'pod')} skipped. " if plan else ""
+    return Template(_text("report.html")).substitute(
+        title=html.escape(scene.title).encode("ascii", "xmlcharrefreplace").decode(),
+        summary=summary,
+        version=VERSION,
+        style=style,
+        style_hash=_hash(style),
+        script=script,
+        script_hash=_hash(script),
+        data=_inert(msgspec.json.encode(_data(scene, plan)).decode()),
+    )
+
+
+def _data(scene: Scene, plan: Plan | None) -> dict[str, Any]:
+    cluster, now = scene.cluster, scene.time()
+    overview = map_document(cluster)
+    views = ["simulation", "plan"] if scene.simulation else ["plan"]
+    offers = {"view": views[0], "views": views, "plans": plan is not None, "sliders": [], "made": now}
+    return {
+        "scene": scene_document(scene) | offers,
+        "map": overview,
+        "nodes": [node_document(node, cluster) for node in cluster.nodes.values()] if overview["detailed"] else [],
+        "plan": plan and plan_document(plan, cluster, scene.engine, now),
+        "simulation": scene.simulation,
+    }
+
+
+def _linked(name: str, done: set[str]) -> list[str]:
+    """A module after those that it imports, each in a scope of its own: a file on disk cannot import others."""
+    if name in done:
+        return []
+    done.add(name)
+    source = _text(name)
+    before = [part for _, other in _IMPORT.findall(source) for part in _linked(other, done)]
+    exported = ", ".join(each for _, each in _EXPORT.findall(source))
+    body = _EXPORT.sub(r"\1", _IMPORT.sub(r'const \1 = modules["\2"];', source))
+    return [*before, f'modules["{name}"] = (() => {{\n{body}return {{ {exported} }};\n}})();\n']
+
+
+def _text(name: str) -> str:
+    """In ASCII, so that no terminal's or shell's encoding can change the bytes that are hashed."""
+    text = asset(name).read_text(encoding="utf-8")
+    return _escaped(text, "") if name.endswith(".js") else text
+
+
+def _inert(json: str) -> str:
+    """No name can end the script element that holds the data."""
+    return _escaped(json, "<>&")
+
+
+def _escaped(text: str, also: str) -> str:
+    def units(found: re.Match[str]) -> str:
+        return "\\u" + found[0].encode("utf-16-be").hex(" ", 2).replace(" ", "\\u")
+
+    return re.sub(f"[{also}\x7f-\U0010ffff]", units, text)
+
+
+def _hash(text: str) -> str:
+    return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

@@ -1,0 +1,66 @@
+"""What the page shows. `trimtab ui` has one scene, and the tour has several."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.inputs import PlanOptions
+from trimtab.descheduling.policy import Policy
+from trimtab.scheduling.engine import Engine
+
+if TYPE_CHECKING:
+    from trimtab.sentinel.manifest import Manifest
+    from trimtab.web.following import Following
+
+View = Literal["plan", "explain", "simulation", "sentinel", "vote"]
+
+
+@dataclass(frozen=True)
+class Scene:
+    title: str
+    cluster: Cluster
+    engine: Engine
+    text: str = ""
+    policy: Policy | None = None
+    """Without one there is a map, and no plan."""
+    now: datetime | None = None
+    """None reads the clock."""
+    options: PlanOptions = field(default_factory=PlanOptions)
+    explain: str | None = None
+    """The pod that the page explains first."""
+    audits: "Sequence[Manifest]" = ()
+    archive: Path | None = None
+    """Read afresh for each visit, in place of `audits`."""
+    simulation: Mapping[str, Any] | None = None
+    """The JSON of `trimtab simulate`. Without it, the page simulates the policy when asked."""
+    view: View | None = None
+    """The view that opens first; by default the most specific one that the scene has."""
+    warnings: Sequence[str] = ()
+    following: "Following | None" = None
+    """Set if `cluster` mirrors a live one."""
+
+    def time(self) -> datetime:
+        return self.now or datetime.now(UTC)
+
+    @property
+    def first_view(self) -> View:
+        if self.view:
+            return self.view
+        if self.audits:
+            return "sentinel"
+        if self.simulation:
+            return "simulation"
+        return "explain" if self.explain else "plan"
+
+    @property
+    def views(self) -> list[View]:
+        offered: dict[View, object] = {
+            "plan": True,
+            "explain": True,
+            "simulation": self.policy or self.simulation,
+            "sentinel": self.audits or self.archive,
+        }
+        return [view for view, present in offered.items() if present]

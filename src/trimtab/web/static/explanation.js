@@ -1,0 +1,61 @@
+// One decision: the verdict, what each filter removed, the scores, and the victims.
+
+import { card, h, table } from "./dom.js";
+import { count, number, requests } from "./format.js";
+import { labelChips } from "./node-panel.js";
+import { scoreBars } from "./scores.js";
+
+export function explanation(decision, session) {
+  const { pod, workload, scheduler, priority, labels, preemption, best } = decision;
+  return [
+    h(
+      "section.card",
+      h("h2.name.large", pod),
+      h("p.quiet", [workload.split("/").slice(1).join(" "), requests(decision.requests), `priority ${number(priority)}`, scheduler].join(" · ")),
+      h("p.verdict", verdict(decision, session)),
+      decision.heldBack && h("p.caution", `It is not in the queue yet: ${decision.heldBack}`),
+      decision.doubt && h("p.caution", `Unverified: ${decision.doubt}.`),
+      decision.message && h("p.message", decision.message),
+      labelChips(labels),
+    ),
+    preemption && victims(preemption, session),
+    card("Filters", funnel(decision, session)),
+    best.length > 1 && card(["Scores", h("span.quiet", `the best of ${count(decision.feasible, "node")}, weighted`)], scoreBars(decision, session)),
+  ];
+}
+
+function verdict({ node, chosen, tied, preemption, feasible }, { nodeLink }) {
+  const ties = tied > 1 ? `, tied with ${count(tied - 1, "other")}` : feasible === 1 ? ", the only node that fits" : "";
+  const opening = node ? ["Runs on ", nodeLink(node), ". Scheduled again now, it would "] : "It would ";
+  if (chosen) return [opening, chosen === node ? "come back to " : "go to ", nodeLink(chosen), ties, "."];
+  if (preemption) return [opening, `preempt ${count(preemption.victims.length, "pod")} on `, nodeLink(preemption.node), "."];
+  return [opening, "fit nowhere."];
+}
+
+function funnel({ nodes, feasible, filters }, { nodeLink }) {
+  const share = (value) => `${(value / (nodes || 1)) * 100}%`;
+  const step = (name, left, removed, reasons) =>
+    h(
+      "div.step",
+      h("b", name),
+      h("span.track", h("i.left", { vars: { value: share(left) } }), h("i.removed", { vars: { value: share(removed) } })),
+      h("span.figure", removed ? h("span.minus", `−${number(removed)}`) : number(left)),
+      reasons,
+    );
+  const reason = (each) =>
+    h("p.quiet", `${number(each.count)} ${each.reason}: `, each.nodes.map((name, at) => [at > 0 && ", ", nodeLink(name)]), each.count > each.nodes.length && ", …");
+  let left = nodes;
+  return [
+    step("All nodes", nodes, 0),
+    filters.map(({ plugin, removed, reasons }) => step(plugin, (left -= removed), removed, reasons.map(reason))),
+    step("Feasible", feasible, 0),
+  ];
+}
+
+function victims({ node, victims: pods, budgetViolations }, { podLink }) {
+  return card(
+    ["Preemption", h("span.quiet", `${count(pods.length, "victim")} on ${node}`)],
+    budgetViolations > 0 && h("p.caution", `${number(budgetViolations)} of them would break a disruption budget.`),
+    table(["Victim", "Priority", "Frees"], pods.map((pod) => [podLink(pod.pod), number(pod.priority), requests(pod.requests)])),
+  );
+}

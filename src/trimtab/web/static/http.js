@@ -1,0 +1,44 @@
+// Requests. A failure becomes an Error in the server's own words.
+
+async function request(url, options) {
+  let response;
+  try {
+    response = await fetch(url, options);
+  } catch (error) {
+    throw error.name === "AbortError" ? error : new Error("cannot reach the server");
+  }
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
+
+export function get(path, query, signal) {
+  return request(query ? `${path}?${new URLSearchParams(query)}` : path, { signal });
+}
+
+export function post(path, body = {}, signal) {
+  return request(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), signal });
+}
+
+/** Gives a function that makes a signal and aborts the one before it, so that only the latest answer is drawn. */
+export function latest() {
+  let controller;
+  return () => {
+    controller?.abort();
+    controller = new AbortController();
+    return controller.signal;
+  };
+}
+
+/** Runs `step` again and again, resting in between and while the tab is hidden. Gives a function that stops it. */
+export function repeat(step, restMs) {
+  let stopped = false;
+  (async () => {
+    while (!stopped) {
+      const started = performance.now();
+      if (!document.hidden) await step();
+      // A slow step earns a longer rest, or a large cluster would keep the server planning for ever.
+      await new Promise((wake) => setTimeout(wake, Math.max(restMs, performance.now() - started)));
+    }
+  })();
+  return () => (stopped = true);
+}

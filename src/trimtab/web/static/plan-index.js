@@ -1,0 +1,34 @@
+// A plan, arranged for the questions that the map and the lists ask.
+
+import { groupBy } from "./format.js";
+
+const NO_PLAN = { moves: [], skipped: [], notes: [], warnings: [], nodes: {}, classes: [] };
+
+export function indexPlan(plan = NO_PLAN) {
+  const lookup = (groups) => (key) => groups.get(key) ?? [];
+  const changed = new Map(Object.entries(plan.nodes));
+  const moves = new Map(plan.moves.map((move) => [move.pod, move]));
+  const skips = groupBy(plan.skipped, (skip) => skip.pod);
+  const classes = new Map(
+    plan.classes.flatMap((each) => ["underused", "overused"].flatMap((name) => each[name].map((node) => [node, name]))),
+  );
+  return {
+    ...plan,
+    known: plan !== NO_PLAN,
+    staying: skips.size,
+    moveOf: (pod) => moves.get(pod),
+    skipsOf: lookup(skips),
+    leaving: lookup(groupBy(plan.moves, (move) => move.from)),
+    arriving: lookup(groupBy(plan.moves, (move) => move.to)),
+    classOf: (node) => classes.get(node),
+    after: (node) => changed.get(node.name)?.after ?? node.use,
+  };
+}
+
+/** The percentage that colours a node. */
+export function level(use, resource) {
+  return resource === "fullest" ? Math.max(use.cpu ?? 0, use.memory ?? 0) : (use[resource] ?? 0);
+}
+
+export const BANDS = [20, 40, 60, 80];
+export const heat = (value) => `heat-${BANDS.filter((edge) => value >= edge).length}`;

@@ -1,0 +1,55 @@
+// The presenter's side of the vote: the QR code, the live tally, and where each deployment landed.
+
+import { card, fill, h, whenChanged } from "./dom.js";
+import { byName, count, highest, number, sum } from "./format.js";
+import { get, post, repeat } from "./http.js";
+
+export function voteView({ attempt }) {
+  const [invitation, tally, landings] = [h("div"), h("div.tally"), h("div", { role: "status" })];
+  const total = h("span.quiet");
+  const act = (name) => () => attempt("action", async () => draw(await post(`api/vote/${name}`)));
+  const buttons = h("div.bar", h("button.primary", { onclick: act("deploy") }, "Deploy a pod"), h("button", { onclick: act("clear") }, "New round"));
+  const code = h("img.code", { src: "api/vote/code.svg", alt: "QR code of the vote's address" });
+  let stop;
+
+  const drawLandings = whenChanged((all) => fill(landings, all.toReversed().slice(0, 5).map(landing)));
+  const drawInvitation = whenChanged(([link, open, real]) =>
+    fill(
+      invitation,
+      h("p", h("a.name", { href: link, target: "_blank", rel: "noreferrer" }, link)),
+      !open && h("p.quiet", "Only this machine can reach it. Open it to the room with --vote-address."),
+      h("p.quiet", real ? "Deployments are created in the cluster." : "Pods are placed in the engine; no cluster is changed."),
+    ),
+  );
+
+  function draw(vote) {
+    drawInvitation([vote.link, vote.open, vote.real]);
+    drawLandings(vote.landings);
+    total.textContent = count(sum(vote.nodes.map((node) => node.votes)), "vote");
+    fill(tally, rows(vote));
+  }
+
+  function refresh() {
+    stop = repeat(() => attempt("vote", async () => draw(await get("api/vote"))), 500);
+  }
+
+  const left = h("section.card.invitation", h("h2.large", "Where should the next pod go?"), code, invitation);
+  const right = card(["The most chosen node that fits wins", total], buttons, landings, tally);
+  return { element: h("div.vote", left, right), refresh, leave: () => stop() };
+}
+
+function landing({ pod, node, message }) {
+  return h(`p.landing.${node ? "good" : "warn"}`, h("span.name", pod), node ? [" landed on ", h("b.name", node)] : `: ${message}`);
+}
+
+function rows({ nodes, landings }) {
+  const most = highest(nodes.map((node) => node.votes)) || 1;
+  const row = ({ name, votes, obstacle }) =>
+    h(
+      `div.candidate.${obstacle ? "unfit" : ""}`,
+      h("span.who", h("span.name", name), landings.filter((each) => each.node === name).map((each) => h("i.pod.here", { title: each.pod }))),
+      h("span.track", h("i", { vars: { value: `${(votes / most) * 100}%` } }), obstacle && h("span.obstacle", `does not fit: ${obstacle}`)),
+      h("b.figure", number(votes)),
+    );
+  return nodes.toSorted((a, b) => b.votes - a.votes || byName(a.name, b.name)).map(row);
+}

@@ -1,0 +1,145 @@
+"""The sliders. An edit is written into the configuration's own document, which is then read as any file would be."""
+
+import copy
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import msgspec
+
+from trimtab.descheduling import registry as strategies
+from trimtab.descheduling.policy import Policy, parse_policy
+from trimtab.errors import InputError
+from trimtab.formats.yaml import dump
+from trimtab.scheduling import registry as scheduling
+from trimtab.scheduling.config import parse_scheduler_config
+from trimtab.scheduling.engine import Engine
+
+Edits = Mapping[str, float]
+"""A slider's id to its value. The browser sends them with each request, so one visitor's never reach another."""
+
+_THRESHOLDS = ("thresholds", "targetThresholds")
+_MEANINGS = {  # by strategy's field, and whether it is a deviation
+    ("thresholds", False): "underused below",
+    ("targetThresholds", False): "overused above",
+    ("thresholds", True): "points under average",
+    ("targetThresholds", True): "points over average",
+}
+_URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@|(?<=[?&])[^\s'\"]+")
+
+
+class Slider(msgspec.Struct, frozen=True):
+    id: str
+    group: str
+    label: str
+    value: float
+    most: float
+    unit: str = ""
+
+
+class Tuned(NamedTuple):
+    engine: Engine
+    policy: Policy | None
+
+    def sliders(self) -> list[Slider]:
+        return [*_threshold_sliders(self.policy), *_weight_sliders(self.engine)]
+
+    def edited(self, edits: Edits) -> "Tuned":
+        """Raises InputError, in the words that `trimtab check` would use."""
+        sliders = {slider.id: slider for slider in self.sliders()}
+        for name, value in edits.items():
+            _check(sliders.get(name), name, value)
+        weights = {name: value for name, value in edits.items() if name.startswith("weight/")}
+        thresholds = {name: value for name, value in edits.items() if name not in weights}
+        return Tuned(
+            _with_weights(self.engine, weights) if weights else self.engine,
+            _with_thresholds(self.policy, thresholds) if thresholds and self.policy else self.policy,
+        )
+
+    def yaml(self) -> dict[str, str | None]:
+        return {
+            "scheduler": _shown(self.engine.config.document),
+            "policy": self.policy and _shown(self.policy.document),
+        }
+
+
+def _check(slider: Slider | None, name: str, value: float) -> None:
+    if slider is None:
+        raise InputError(f"there is no slider {name!r}")
+    if not 0 <= value <= slider.most:
+        raise InputError(f"{slider.label} must be from 0 to {slider.most:g}, not {value:g}")
+    if name.startswith("weight/") and value != int(value):
+        raise InputError(f"the weight of {slider.label} must be a whole number, not {value:g}")
+
+
+def _weight_sliders(engine: Engine) -> Iterator[Slider]:
+    for index, profile in enumerate(engine.config.profiles):
+        for plugin, weight in profile.weights.items():
+            yield Slider(f"weight/{index}/{plugin}", f"Weights · {profile.name}", plugin, weight, max(20, 2 * weight))
+
+
+def _threshold_sliders(policy: Policy | None) -> Iterator[Slider]:
+    profiles = policy.document["profiles"] if policy else []
+    for index, profile in enumerate(profiles):
+        for position, entry in enumerate(profile["pluginConfig"]):
+            args = entry.get("args", {})
+            group = f"{entry['name']} · {profile['name']}" if len(profiles) > 1 else entry["name"]
+            deviation = bool(args.get("useDeviationThresholds"))
+            for field in _THRESHOLDS:
+                limits = args.get(field)
+                for resource, value in limits.items() if isinstance(limits, dict) else ():
+                    if isinstance(value, int | float):
+                        name, label = f"{field}/{index}/{position}/{resource}", _MEANINGS[field, deviation]
+                        yield Slider(name, group, f"{resource}, {label}", value, 100, "" if deviation else "%")
+
+
+def _with_weights(engine: Engine, edits: Edits) -> Engine:
+    document = copy.deepcopy(engine.config.document)
+    for name, weight in edits.items():
+        _, index, plugin = name.split("/", 2)
+        score = _section(_section(document["profiles"][int(index)], "plugins"), "score")
+        enabled = [each for each in score.pop("enabled", None) or () if each["name"] != plugin]
+        if weight:
+            enabled.append({"name": plugin, "weight": int(weight)})
+        else:  # kube-scheduler reads a weight of 0 as 1
+            score["disabled"] = [*(score.get("disabled") or ()), {"name": plugin}]
+        if enabled:
+            score["enabled"] = enabled
+    used = {each.name: each for p in engine.config.profiles for point in p.points.values() for each in point}
+    return Engine(parse_scheduler_config(document, {**scheduling.PLUGINS, **used}), engine.version)
+
+
+def _section(parent: dict[str, Any], name: str) -> dict[str, Any]:
+    section: dict[str, Any] = parent.get(name) or {}
+    parent[name] = section
+    return section
+
+
+def _with_thresholds(policy: Policy, edits: Edits) -> Policy:
+    document = copy.deepcopy(policy.document)
+    for name, value in edits.items():
+        field, index, position, resource = name.split("/", 3)
+        args = document["profiles"][int(index)]["pluginConfig"][int(position)]["args"]
+        args[field] = {**args[field], resource: int(value) if value == int(value) else value}  # it may be an alias
+    points = (point for p in policy.profiles for point in (p.deschedule, p.balance, p.filter, p.pre_eviction_filter))
+    used = {each.plugin.name: each.plugin for point in points for each in point}
+    return parse_policy(document, {**strategies.PLUGINS, **used})
+
+
+def _shown(document: Mapping[str, Any]) -> str:
+    return dump([_without_secrets(document)])
+
+
+def _without_secrets(value: Any, field: str = "") -> Any:
+    """An extender's private key, a password in a URL and a plugin's token must not reach the browser."""
+    if isinstance(value, Mapping):
+        return {key: _without_secrets(each, str(key)) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_without_secrets(each, field) for each in value]
+    if not isinstance(value, str):
+        return value
+    if field.lower().endswith(("keydata", "token", "password", "secret", "apikey")):
+        return "REDACTED"
+    if "://" in value:
+        return _URL_CREDENTIALS.sub(lambda found: "REDACTED@" if found[0].endswith("@") else "REDACTED", value)
+    return value

@@ -1,0 +1,60 @@
+"""The audience's page. It is given the ballot alone, so it has nothing to show but node names and votes."""
+
+import re
+import secrets
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler, Middleware
+
+from trimtab.web import guards
+from trimtab.web.addresses import Room
+from trimtab.web.replies import new_app, read_body, reply
+from trimtab.web.vote.ballot import Ballot
+from trimtab.web.vote.limits import RateLimit
+
+_COOKIE = "trimtab-voter"
+_VOTER = re.compile("[0-9a-f]{32}")
+_ASSETS = ("audience.js", "dom.js", "format.js", "http.js", "theme.css", "audience.css", "icon.svg")
+
+
+class _Vote(msgspec.Struct, forbid_unknown_fields=True):
+    node: str
+
+
+def audience_app(ballot: Ballot, room: Room) -> web.Application:
+    def state(voter: str) -> web.Response:
+        nodes = [{"name": name, "votes": votes} for name, votes in ballot.tally().items()]
+        response = reply({"nodes": nodes, "mine": ballot.choice_of(voter), "winner": ballot.winner})
+        response.set_cookie(_COOKIE, voter, httponly=True, samesite="Strict")
+        return response
+
+    async def look(request: web.Request) -> web.Response:
+        return state(_voter(request))
+
+    async def vote(request: web.Request) -> web.Response:
+        voter = _voter(request)
+        ballot.cast(voter, (await read_body(request, _Vote)).node)
+        return state(voter)
+
+    app = new_app([_limited(), guards.known_hosts(room.hosts), guards.same_origin], "audience.html", _ASSETS)
+    app.add_routes([web.get("/ballot", look), web.post("/ballot", vote)])
+    return app
+
+
+def _voter(request: web.Request) -> str:
+    given = request.cookies.get(_COOKIE, "")
+    return given if _VOTER.fullmatch(given) else secrets.token_hex(16)
+
+
+def _limited() -> Middleware:
+    # A whole room may share one address, so the bursts are a room's worth.
+    reads, votes = RateLimit(per_second=200, burst=1000), RateLimit(per_second=2, burst=60)
+
+    @web.middleware
+    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if not (votes if request.method == "POST" else reads).allows(request.remote or ""):
+            raise web.HTTPTooManyRequests(text="too many requests: try again in a moment", headers={"Retry-After": "1"})
+        return await handler(request)
+
+    return check

@@ -1,0 +1,92 @@
+"""A scene's slow work: plans and simulations, one at a time, in a thread, on a copy of the cluster."""
+
+import asyncio
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import msgspec
+
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.inputs import Cycle, Usage
+from trimtab.descheduling.planning import make_plan
+from trimtab.descheduling.policy import Policy
+from trimtab.errors import InputError, TrimtabError
+from trimtab.live.descheduler.usage import read_usage
+from trimtab.live.lifecycle import in_thread
+from trimtab.scheduling.engine import Engine
+from trimtab.web.documents.plans import plan_document
+from trimtab.web.scene import Scene
+from trimtab.web.tuning import Edits, Tuned
+
+_KEPT = 6  # answers, so that a reload or a slider moved back costs nothing
+
+Wanted = Callable[[], bool]
+"""Whether the browser still waits. It hangs up when a slider moves on."""
+
+
+class Abandoned(TrimtabError):
+    """Nobody waits for the answer any more."""
+
+
+class Worker:
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.original = Tuned(scene.engine, scene.policy)
+        self._turn = asyncio.Lock()
+        self._copy: tuple[int, Cluster] | None = None
+        self._answers: dict[Hashable, bytes] = {}
+
+    @property
+    def revision(self) -> int:
+        """Rises whenever the cluster changes. The trials of explanations do not count."""
+        return self.scene.following.changes if self.scene.following else 0
+
+    async def plan(self, edits: Edits, wanted: Wanted) -> bytes:
+        engine, policy = self._with_policy(edits)
+        usage, problems = await self._usage(policy)
+
+        def go_on(*_: str) -> None:
+            if not wanted():
+                raise Abandoned("the request was withdrawn")
+
+        def work(cluster: Cluster) -> dict[str, Any]:
+            now = self.scene.time()
+            plan = make_plan(cluster, policy, engine, now, self.scene.options, Cycle(usage=usage), go_on)
+            return plan_document(plan, cluster, engine, now) | {"warnings": [*problems, *plan.warnings]}
+
+        return await self._answer(("plan", frozenset(edits.items()), repr(usage)), work, wanted)
+
+    async def simulation(self, edits: Edits, cycles: int, wanted: Wanted) -> bytes:
+        if self.scene.simulation is not None:
+            return msgspec.json.encode(self.scene.simulation)
+        raise InputError("no simulation")
+
+    def _with_policy(self, edits: Edits) -> tuple[Engine, Policy]:
+        engine, policy = self.original.edited(edits)
+        if policy is None:
+            raise InputError("this scene has no policy")
+        return engine, policy
+
+    async def _usage(self, policy: Policy) -> tuple[Usage, list[str]]:
+        following = self.scene.following
+        return await read_usage(following.client, policy, self.scene.time()) if following else (Usage(), [])
+
+    async def _answer(self, question: Hashable, work: Callable[[Cluster], Any], wanted: Wanted) -> bytes:
+        if known := self._answers.get((self.revision, question)):
+            return known
+        async with self._turn:
+            if not wanted():
+                raise Abandoned("the request was withdrawn")
+            revision, cluster = await self._private_copy()
+            if (revision, question) not in self._answers:
+                self._answers[revision, question] = await in_thread(lambda: msgspec.json.encode(work(cluster)))
+                if len(self._answers) > _KEPT:
+                    del self._answers[next(iter(self._answers))]
+            return self._answers[revision, question]
+
+    async def _private_copy(self) -> tuple[int, Cluster]:
+        if self._copy is None or self._copy[0] != self.revision:
+            self._copy = None  # let the old one go before the new one is built
+            revision, objects = self.revision, self.scene.cluster.objects()
+            self._copy = revision, await in_thread(lambda: Cluster(objects))
+        return self._copy
