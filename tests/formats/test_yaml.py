@@ -12,7 +12,9 @@ from trimtab.formats.located import line_of
 TRICKY = st.sampled_from(["y", "No", "~", "", "0644", "1e3", "12:30", "=", "0x1F", "1_000", "null", "a: b", "#", "<<"])
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.just(0.25) | TRICKY | st.text(max_size=8),
-    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(TRICKY | st.text(max_size=5), inner, max_size=4),
+    lambda inner: (
+        st.lists(inner, max_size=4) | st.dictionaries(TRICKY | st.text("ab é", max_size=5), inner, max_size=4)
+    ),
 )
 
 

@@ -4,6 +4,7 @@ import re
 
 TEMPLATE = re.compile(r"\{\{.*\}\}|\{%.*%\}|\$\{\w[^}]*\}")
 RENDER_IT = "render it first (helm template, envsubst or your own tool) and pass the result"
+NO_BREAK_SPACE = "holds a no-break space (U+00A0), as copied from a web page; replace it with a plain space"
 
 _SAVE_JSON = "run `kubectl get ... -A -o json`, or `trimtab snapshot`"
 _NEARBY_LINES = 3
@@ -24,7 +25,12 @@ _BEGINNINGS = (
     (rb"k8s\x00", f"this is Kubernetes protobuf; {_SAVE_JSON}"),
     (rb"version https://git-lfs", "this is a Git LFS pointer; run `git lfs pull`"),
 )
-_UNQUOTED_TEMPLATE = re.compile(rb"""[^\n#"']{0,200}?(?:\{\{[-\s.$a-zA-Z]|\{%)""")
+_NEAR_THE_FAULT = (
+    (rb"""[^#"']{0,200}?(?:\{\{[-\s.$a-zA-Z]|\{%)""", f"this is an unrendered template; {RENDER_IT}"),
+    (rb"""[^#"']{0,200}?\xc2\xa0""", NO_BREAK_SPACE),
+    (rb"\s*(?://|/\*)", "JSON and YAML have no such comments; remove it"),
+    (rb"<{7} |={7}\s*$|>{7} ", "this is an unresolved merge conflict"),
+)
 _FAULT_LINE = re.compile(r"line (\d+):")
 
 
@@ -33,17 +39,18 @@ def explain(head: bytes, fault: str) -> str:
     for pattern, message in _BEGINNINGS:
         if re.match(pattern, head[:1000]):
             return message
-    if line := _template_near(head, fault):
-        return f"line {line}: this is an unrendered template; {RENDER_IT}"
+    for pattern, message in _NEAR_THE_FAULT:
+        if line := _line_near(head, fault, pattern):
+            return f"line {line}: {message}"
     if b"\0" in head:
         return "this is binary data, not JSON or YAML"
     return fault
 
 
-def _template_near(text: bytes, fault: str) -> int | None:
-    """The line of a placeholder at the fault or just above it. One elsewhere may be text for another program."""
+def _line_near(text: bytes, fault: str, pattern: bytes) -> int | None:
+    """The line that matches at the fault or just above it. One elsewhere may be text for another program."""
     if not (at := _FAULT_LINE.match(fault)):
         return None
     lines = text.split(b"\n")[: int(at[1])]
     nearby = range(max(0, len(lines) - _NEARBY_LINES), len(lines)) if len(lines) == int(at[1]) else ()
-    return next((index + 1 for index in nearby if _UNQUOTED_TEMPLATE.match(lines[index])), None)
+    return next((index + 1 for index in nearby if re.match(pattern, lines[index])), None)

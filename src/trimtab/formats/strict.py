@@ -234,6 +234,8 @@ def _expected(kind: Any) -> str:
 
 def _fix(value: Any, kind: Any) -> str:
     origin = get_origin(kind) or kind
+    if isinstance(value, str) and "\xa0" in value:
+        return f"; it {lookalikes.NO_BREAK_SPACE}"
     if origin is Literal and isinstance(value, str):
         return did_you_mean(value, map(str, get_args(kind)))
     if origin in _LISTS:

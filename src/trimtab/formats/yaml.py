@@ -12,7 +12,7 @@ import msgspec
 import yaml
 
 from trimtab.errors import InputError
-from trimtab.formats import limits, scalars
+from trimtab.formats import limits, lookalikes, scalars
 from trimtab.formats.located import LocatedList, LocatedMap
 from trimtab.formats.pieces import Piece
 from trimtab.formats.streams import ChunkReader
@@ -153,6 +153,8 @@ class _Builder:
     def _key(self, event: Any, depth: int) -> str:
         key = self._value(event, depth)
         if type(key) is str:
+            if "\xa0" in key:  # as indentation, it would move the field up a level and rename it
+                raise self._error(event, lookalikes.NO_BREAK_SPACE)
             return _MERGE if key == "<<" and not getattr(event, "style", True) else key
         if isinstance(key, dict | list):
             raise self._error(event, "a mapping or a list stands where a key should")
