@@ -1,6 +1,6 @@
 """The flags that several commands share, and the cluster and engine that they describe."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -85,7 +85,7 @@ def parse_now(text: str | None) -> datetime:
 
 
 def load_cluster(
-    files: Sequence[str] | None, kubeconfig: str | None, context: str | None, extra_kinds: "Iterable[Kind]" = ()
+    files: Sequence[str] | None, kubeconfig: str | None, context: str | None, extra_kinds: "Collection[Kind]" = ()
 ) -> Source:
     """The dumps if there are any, with no connection made; else the live cluster."""
     if files and (kubeconfig or context):
@@ -93,9 +93,10 @@ def load_cluster(
     with progress("Reading the cluster"):
         if files:
             from trimtab.cluster.loading import dump_warnings, load_dumps
+            from trimtab.extensions.loading import missing_kinds
 
             cluster = load_dumps(files, extra_kinds)
-            return Source(cluster, None, dump_warnings(cluster))
+            return Source(cluster, None, [*dump_warnings(cluster), *missing_kinds(cluster, extra_kinds)])
         from trimtab.live.fetch import fetch_cluster
         from trimtab.objects.decoder import Decoder
 

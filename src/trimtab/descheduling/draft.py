@@ -14,6 +14,7 @@ from trimtab.descheduling.inputs import Cycle, PlanOptions
 from trimtab.descheduling.limits import Limits
 from trimtab.descheduling.node_fit import ready_nodes
 from trimtab.descheduling.plan import Code, Move, NodeClasses, Refusal, Skip
+from trimtab.descheduling.plugin import call
 from trimtab.descheduling.reviewer import Intent, Reviewer, Terms
 from trimtab.descheduling.wording import count
 from trimtab.descheduling.workloads import workload_of
@@ -30,6 +31,7 @@ class Verdict:
 
     moves: tuple[Move, ...] = ()
     refusal: Refusal | None = None
+    culprit: str = ""  # the pod that was refused
 
     def __bool__(self) -> bool:
         return self.refusal is None
@@ -72,12 +74,15 @@ class Draft:
         with self.cluster.trial() as trial:
             for pod in pods:
                 result = self._move(Intent(pod, goal, terms), profile, group)
+                is_done = pod is pods[-1] and isinstance(result, Move)
+                if is_done and (why := call(terms.strategy, goal.unmet, self.cluster)):
+                    result = Refusal(Code.NO_GAIN, why)
                 if isinstance(result, Refusal):
                     for move in moves:
                         self._limits.count(move, -1)
                     if record:
                         self.skip_all(pods, pod, result, profile, terms.strategy)
-                    return Verdict(refusal=result)
+                    return Verdict(refusal=result, culprit=pod.key)
                 self._limits.count(result, 1)
                 moves.append(result)
             trial.keep()

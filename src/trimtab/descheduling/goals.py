@@ -53,6 +53,10 @@ class Goal:
     """If set, the move is worth an eviction only when one of these is the likeliest landing."""
     holds: Collection[str] = ()
     """Nodes that are held against replacements for as long as the move takes."""
+    alone = False
+    """Its moves share a wave with no other goal's."""
+    awaits = ""
+    """A Pending pod that the moves are for. Nothing else moves until it is bound."""
 
     def __init__(self, reason: str) -> None:
         self.reason = reason
@@ -63,6 +67,14 @@ class Goal:
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:
         """One entry for each row of the cluster. The planner rules out the pod's own node by itself."""
         return np.array([bool(node and self.accepts(pod, node, cluster)) for node in cluster.columns.nodes], np.bool_)
+
+    def obstacle(self, pod: Pod, cluster: Cluster) -> str | None:
+        """Why the move has lost its point, wherever the pod would land."""
+        return None
+
+    def unmet(self, cluster: Cluster) -> str | None:
+        """Why a group's moves, once made in the plan, have not done what they were for."""
+        return None
 
 
 class Restart(Goal):

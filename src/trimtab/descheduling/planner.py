@@ -62,6 +62,10 @@ class Planner:
         checks = self._terms.filters + self._terms.pre_eviction_filters if pre_eviction else self._terms.filters
         return self._draft.reviewer.filtered(pod, checks)
 
+    def doubt(self, pod: Pod) -> str | None:
+        """Why the pod's scheduler cannot be predicted, unless --allow-unverified waives that."""
+        return None if self._draft.options.allow_unverified else self._draft.reviewer.forecast.doubt(pod)
+
     def try_move(self, pods: Pod | Sequence[Pod], goal: Goal, *, record: bool = True) -> Verdict:
         """Moves the pods, in order, if every one may go and its replacement would meet the goal. Else none moves.
 

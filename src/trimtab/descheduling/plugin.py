@@ -26,7 +26,7 @@ class Plugin:
     name: ClassVar[str]
     """As a policy spells it. The class's own name, unless it says otherwise."""
     Args: ClassVar[type[Spec]] = Spec
-    kinds: ClassVar[tuple[Kind, ...]] = ()
+    kinds: tuple[Kind, ...] = ()
     """Further kinds of object that it reads."""
 
     def __init_subclass__(cls) -> None:

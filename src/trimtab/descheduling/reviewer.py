@@ -83,6 +83,8 @@ class Reviewer:
             return None
         if refusal := self._from_owner(intent):
             return refusal
+        if why := call(intent.terms.strategy, intent.goal.obstacle, intent.pod, self.cluster):
+            return Refusal(Code.NO_GAIN, why)
         detail = budget_objection(intent.pod, self.cluster)
         return Refusal(Code.BUDGET, detail) if detail else None
 

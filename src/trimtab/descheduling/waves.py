@@ -93,7 +93,7 @@ def _choose(remaining: Sequence[Move], reviewer: Reviewer, limit: int, refused: 
         owner = move.owner_uid or move.pod
         if len(chosen) >= limit:
             break
-        if owner in chosen:
+        if owner in chosen or (chosen and not _go_together(move, next(iter(chosen.values())))):
             continue
         if move.group is not None and move.group not in groups:
             groups[move.group] = next(_group_refusals(move.group, remaining, reviewer), None)
@@ -107,6 +107,11 @@ def _choose(remaining: Sequence[Move], reviewer: Reviewer, limit: int, refused: 
             spend_budget(result.intent.pod, reviewer.cluster)
             chosen[owner] = result
     return list(chosen.values())
+
+
+def _go_together(one: Move, other: Move) -> bool:
+    first, second = one.intent.goal, other.intent.goal
+    return first is second or not (first.alone or second.alone)
 
 
 def _group_refusals(group: int, remaining: Sequence[Move], reviewer: Reviewer) -> Iterator[Refusal]:

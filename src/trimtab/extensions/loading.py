@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from trimtab.cluster.state import Cluster
 from trimtab.descheduling import plugin as descheduling
 from trimtab.descheduling import registry as descheduling_registry
 from trimtab.descheduling.policy import Policy
@@ -20,6 +21,7 @@ from trimtab.scheduling import framework as scheduling
 from trimtab.scheduling import registry as scheduling_registry
 from trimtab.scheduling.config import SchedulerConfig
 from trimtab.scheduling.engine import Engine
+from trimtab.scheduling.replicas.longhorn import Longhorn
 
 BUILT_IN = "built in"
 PluginClass = type[scheduling.Plugin] | type[descheduling.Plugin]
@@ -33,6 +35,11 @@ class Plugins:
     scheduling: Mapping[str, type[scheduling.Plugin]]
     descheduling: Mapping[str, type[descheduling.Plugin]]
     origins: Mapping[PluginClass, str]  # a package and its version, a file, or BUILT_IN
+
+    def kinds(self, *, built_in: bool) -> frozenset[Kind]:
+        """The further kinds that the plugins ask for, whether or not they are enabled."""
+        chosen = (plugin for plugin, origin in self.origins.items() if built_in or origin != BUILT_IN)
+        return frozenset(kind for plugin in chosen for kind in plugin.kinds)
 
 
 def load_plugins(plugins: Iterable[str | os.PathLike[str] | PluginClass] | None = None) -> Plugins:
@@ -56,8 +63,18 @@ def kinds_read(config: SchedulerConfig | None = None, policy: Policy | None = No
     kinds = Engine(config).kinds if config else set()
     for profile in policy.profiles if policy else ():
         for plugin, args in (*profile.deschedule, *profile.balance, *profile.filter, *profile.pre_eviction_filter):
-            kinds.update(getattr(descheduling.call(plugin.name, plugin, args), "kinds", ()))
+            kinds.update(descheduling.call(plugin.name, plugin, args).kinds)
     return frozenset(kinds)
+
+
+def missing_kinds(cluster: Cluster, kinds: Iterable[Kind]) -> Iterator[str]:
+    """Warnings for a dump that seems to have been made without them."""
+    longhorn = Longhorn()
+    unused = () if any(map(longhorn.serves, cluster.volumes.values())) else longhorn.kinds
+    for kind in sorted(kinds):
+        if kind not in unused and not cluster.all(kind.id):
+            resource = f"{kind.plural}.{kind.group}".rstrip(".")
+            yield f"An enabled plugin reads {resource}, and the dump has none. Add them to it if the cluster has any."
 
 
 def _offer(given: str | os.PathLike[str] | PluginClass) -> Offer:
@@ -106,7 +123,7 @@ def _problems(plugin: PluginClass, known: Mapping[PluginClass, str]) -> Iterator
     for other, origin in known.items():
         if other.name == plugin.name and issubclass(other, _BASES[0]) == issubclass(plugin, _BASES[0]):
             yield f"the name is taken by another plugin ({origin})"
-    kinds = getattr(plugin, "kinds", ())
+    kinds: Any = plugin.kinds
     if not isinstance(kinds, tuple | list) or not all(isinstance(kind, Kind) for kind in kinds):
         yield "kinds must be a tuple of trimtab.Kind; a tuple of one needs its comma"
     yield from _argument_problems(plugin.Args)

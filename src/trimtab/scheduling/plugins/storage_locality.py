@@ -22,6 +22,7 @@ class StorageLocality(Plugin):
 
     Args = Args
     args: Args
+    kinds = Locator(Args()).kinds
     node_only = True
 
     def __init__(self, args: Args | None = None, version: Version | None = None) -> None:

@@ -1,0 +1,126 @@
+"""The sets of pods whose leaving would let a Pending pod onto their node, smallest sets first."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from trimtab.cluster.arrays import Mask
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.load import share
+from trimtab.descheduling.node_fit import fits_elsewhere, ready_nodes
+from trimtab.descheduling.picking import eviction_order
+from trimtab.descheduling.planner import Planner
+from trimtab.objects.pod import Pod
+from trimtab.scheduling.engine import Engine
+
+# The exact problem is bin packing, so the search is bounded.
+_NODES_SEARCHED = 100
+_SETS_PER_NODE = 24
+_STEPS_PER_NODE = 4000
+
+
+class Clearing(NamedTuple):
+    node: str
+    pods: tuple[Pod, ...]  # the largest first
+
+
+class _Site(NamedTuple):
+    node: str
+    shortage: Mapping[str, int]
+    pods: list[Pod]  # those that may move and would help, the most helpful first
+
+
+def fits_without(waiting: Pod, node: str, leaving: Iterable[str], cluster: Cluster, engine: Engine) -> bool:
+    """Whether the pod passes every filter on the node, once these pods and the terminating ones have gone."""
+    with cluster.trial():
+        for key in [*leaving, *(pod.key for pod in cluster.pods_on(node) if pod.terminating)]:
+            cluster.remove("Pod", key)
+        feasible = engine.profile_for(waiting).filters.judge(waiting, cluster).feasible
+        return node in cluster.nodes and bool(feasible[cluster.columns.row_of[node]])
+
+
+class Search:
+    """Holds for as long as nothing moves."""
+
+    def __init__(self, waiting: Pod, planner: Planner, may_move: Callable[[Pod], bool]) -> None:
+        self._waiting, self._planner, self._may_move = waiting, planner, may_move
+        self._cluster = cluster = planner.cluster
+        filters = planner.engine.profile_for(waiting).filters
+        self._is_rival = filters.rivals(waiting, cluster)
+        self.nodes = self._nearest_to_fitting(filters.judge(waiting, cluster).resolvable() & planner.node_mask)
+        self._sites: dict[str, _Site] = {}
+
+    def frees_by_itself(self) -> str | None:
+        """A node where the pod will fit once the pods that are terminating have gone."""
+        cluster, engine = self._cluster, self._planner.engine
+        clearing = (node for node in self.nodes if any(pod.terminating for pod in cluster.pods_on(node)))
+        return next((node for node in clearing if fits_without(self._waiting, node, (), cluster, engine)), None)
+
+    def clearings(self, size: int) -> list[Clearing]:
+        """Those of exactly so many pods that free enough resources, the least risky first."""
+        found = []
+        for node in self.nodes:
+            if node not in self._sites:
+                self._sites[node] = self._survey(node)
+            site = self._sites[node]
+            covers = filter(None, islice(_covers(site.pods, site.shortage, size), _STEPS_PER_NODE))
+            found += [Clearing(node, pods) for pods in islice(covers, _SETS_PER_NODE)]
+        return sorted(found, key=self._risk)
+
+    def _nearest_to_fitting(self, among: Mask) -> list[str]:
+        columns = self._cluster.columns
+        missing = np.zeros(columns.size)
+        for resource, amount in self._waiting.requests.wanted.items():
+            allocatable = columns.allocatable[resource]
+            among = among & (allocatable >= amount)
+            missing += share(np.maximum(columns.requested[resource] + amount - allocatable, 0), allocatable)
+        ranked = sorted((missing[row], columns.names[row]) for row in among.nonzero()[0].tolist())
+        return [name for _, name in ranked[:_NODES_SEARCHED]]
+
+    def _survey(self, node: str) -> _Site:
+        cluster, free = self._cluster, self._free(node)
+        for pod in cluster.pods_on(node):
+            free.update(pod.requests.held if pod.terminating else {})
+        shortage = {r: amount - free[r] for r, amount in self._waiting.requests.wanted.items() if amount > free[r]}
+
+        def relief(pod: Pod) -> float:
+            return sum(min(1, pod.requests.held.get(resource, 0) / short) for resource, short in shortage.items())
+
+        helpful = (pod for pod in self._planner.pods_on(node) if relief(pod) or self._is_rival(pod))
+        ready = ready_nodes(cluster)
+        pods = [pod for pod in helpful if self._may_move(pod) and fits_elsewhere(pod, cluster, ready)]
+        return _Site(node, shortage, sorted(pods, key=lambda pod: (not self._is_rival(pod), -relief(pod), pod.key)))
+
+    def _free(self, node: str) -> Counter[str]:
+        columns = self._cluster.columns
+        row, resources = columns.row_of[node], self._cluster.nodes[node].allocatable
+        return Counter({r: int(columns.allocatable[r][row] - columns.requested[r][row]) for r in resources})
+
+    def _risk(self, clearing: Clearing) -> tuple[object, ...]:
+        """A replacement that does not fit beside the pod that it replaces has little chance to come back."""
+        free, pods = self._free(clearing.node), clearing.pods
+        could_return = sum(all(amount <= free[r] for r, amount in pod.requests.wanted.items()) for pod in pods)
+        size = sum(pod.requests.held.get("cpu", 0) for pod in pods)
+        return could_return, max(map(eviction_order, pods)), size, [pod.key for pod in pods]
+
+
+def _covers(
+    pods: Sequence[Pod], shortage: Mapping[str, int], size: int, chosen: tuple[Pod, ...] = ()
+) -> Iterator[tuple[Pod, ...] | None]:
+    """Sets of `size` more pods that make up the shortage. None marks a step without one, so that steps can be counted."""
+    if not size:
+        yield None if shortage else tuple(sorted(chosen, key=lambda pod: -pod.requests.held.get("cpu", 0)))
+        return
+    for resource, short in shortage.items():
+        if sum(sorted(pod.requests.held.get(resource, 0) for pod in pods)[-size:]) < short:
+            yield None
+            return
+    tried = set()
+    for at, pod in enumerate(pods):
+        if (kind := (pod.controller or pod.key, pod.requests, pod.claim_keys)) not in tried:  # its twins do no better
+            tried.add(kind)
+            rest = {r: left for r, short in shortage.items() if (left := short - pod.requests.held.get(r, 0)) > 0}
+            yield from _covers(pods[at + 1 :], rest, size - 1, (*chosen, pod))
