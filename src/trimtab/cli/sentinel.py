@@ -4,12 +4,12 @@ import asyncio
 import sys
 from datetime import timedelta
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
 import typer
 
+from trimtab.cli import serving
 from trimtab.cli.options import Now, parse_now
 from trimtab.cli.output import console, print_document, print_warnings, safe, table
 from trimtab.cli.sentinel_flags import (
@@ -103,17 +103,17 @@ def watch(
     scrape_interval: Annotated[
         timedelta, duration("Between audits; keep it shorter than a cycle. 0 turns it off.", zero=True)
     ] = timedelta(seconds=30),
-    bind_address: Annotated[str, option("Where to serve /metrics, /healthz and /readyz.", "IP")] = "127.0.0.1",
-    secure_port: Annotated[int, option("Their HTTPS port; 0 turns it off.", "PORT", min=0, max=65535)] = 10261,
-    tls_cert_file: Annotated[Path | None, option("Their certificate. The default is self-signed.", "FILE")] = None,
-    tls_private_key_file: Annotated[Path | None, option("Its key.", "FILE")] = None,
-    logging_format: Annotated[str, option("text or json.", "FORMAT")] = "text",
+    bind_address: serving.BindAddress = "127.0.0.1",
+    secure_port: serving.SecurePort = 10261,
+    cert_file: serving.TlsCertFile = None,
+    key_file: serving.TlsKeyFile = None,
+    tls_min_version: serving.TlsMinVersion = "VersionTLS12",
+    logging_format: serving.LoggingFormat = "text",
 ) -> None:
     """Audit now and then on a schedule, until stopped."""
     from trimtab.live.cron import Schedule
     from trimtab.live.lifecycle import run_until_signalled
     from trimtab.live.logs import configure_logging
-    from trimtab.live.server import Serving
     from trimtab.sentinel import watch as watching
 
     if "-" in (sources.files or ()):
@@ -121,8 +121,8 @@ def watch(
     times = Schedule(schedule)
     sentinel = build(sources, limits, report, watching.longest_gap(times, wall_clock()))
     configure_logging(logging_format)
-    serving = Serving(bind_address, secure_port, tls_cert_file, tls_private_key_file)
-    run_until_signalled(watching.watch(sentinel, times, scrape_interval or None, serving))
+    served = serving.serving(bind_address, secure_port, cert_file, key_file, tls_min_version)
+    run_until_signalled(watching.watch(sentinel, times, scrape_interval or None, served))
 
 
 command.command()(history)

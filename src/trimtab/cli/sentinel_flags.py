@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from trimtab.cli.options import Context, Files, KubernetesVersion, PolicyFile, SchedulerConfigFile
+from trimtab.cli.options import Context, Files, KubernetesVersion, PluginFiles, PolicyFile, SchedulerConfigFile
 from trimtab.errors import InputError
 from trimtab.formats.durations import format_duration, parse_duration
 from trimtab.sentinel.thresholds import Thresholds
@@ -73,6 +73,7 @@ class SourceFlags:
     policy_config_file: PolicyFile = None
     scheduler_config: SchedulerConfigFile = None
     kubernetes_version: KubernetesVersion = None
+    plugin: PluginFiles = None
     pool_label: Annotated[
         list[str] | None, option("The node label that names a pool, in place of the clouds'. Repeatable.", "KEY")
     ] = None

@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
-from trimtab.cli.options import Source, load_engine
 from trimtab.cli.output import print_warnings
 from trimtab.cli.sentinel_flags import ReportFlags, SourceFlags, ThresholdFlags
 from trimtab.errors import InputError
@@ -72,32 +71,10 @@ def _cluster(flags: SourceFlags) -> Callable[[datetime], ClusterView] | None:
                 " pass -f, --kubeconfig, --context or --in-cluster"
             )
         return None
-    from trimtab.cluster.state import Cluster
-    from trimtab.descheduling.policy import load_policy
-    from trimtab.kube.credentials import in_cluster_credentials, load_credentials
-    from trimtab.sentinel.sources.cluster import Snapshot, read_files, read_live
-    from trimtab.sentinel.survey import survey
+    from trimtab.cli.sentinel_cluster import check_files, view
 
-    def read() -> Snapshot:
-        if flags.files:
-            return read_files(flags.files)
-        return read_live(
-            in_cluster_credentials() if flags.in_cluster else load_credentials(flags.kubeconfig, flags.context)
-        )
-
-    def view(now: datetime) -> ClusterView:
-        """The policy is read again each time, since a mounted ConfigMap changes under a watch."""
-        found = read()
-        policy = load_policy(flags.policy_config_file) if flags.policy_config_file else None
-        source = Source(found.cluster, found.server_version, [])
-        engine = load_engine(flags.scheduler_config, flags.kubernetes_version, source) if policy else None
-        seen = survey(found.cluster, found.events, now, policy, engine, flags.pool_label or ())
-        return replace(seen, notes=[*found.notes, *seen.notes])
-
-    if flags.policy_config_file:
-        load_policy(flags.policy_config_file)
-        load_engine(flags.scheduler_config, flags.kubernetes_version, Source(Cluster(), None, []))
-    return view
+    check_files(flags)
+    return partial(view, flags)
 
 
 def _cluster_name(flags: SourceFlags) -> str:

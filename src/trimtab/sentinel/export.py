@@ -10,7 +10,7 @@ import msgspec
 from trimtab.sentinel.manifest import Manifest, Status
 from trimtab.sentinel.notify.channels import slack_text
 from trimtab.sentinel.state import Notice, State, dump_state
-from trimtab.sentinel.wording import moment
+from trimtab.sentinel.wording import moment, one_line
 
 _COLUMNS = (
     "audit_timestamp",
@@ -45,7 +45,7 @@ def as_csv(manifests: Iterable[Manifest]) -> str:
 def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value
-    text = "".join(character if character.isprintable() else " " for character in value)
+    text = one_line(value)
     # A spreadsheet runs a cell that starts like a formula.
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 

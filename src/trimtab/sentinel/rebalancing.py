@@ -4,8 +4,9 @@ from collections import Counter
 from datetime import datetime
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.inputs import Cycle, Usage
 from trimtab.descheduling.plan import Code, Plan
-from trimtab.descheduling.planning import make_plan, usage_needs
+from trimtab.descheduling.planning import make_plan
 from trimtab.descheduling.policy import Policy
 from trimtab.scheduling.engine import Engine
 from trimtab.sentinel.observations import Utilization
@@ -17,21 +18,22 @@ _OBSTACLES: dict[str, str] = {
     Code.LIMIT: "the policy's limits",
     Code.PROTECTED: "not evictable",
     Code.NO_FIT: "no fit on another node",
+    Code.WOULD_RETURN: "no fit on a node that the scheduler prefers",
     Code.NODE_FIT: "no fit on another node",
 }
 
 
 def assess(
-    cluster: Cluster, policy: Policy, engine: Engine | None, now: datetime
+    cluster: Cluster, policy: Policy, engine: Engine, now: datetime, usage: Usage
 ) -> tuple[Utilization | None, list[str]]:
     """The nodes' standing, or else a note on why there is none."""
     if not any(each.plugin.name == _STRATEGY for profile in policy.profiles for each in profile.balance):
         return None, [f"the policy does not enable {_STRATEGY}, so thresholds are not judged"]
-    plan = make_plan(cluster, policy, engine or Engine(), now)
+    plan = make_plan(cluster, policy, engine, now, cycle=Cycle(usage=usage))
     classes = [each for each in plan.classes if each.strategy == _STRATEGY]
     if not classes:
-        why = "it goes by measured usage, which the sentinel does not read" if any(usage_needs(policy)) else ""
-        return None, [f"{_STRATEGY} is not judged: {why or some(plan.notes, '; ') or 'it has no nodes to work on'}"]
+        why = some([*plan.warnings, *plan.notes], "; ") or "it has no nodes to work on"
+        return None, [f"{_STRATEGY} is not judged: {why}"]
     under = sorted({name for each in classes for name in each.underused})
     over = sorted({name for each in classes for name in each.overused})
     return Utilization(under, over, sum(each.excess for each in classes), _reason(plan, set(over))), []

@@ -3,18 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.inputs import Usage
+from trimtab.descheduling.policy import Policy
 from trimtab.objects.meta import Owner
 from trimtab.objects.node import Node
 from trimtab.objects.pod import Pod
 from trimtab.objects.workloads import Workload as Controller
+from trimtab.scheduling.engine import Engine
 from trimtab.sentinel.observations import ClusterView, EvictionEvent, Pool, Workload, owner_key, workload_key
-
-if TYPE_CHECKING:
-    from trimtab.descheduling.policy import Policy
-    from trimtab.scheduling.engine import Engine
+from trimtab.sentinel.rebalancing import assess
 
 POOL_LABELS = (
     "karpenter.sh/nodepool",
@@ -31,16 +30,15 @@ def survey(
     cluster: Cluster,
     events: Sequence[EvictionEvent] | None,
     now: datetime,
-    policy: "Policy | None" = None,
-    engine: "Engine | None" = None,
+    policy: Policy | None = None,
+    engine: Engine | None = None,
     pool_labels: Sequence[str] = (),
+    usage: Usage | None = None,
 ) -> ClusterView:
     """With a policy, the planner is asked about its LowNodeUtilization thresholds."""
     utilization, notes = None, list[str]()
     if policy:
-        from trimtab.sentinel.rebalancing import assess
-
-        utilization, notes = assess(cluster, policy, engine, now)
+        utilization, notes = assess(cluster, policy, engine or Engine(), now, usage or Usage())
     nodes = [node for node in cluster.nodes.values() if _takes_pods(node)]
     if policy and policy.node_selector:
         nodes = [node for node in nodes if policy.node_selector.matches(node.labels)]

@@ -1,12 +1,13 @@
 """Audits on a schedule, with scrapes in between so that single cycles can be told apart."""
 
 import asyncio
+from contextlib import suppress
 from datetime import datetime, timedelta
 
-from trimtab.errors import TrimtabError
 from trimtab.live.cron import Schedule
 from trimtab.live.logs import Log
 from trimtab.live.server import Serving, new_registry, serve_status
+from trimtab.sentinel.archive import ArchiveError
 from trimtab.sentinel.manifest import Status
 from trimtab.sentinel.metrics import Metrics
 from trimtab.sentinel.runner import Result, Sentinel, wall_clock
@@ -43,10 +44,8 @@ def longest_gap(schedule: Schedule, now: datetime) -> timedelta:
 async def _scrape_until(sentinel: Sentinel, due: datetime, interval: timedelta | None) -> None:
     while interval and sentinel.metrics and wall_clock() + interval < due:
         await asyncio.sleep(interval.total_seconds())
-        try:
+        with suppress(ArchiveError):  # the next audit reports it
             await sentinel.scrape()
-        except TrimtabError as error:
-            _log.debug("Could not count between audits", cause=str(error))
     while (left := (due - wall_clock()).total_seconds()) > 0:
         await asyncio.sleep(min(left, _LONGEST_SLEEP))
 

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
+from trimtab.descheduling.wording import count as counted
+from trimtab.formats.durations import format_duration
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+__all__ = ["counted", "moment", "one_line", "ranked", "shares", "some", "span"]
 
 
 def moment(time: datetime) -> str:
@@ -13,9 +14,7 @@ def moment(time: datetime) -> str:
 
 
 def span(duration: timedelta) -> str:
-    minutes, seconds = divmod(max(0, round(duration.total_seconds())), 60)
-    hours, minutes = divmod(minutes, 60)
-    return "".join(f"{n}{unit}" for n, unit in ((hours, "h"), (minutes, "m"), (seconds, "s")) if n) or "0s"
+    return format_duration(timedelta(seconds=max(0, round(duration.total_seconds()))))
 
 
 def some(items: Sequence[str], separator: str = ", ", most: int = 5) -> str:
@@ -30,3 +29,8 @@ def ranked(counts: Mapping[str, int]) -> list[str]:
 
 def shares(counts: Mapping[str, int]) -> str:
     return some([f"{name} {counts[name]}" for name in ranked(counts)])
+
+
+def one_line(text: str) -> str:
+    """Names come from outside, and must not be able to start a line of their own or steer a terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)

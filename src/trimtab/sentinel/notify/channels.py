@@ -11,11 +11,10 @@ import msgspec
 
 from trimtab.sentinel.manifest import Manifest, Status
 from trimtab.sentinel.state import Notice
-from trimtab.sentinel.wording import moment, ranked
+from trimtab.sentinel.wording import moment, one_line, ranked
 
 _SLACK_LIMIT = 3900
 _SLACK_LINE = 700
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ def _lines(notice: Notice) -> list[str]:
     lines += [f"• {check.name}: {check.detail}" for check in manifest.firing]
     if notice.resolved:
         lines.append(f"No longer firing: {', '.join(notice.resolved)}")
-    return [_CONTROL.sub(" ", line) for line in lines]
+    return [one_line(line) for line in lines]
 
 
 def _top_strategy(manifest: Manifest) -> str | None:

@@ -1,16 +1,19 @@
 """Reads the cluster and its eviction Events afresh for each audit. It needs only the right to list."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import msgspec
 
 from trimtab.cluster.loading import build_cluster, dump_warnings
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.inputs import Usage
+from trimtab.descheduling.policy import Policy
 from trimtab.kube.credentials import Credentials
 from trimtab.objects.dump import read_dumps
-from trimtab.objects.kinds import KINDS
+from trimtab.objects.kinds import KINDS, Kind
 from trimtab.sentinel.observations import EvictionEvent
 from trimtab.sentinel.sources.events import EVENT, EventDecoder
 from trimtab.sentinel.sources.samples import SourceError
@@ -21,10 +24,11 @@ class Snapshot(NamedTuple):
     events: Sequence[EvictionEvent] | None
     server_version: str | None = None
     notes: Sequence[str] = ()
+    usage: Usage | None = None
 
 
-def read_files(paths: Sequence[str]) -> Snapshot:
-    decoder = EventDecoder()
+def read_files(paths: Sequence[str], kinds: Collection[Kind]) -> Snapshot:
+    decoder = EventDecoder(kinds)
     cluster = build_cluster(read_dumps(paths, decoder))
     if not (cluster.nodes or decoder.saw_events):
         raise SourceError(f"{', '.join(paths)}: there are neither Nodes nor Events in it")
@@ -32,23 +36,26 @@ def read_files(paths: Sequence[str]) -> Snapshot:
     return Snapshot(cluster, events, None, [" ".join(warning.split()) for warning in dump_warnings(cluster)])
 
 
-def read_live(credentials: Credentials) -> Snapshot:
+def read_live(credentials: Credentials, kinds: Collection[Kind], policy: Policy | None) -> Snapshot:
     from trimtab.kube.client import Client
     from trimtab.kube.resources import Resource
+    from trimtab.live.descheduler.usage import read_usage
     from trimtab.live.fetch import read_all
 
-    cluster, decoder = Cluster(), EventDecoder()
+    cluster, decoder = Cluster(), EventDecoder(kinds)
     events = Resource(EVENT.name, EVENT.api_version, EVENT.plural, "involvedObject.kind=Pod")
 
     def take(resource: Resource, data: msgspec.Raw) -> None:
         if found := decoder.decode(resource.kind, data):
             cluster.put(found)
 
-    async def fetch() -> str:
+    async def fetch() -> Snapshot:
         async with Client(credentials) as client:
             version = await client.server_version()
-            await read_all(client, [events, *map(Resource.of, KINDS.values())], take)
-            return version
+            await read_all(client, [events, *map(Resource.of, [*KINDS.values(), *kinds])], take)
+            usage, problems = await read_usage(client, policy, datetime.now(UTC)) if policy else (None, [])
+        if problems:
+            raise SourceError("; ".join(problems))
+        return Snapshot(cluster, list(decoder.evictions.values()), version, usage=usage)
 
-    version = asyncio.run(fetch())
-    return Snapshot(cluster, list(decoder.evictions.values()), version)
+    return asyncio.run(fetch())

@@ -1,6 +1,7 @@
 """Picks the descheduler's Events out of a dump or a live list, in either Event API."""
 
 import re
+from collections.abc import Iterable
 
 import msgspec
 
@@ -54,8 +55,8 @@ class _Event(_Gist, frozen=True):
 class EventDecoder(Decoder):
     """Decodes a cluster as usual, and keeps its eviction Events aside. No other Event stays in memory."""
 
-    def __init__(self) -> None:
-        super().__init__([EVENT])
+    def __init__(self, extra_kinds: Iterable[Kind]) -> None:
+        super().__init__([EVENT, *extra_kinds])
         self.saw_events = False
         self.evictions: dict[str, EvictionEvent] = {}
 

@@ -6,8 +6,6 @@ both), and builds every sample of every family.
 
 import codecs
 import re
-import string
-from functools import lru_cache
 
 from trimtab.sentinel.observations import Reading
 from trimtab.sentinel.sources.samples import WANTED, Samples, SourceError
@@ -25,7 +23,7 @@ _SAMPLE = re.compile(
     re.ASCII,
 )
 _LABEL = re.compile(rf'({_NAME})\s*+=\s*+"((?:[^"\\]++|\\.)*+)"')
-_AROUND_A_NAME = ",=" + string.whitespace
+_KEPT_LABELS = ("result", "strategy")
 _ESCAPE = re.compile(r"\\(.)")
 # Upstream's server prints these before its own metrics, and its start time after them.
 _BEFORE_START_TIME = ("aggregator_", "apiserver_")
@@ -42,6 +40,8 @@ class ExpositionReader:
         self._size = 0
         self._lines = 0
         self._start_time_due = False
+        self._usual: re.Pattern[str] | None = None
+        self._patterns_left = 32
 
     def feed(self, data: bytes) -> None:
         self._size += len(data)
@@ -80,33 +80,32 @@ class ExpositionReader:
         if len(line) > MAX_LINE:
             raise SourceError(f"line {self._lines} is longer than {MAX_LINE} characters, so these are not metrics")
         line = line.strip()
-        if not line or line[0] == "#":
-            return
+        if usual := self._usual and self._usual.fullmatch(line):
+            self._samples.add(*usual.group("name", "labels", "result", "strategy", "value"))
+        elif line and line[0] != "#":
+            self._read_sample(line)
+
+    def _read_sample(self, line: str) -> None:
         sample = _SAMPLE.fullmatch(line)
         if sample is None:
             what = "is HTML, not metrics" if line[0] == "<" else f"is not a metric: {line[:60]!r}"
             raise SourceError(f"line {self._lines} {what}")
-        name, labels, value = sample.groups()
+        name, labels, value = sample.groups("")
         if name in WANTED:
-            self._samples.add(name, labels or "", *_result_and_strategy(labels or ""), value)
+            found = dict(_LABEL.findall(labels))
+            result, strategy = (_unescaped(found.get(key, "")) for key in _KEPT_LABELS)
+            self._samples.add(name, labels, result, strategy, value)
+            self._learn(name, list(found))
         elif name.startswith(_BEFORE_START_TIME):
             self._start_time_due = True
 
-
-def _result_and_strategy(labels: str) -> tuple[str, str]:
-    if "\\" in labels:
-        found = dict(_LABEL.findall(labels))
-        return _unescaped(found.get("result", "")), _unescaped(found.get("strategy", ""))
-    # With no escapes, quotes alone part names from values, and nearly all series have the same names.
-    parts = labels.split('"')
-    result, strategy = _positions(tuple(parts[::2]))
-    return parts[result] if result else "", parts[strategy] if strategy else ""
-
-
-@lru_cache(maxsize=64)
-def _positions(between_values: tuple[str, ...]) -> tuple[int | None, int | None]:
-    names = {text.strip(_AROUND_A_NAME): 2 * index + 1 for index, text in enumerate(between_values) if "=" in text}
-    return names.get("result"), names.get("strategy")
+    def _learn(self, name: str, keys: list[str]) -> None:
+        """Nearly all of a large scrape is evictions with the same labels. A pattern for just those is much faster."""
+        if self._patterns_left and set(_KEPT_LABELS) <= set(keys):
+            self._patterns_left -= 1
+            plain = r'[^"\\]*+'
+            pairs = (f'{key}="(?P<{key}>{plain})"' if key in _KEPT_LABELS else f'{key}="{plain}"' for key in keys)
+            self._usual = re.compile(rf"(?P<name>{name}){{(?P<labels>{','.join(pairs)})}} (?P<value>[0-9]++)")
 
 
 def _unescaped(value: str) -> str:

@@ -36,7 +36,7 @@ class Samples:
 
     def __init__(self) -> None:
         self._series: dict[str, dict[str, int]] = defaultdict(dict)
-        self._sums: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+        self._sums: dict[str, dict[tuple[str, str], int]] = defaultdict(lambda: defaultdict(int))
         self._started: datetime | None = None
 
     def __bool__(self) -> bool:
