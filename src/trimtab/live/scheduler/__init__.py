@@ -1,0 +1,1 @@
+"""`trimtab scheduler`: binds pods on a live cluster."""
