@@ -82,14 +82,15 @@ class Search:
         return reasons
 
     def _summarize(self, rows: Selection) -> Ints:
-        """Per row, of the pods below ours: count, lowest priority, latest start, each resource's sum and largest."""
+        """Per row, of the pods below ours: count, lowest priority, its latest start, each resource's sum and peak."""
         columns, priority = self._cluster.columns, self._pod.priority
         chosen = np.arange(columns.size)[rows].tolist()
         table = np.zeros((len(chosen), 3 + 2 * len(self._needs)), np.int64)
         for at, row in enumerate(chosen):
             if lower := [other for other in columns.residents[row].values() if other.priority < priority]:
                 held = [other.containers.requests.held for other in lower]
-                summary = [len(lower), min(other.priority for other in lower), max(map(started, lower))]
+                lowest = min(other.priority for other in lower)
+                summary = [len(lower), lowest, max(started(other) for other in lower if other.priority == lowest)]
                 for resource in self._needs:
                     amounts = [each.get(resource, 0) for each in held]
                     summary += sum(amounts), max(amounts)
