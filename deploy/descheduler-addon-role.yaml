@@ -27,6 +27,14 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
+  # Only for MakeRoom and Consolidate, which taint a node while its pods leave. Remove it if you use neither.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, patch]
+  # Only for MoveToData and StorageLocality.
+  - apiGroups: [longhorn.io]
+    resources: [nodes, replicas]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

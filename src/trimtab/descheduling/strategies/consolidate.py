@@ -14,7 +14,7 @@ from trimtab.descheduling.arguments import Names, Problems, exclusions_only, per
 from trimtab.descheduling.draft import Verdict
 from trimtab.descheduling.goals import Goal, Guard, Rank
 from trimtab.descheduling.holds import could_help
-from trimtab.descheduling.load import BASIC, Load, Thresholds, names_in, why_none_underused
+from trimtab.descheduling.load import Load, Thresholds, names_in, why_none_underused
 from trimtab.descheduling.node_fit import ready_nodes, uncordoned
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.planner import Planner
@@ -83,7 +83,7 @@ class Consolidate(Strategy):
             planner.note("minNodes or maxNodes lets no further node be emptied")
             return
         queue = {node: pods for node in self._underused(planner) if (pods := self._movable(node, planner))}
-        spare, emptied = _spare(queue, planner)[:allowed], list[str]()
+        spare, emptied = _spare(queue, self.args.target_thresholds, planner.cluster)[:allowed], list[str]()
         while queue and len(emptied) < allowed:
             node = next(iter(queue))
             pods = queue.pop(node)
@@ -163,14 +163,15 @@ def _in_use(cluster: Cluster) -> Mask:
     return cluster.memo.of_rows("in use", compute)
 
 
-def _spare(nodes: Iterable[str], planner: Planner) -> list[str]:
+def _spare(nodes: Iterable[str], targets: Thresholds, cluster: Cluster) -> list[str]:
     """The first so many nodes that the others could make up for, going by their sums alone."""
-    cluster, columns = planner.cluster, planner.cluster.columns
+    load = Load.requested(cluster, targets)
+    ceilings = load.ceilings(targets)
     open_ = _in_use(cluster) & uncordoned(cluster) & ready_nodes(cluster)
-    free = {r: int((columns.allocatable[r] - columns.requested[r])[open_].sum()) for r in BASIC}
+    free = {r: int((ceilings[r] - used)[open_].sum()) for r, used in load.used.items()}
     spare = []
     for node in nodes:
-        free = {r: amount - cluster.nodes[node].allocatable.get(r, 0) for r, amount in free.items()}
+        free = {r: amount - int(ceilings[r][cluster.columns.row_of[node]]) for r, amount in free.items()}
         if min(free.values()) < 0:
             break
         spare.append(node)

@@ -110,7 +110,7 @@ class Search:
 def _covers(
     pods: Sequence[Pod], shortage: Mapping[str, int], size: int, chosen: tuple[Pod, ...] = ()
 ) -> Iterator[tuple[Pod, ...] | None]:
-    """Sets of `size` more pods that make up the shortage. None marks a step without one, so that steps can be counted."""
+    """Sets of `size` more pods that make up the shortage. None marks a dead end, so that steps can be counted."""
     if not size:
         yield None if shortage else tuple(sorted(chosen, key=lambda pod: -pod.requests.held.get("cpu", 0)))
         return

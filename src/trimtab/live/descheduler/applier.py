@@ -10,14 +10,16 @@ from trimtab.descheduling.plan import Code, Move, Refusal, Skip
 from trimtab.descheduling.policy import Policy
 from trimtab.descheduling.waves import judge, next_wave, recheck
 from trimtab.kube.client import Client
-from trimtab.kube.errors import KubeError, MissingRights
+from trimtab.kube.errors import KubeError, MissingRights, NotLeader
 from trimtab.live.descheduler.backoff import Backoff
 from trimtab.live.descheduler.evacuations import Evacuations
 from trimtab.live.descheduler.evictions import Cause, Failure, evict
 from trimtab.live.descheduler.flights import Flight, Flights
+from trimtab.live.descheduler.holds import Holds
 from trimtab.live.descheduler.reporter import Reporter
 from trimtab.live.descheduler.settings import Settings
 from trimtab.live.descheduler.tracing import Span
+from trimtab.live.logs import Log
 from trimtab.live.mirror import Mirror
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine
@@ -26,6 +28,7 @@ FRESH_SECONDS = 10
 """A wave starts on a view confirmed at most this long ago, and its evictions take at most as long again."""
 _BUDGET_SECONDS = 5
 _PATIENCE_SECONDS = 30
+_log = Log(__name__)
 
 
 class StaleData(KubeError):
@@ -43,6 +46,7 @@ class Services:
     backoff: Backoff
     evacuations: Evacuations
     span: Span
+    holds: Holds
 
 
 @dataclass(slots=True)
@@ -78,15 +82,59 @@ class Applier:
 
     async def apply(self, moves: Sequence[Move]) -> None:
         """Goes on until the rest no longer holds and must be planned again, or the cycle's time is up."""
-        while moves := [move for move in moves if move.workload not in self._progress.leave_alone]:
-            await self.confirm_view()
-            if self._progress.seconds_left <= 0:
-                return
-            wave = next_wave(moves, self._cluster, self._engine, datetime.now(UTC))
-            self._progress.refused += wave.refused
-            if not wave.moves or not await self._run_wave(wave.moves):
-                return
-            moves = wave.waiting
+        holds = self._services.holds
+        try:
+            while moves := self._still_allowed(moves):
+                await self.confirm_view()
+                if self._progress.seconds_left <= 0:
+                    return
+                wave = next_wave(moves, self._cluster, self._engine, datetime.now(UTC))
+                self._progress.refused += wave.refused
+                if not wave.moves or not await self._hold_for(wave.moves) or not await self._run_wave(wave.moves):
+                    return
+                goal, moves = wave.moves[0].intent.goal, wave.waiting
+                if all(move.intent.goal is not goal for move in moves):
+                    if goal.awaits and not await self._await_binding(goal.awaits, wave.moves):
+                        return
+                    if await holds.release():
+                        await self.confirm_view(max_age=0)
+        finally:
+            await holds.release()
+
+    def _still_allowed(self, moves: Sequence[Move]) -> list[Move]:
+        """A group is dropped whole if one of its workloads is to be left alone."""
+        barred = self._progress.leave_alone
+        broken = {move.group for move in moves if move.workload in barred} - {None}
+        return [move for move in moves if move.workload not in barred and move.group not in broken]
+
+    async def _hold_for(self, moves: Sequence[Move]) -> bool:
+        """Whether the nodes are held just as the wave's forecast assumed."""
+        holds, nodes = self._services.holds, {node for move in moves for node in move.intent.goal.holds}
+        if holds.any_but(nodes):
+            return False
+        try:
+            await holds.place(nodes)
+        except NotLeader:
+            raise
+        except KubeError as error:
+            self._reporter.metrics.errors.labels("api").inc()
+            _log.error("Cannot hold a node, so its pods stay", error=error)
+            self._progress.attempts += 1
+            self._progress.leave_alone |= {move.workload: f"its node cannot be held: {error}" for move in moves}
+            return False
+        return True
+
+    async def _await_binding(self, key: str, moves: Sequence[Move]) -> bool:
+        """The scheduler may be backing off from the pod, and until it tries again any other could take its room."""
+        with Flights(self._mirror).following() as changes:
+            await changes.wait(lambda: key not in self._cluster.waiting, self._services.settings.recovery_timeout)
+        if key not in self._cluster.waiting:
+            return True
+        _log.warning("Room was made for a pod that is still Pending", pod=key)
+        for move in moves:
+            self._back_off(move, f"{key} stayed Pending after {move.pod} had made room for it")
+        await self._services.backoff.save(datetime.now(UTC))
+        return False
 
     async def apply_blindly(self, moves: Sequence[Move]) -> None:
         """As upstream: one after the other, with no look at what comes of it."""

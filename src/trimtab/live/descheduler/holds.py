@@ -43,8 +43,8 @@ class Holds:
     def any_but(self, nodes: Collection[str]) -> bool:
         return not self._placed.issubset(nodes)
 
-    async def release(self) -> None:
-        """A failure is only logged, since the next cycle tries again."""
+    async def release(self) -> bool:
+        """Whether there were any. A failure is only logged, since the next cycle tries again."""
         nodes = self._mirror.cluster.nodes.values()
         left = {node.key for node in nodes if is_held(node) and any(self._is_ours(t.key, t.value) for t in node.taints)}
         held, self._placed = sorted(self._placed | left), set()
@@ -53,9 +53,10 @@ class Holds:
                 if await self._write(node, held=False):
                     _log.info("Released a node", node=node)
             except NotLeader:
-                return  # the next leader does it
+                break  # the next leader does it
             except KubeError as error:
                 _log.error("Cannot release a node", node=node, error=error)
+        return bool(held)
 
     def _is_ours(self, key: str | None, value: str | None) -> bool:
         return (key, value) == (HOLD.key, self._owner)

@@ -13,6 +13,7 @@ from trimtab.live.descheduler.applier import Services, StaleData
 from trimtab.live.descheduler.backoff import Backoff
 from trimtab.live.descheduler.cycle import CycleRun
 from trimtab.live.descheduler.evacuations import Evacuations
+from trimtab.live.descheduler.holds import Holds
 from trimtab.live.descheduler.metrics import Metrics
 from trimtab.live.descheduler.policy_file import PolicyFile
 from trimtab.live.descheduler.reporter import CONTROLLER, Reporter
@@ -61,7 +62,8 @@ class Descheduler:
             events = EventWriter(client, CONTROLLER)
             reporter, backoff = Reporter(self._metrics, events), Backoff(client, settings.state_config_map)
             evacuations = Evacuations(settings.evictions_in_background)
-            services = Services(settings, client, mirror, reporter, backoff, evacuations, span)
+            holds = Holds(client, mirror, settings.state_config_map)
+            services = Services(settings, client, mirror, reporter, backoff, evacuations, span, holds)
             await self._elector(client).lead(lambda: self._lead(services, events))
 
     def _elector(self, client: Client) -> Elector:
@@ -78,6 +80,8 @@ class Descheduler:
         settings = self._settings
         async with events.running():
             while True:
+                if not settings.dry_run and await services.holds.release():  # left by a crash, or by a failed write
+                    await services.mirror.confirm()
                 if settings.schedule:
                     _log.info("Waiting for the schedule", schedule=settings.schedule.text)
                     await settings.schedule.wait()
