@@ -1,0 +1,1 @@
+"""A closed loop of descheduler, controllers and scheduler on a real control plane, which counts what comes back."""

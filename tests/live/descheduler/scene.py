@@ -1,0 +1,66 @@
+"""A small live cluster with pods to move, and a descheduler to run on it."""
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from lab.controlplane import free_port, is_ready
+from trimtab.testing import node, workload
+
+TAINTS = "RemovePodsViolatingNodeTaints"
+
+
+def policy(strategy=TAINTS, args=None, point="deschedule", **settings):
+    profile = {
+        "name": "default",
+        "pluginConfig": [{"name": strategy, "args": args or {}}],
+        "plugins": {point: {"enabled": [strategy]}},
+    }
+    return {"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy", "profiles": [profile], **settings}
+
+
+class Scene:
+    def __init__(self, plane):
+        self.plane, self.api = plane, plane.api
+        self.policy_file = plane.write("policy", policy())
+        self.port = free_port()
+
+    def tainted(self, replicas=1, *more):
+        """The pods of `web` sit on the tainted node `old`, and belong on `new`."""
+        nodes = node("old", taints=["retired=true:NoSchedule"]), node("new")
+        self.plane.load([*nodes, *workload("web", ["old"] * replicas, cpu="100m"), *more])
+
+    def come_alive(self, scheduler_config=None, **kubelets):
+        self.plane.start_controllers(["replicaset", "statefulset", "disruption"])
+        self.plane.start_scheduler(scheduler_config)
+        return self.plane.start_kubelets(**kubelets)
+
+    def start(self, *flags, kubeconfig=None, port=0):
+        return self.plane.trimtab(
+            "descheduler",
+            f"--policy-config-file={self.policy_file}",
+            f"--kubeconfig={kubeconfig or self.plane.kubeconfig}",
+            "--bind-address=127.0.0.1",
+            f"--secure-port={port}",
+            *flags,
+        )
+
+    def run_once(self, *flags, code=0, **options):
+        process = self.start(*flags, **options)
+        assert process.wait() == code, process.log()
+        return process.log()
+
+    def staying_on(self, node):
+        pods = self.api.list("Pod", fields=f"spec.nodeName={node}")
+        return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+
+    def ready_on(self, node):
+        return sum(map(is_ready, self.staying_on(node)))
+
+    def events(self, reason):
+        return self.api.list("Event", fields=f"reason={reason}")
+
+    def metric(self, name, **labels):
+        """The sum of the matching series, or None if there is none."""
+        lines = [line for line in (self.plane.scrape(self.port) or "").splitlines() if not line.startswith("#")]
+        samples = (sample for family in text_string_to_metric_families("\n".join(lines)) for sample in family.samples)
+        values = [sample.value for sample in samples if sample.name == name and labels.items() <= sample.labels.items()]
+        return sum(values) if values else None
