@@ -12,6 +12,7 @@ from trimtab.cluster.state import Cluster
 from trimtab.descheduling.holds import holding
 from trimtab.descheduling.inputs import PlanOptions
 from trimtab.descheduling.landings import possible_rows, sampling_risk, shortfall
+from trimtab.descheduling.moments import same_at_both
 from trimtab.descheduling.pending import PendingPods
 from trimtab.descheduling.plan import Code, Confidence, Refusal
 from trimtab.descheduling.target import Target
@@ -70,8 +71,7 @@ class Forecast:
 
     def settle(self, new: Pod, node: str) -> None:
         """Later moves wait for this replacement to be Ready, so that is how they see it."""
-        bound = self._engine.assume(new, node, self._cluster)
-        self._cluster.put(bound.changed(phase="Running", ready=True, started=self._now))
+        self._engine.assume(new.changed(phase="Running", ready=True, started=self._now), node, self._cluster)
 
     def _land(self, old: Pod, new: Pod, returns: Return, target: Target, may_strand: bool) -> Landing | Refusal:
         cluster = self._cluster
@@ -79,7 +79,7 @@ class Forecast:
         if refusal := self._fault(gone, target) or self._stranding(old, gone, may_strand):
             return refusal
         moments = [gone]
-        if returns is Return.AT_ONCE:
+        if returns is Return.AT_ONCE and not same_at_both(old, gone, self._engine.profile_for(new), cluster):
             cluster.put(old.changed(deleted=self._now))
             moments.insert(0, self._engine.decide(new, cluster))
             if refusal := self._fault(moments[0], target):

@@ -13,6 +13,7 @@ from trimtab.scheduling.engine import Engine
 from trimtab.scheduling.sampling import sample_size, windows
 
 _WINDOWS = 16
+_CLOSE = 10  # points by which a sample's best good node leads its best bad one
 
 
 def possible_rows(decision: Decision, *, predictable: bool) -> Rows:
@@ -41,27 +42,41 @@ def sampling_risk(decision: Decision, target: Target, cluster: Cluster, engine: 
     """Whether a sample of the nodes, from any of several offsets, could have a bad node as its best.
 
     Scoring every sample afresh would cost many times the decision. The whole cluster's scores rank the samples, and
-    only the closest call is scored as kube-scheduler would, normalized over the sample alone.
+    only a close call is scored as kube-scheduler would, normalized over the sample alone.
     """
-    scored, totals, _ = decision.scoring
-    good = target.good[scored]
-    if good.all():
-        return None
-    best_good, best_bad = np.full((2, len(target.good)), -1)
-    best_good[scored[good]], best_bad[scored[~good]] = totals[good], totals[~good]
-    profile = engine.profile_for(decision.pod)
+    profile, (scored, totals, _) = engine.profile_for(decision.pod), decision.scoring
     size = sample_size(len(cluster.nodes), profile.config.percentage_of_nodes_to_score)
-    samples = np.array(list(windows(cluster, decision.outcome.feasible, size, _WINDOWS)))
-    leads = best_good[samples].max(axis=1) - best_bad[samples].max(axis=1)
-    rows = profile.choose(decision.pod, cluster, decision.outcome, samples[leads.argmin()]).best_rows
-    bad = rows[~target.good[rows]]
-    if not len(bad):
+    order = _visiting_order(cluster)
+    ring = order[decision.outcome.feasible[order]]
+    ring = np.concatenate((ring, ring[:size]))
+    by_row = np.zeros(len(target.good), np.int64)
+    by_row[scored] = totals
+    scores, good = by_row[ring], target.good[ring]
+    starts = np.arange(_WINDOWS) * len(scored) // _WINDOWS
+    edges = np.column_stack((starts, starts + size)).ravel()
+    best_good = np.maximum.reduceat(np.where(good, scores, -_CLOSE), edges)[::2]
+    leads = best_good - np.maximum.reduceat(np.where(good, -_CLOSE, scores), edges)[::2]
+    if leads.min() >= _CLOSE:
+        return None
+    start = starts[leads.argmin()]
+    rows = ring[start : start + size]
+    if leads.min() > 0:
+        rows = profile.choose(decision.pod, cluster, decision.outcome, np.sort(rows)).best_rows
+    else:
+        rows = rows[by_row[rows] == by_row[rows].max()]
+    if not len(bad := rows[~target.good[rows]]):
         return None
     row = _first_by_name(bad, decision)
     _, fault = target.fault(row, decision.names[row])
-    return Refusal(
-        Code.UNCERTAIN, f"kube-scheduler scores only {size} of the {len(scored)} nodes that fit, so it could {fault}"
-    )
+    sample = f"kube-scheduler scores only {size} of the {len(scored)} nodes that fit"
+    return Refusal(Code.UNCERTAIN, f"{sample}, so it could {fault}")
+
+
+def _visiting_order(cluster: Cluster) -> Rows:
+    def compute() -> Rows:
+        return np.concatenate(list(windows(cluster, cluster.columns.alive, 1, len(cluster.nodes))))
+
+    return cluster.memo.of_nodes("windows of one", compute)
 
 
 def _cause(decision: Decision, winner: int, good: Mask) -> str:

@@ -100,6 +100,9 @@ def _siblings(pod: Pod, cluster: Cluster) -> Ints:
 
 def _thin_out(by_node: Mapping[str, list[Pod]], planner: Planner) -> None:
     cluster, sample = planner.cluster, next(iter(by_node.values()))[0]
+    nodes = [pod.node_name for pod in cluster.pods_of((sample.controller or sample.owners[0]).uid)]
+    if len(set(nodes)) == len(nodes):
+        return
     counts = _siblings(sample, cluster)
     fair = _fair_share(int(counts[planner.node_mask].sum()), [sample], planner) if counts.max() > 1 else None
     if fair is None:

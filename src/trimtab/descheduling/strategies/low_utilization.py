@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import groupby
 from math import inf
 from typing import Literal
+
+import numpy as np
 
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, Problems, exclusions_only, not_negative, percentages
 from trimtab.descheduling.draining import Pool
-from trimtab.descheduling.excess import AIM, LessExcess, lowering, no_more_excess, relief
+from trimtab.descheduling.excess import AIM, LessExcess, lowering, no_more_excess
 from trimtab.descheduling.gauges import METRIC, Measured, Queried, Requested
 from trimtab.descheduling.goals import Destinations, Goal, Guard, Onto, Rank
 from trimtab.descheduling.load import Load, Thresholds, names_in, why_none_underused
@@ -167,11 +170,11 @@ class LowNodeUtilization(Strategy):
 
     def _relieve(self, node: str, load: Load, pool: Pool, planner: Planner) -> None:
         row, targets = planner.cluster.columns.row_of[node], self._classes.targets
-        untried = [pod for pod in planner.pods_on(node) if self.args.evictable_namespaces.admits(pod.namespace)]
+        pods = [pod for pod in planner.pods_on(node) if self.args.evictable_namespaces.admits(pod.namespace)]
         allowed = self._allowance(node, planner)
-        self._rank(untried, row, load, planner)
-        while untried and (misses := load.misses(row, targets)) and (planner.verifies or pool.has_room):
-            pod = untried.pop(0)
+        for pod in self._in_order(pods, row, load, planner):
+            if not ((misses := load.misses(row, targets)) and (planner.verifies or pool.has_room)):
+                return
             amounts = self._gauge.of_pod(pod)
             if amounts is None:
                 planner.skip(pod, planner.protection(pod) or Refusal(Code.NO_USAGE, "its usage is missing or stale"))
@@ -185,15 +188,24 @@ class LowNodeUtilization(Strategy):
                 load.add(row, amounts, -1)
                 if landing := verdict.moves[0].to:
                     load.add(planner.cluster.columns.row_of[landing], amounts, 1)
-                self._rank(untried, row, load, planner)
 
-    def _rank(self, pods: list[Pod], row: int, load: Load, planner: Planner) -> None:
-        """Least important first; among equals, the pod that helps most, so that fewer have to move."""
-
-        def helps(pod: Pod) -> float:
-            return relief(self._gauge.of_pod(pod) or {}, row, load, self._classes.targets) if planner.verifies else 0
-
-        pods.sort(key=lambda pod: (eviction_order(pod), -helps(pod), pod.key))
+    def _in_order(self, pods: list[Pod], row: int, load: Load, planner: Planner) -> Iterator[Pod]:
+        """Least important first; among equals, the pod that now helps most, so that fewer have to move."""
+        targets = self._classes.targets
+        for _, equals in groupby(sorted(pods, key=eviction_order), key=eviction_order):
+            left = list(equals)
+            if not planner.verifies:
+                yield from left
+                continue
+            amounts = [self._gauge.of_pod(pod) or {} for pod in left]
+            sizes = np.array([[each.get(resource, 0) for resource in targets] for each in amounts], np.float64)
+            sizes *= [100 / max(1, int(load.capacity[resource][row])) for resource in targets]
+            tried = np.zeros(len(left), np.bool_)
+            for _ in left:
+                over = [max(0.0, load.percent_on(row, resource) - target) for resource, target in targets.items()]
+                best = int(np.where(tried, -1, np.minimum(sizes, over).sum(axis=1)).argmax())
+                tried[best] = True
+                yield left[best]
 
     def _allowance(self, node: str, planner: Planner) -> float:
         limit = self.args.eviction_limits.node

@@ -1,0 +1,52 @@
+"""When the decision beside the terminating pod (T0) is bound to equal the one after it has gone (T1).
+
+That saves half of a plan's decisions. It rests on what kube-scheduler's default plugins read, so any other plugin, and
+any doubt, means deciding twice.
+"""
+
+from trimtab.cluster.state import Cluster
+from trimtab.objects.pod import Pod
+from trimtab.scheduling.decision import Decision
+from trimtab.scheduling.framework import MAX_SCORE
+from trimtab.scheduling.profile import Profile
+from trimtab.scheduling.registry import DEFAULT_PLUGINS, PLUGINS
+
+_DEFAULTS = frozenset(PLUGINS[name] for name, _ in DEFAULT_PLUGINS)
+_FIT, _BALANCE = "NodeResourcesFit", "NodeResourcesBalancedAllocation"
+
+
+def same_at_both(old: Pod, gone: Decision, profile: Profile, cluster: Cluster) -> bool:
+    """`gone` is the decision at T1, and the cluster is still as it was then."""
+    if gone.node is None or cluster.nominated or not _only_holds_resources(old, cluster):
+        return False
+    if not all(type(plugin) in _DEFAULTS for plugin in profile.plugins.values()):
+        return False
+    row = cluster.columns.row_of[old.node_name]
+    if not gone.outcome.feasible[row]:
+        return True  # a fuller node is no more feasible
+    # The node must stay feasible, since other nodes' scores are normalized over the feasible ones.
+    return _fits_twice(old, row, cluster) and _best_case(gone, old.node_name, profile) < gone.scoring.totals.max()
+
+
+def _only_holds_resources(pod: Pod, cluster: Cluster) -> bool:
+    volumes = pod.volumes
+    if pod.containers.host_ports or volumes.claims or volumes.ephemeral or volumes.disks or volumes.inline:
+        return False
+    labels = cluster.namespace_labels(pod.namespace)
+    return not any(term.selects(pod.labels, pod.namespace, labels) for term in pod.affinity.terms)
+
+
+def _fits_twice(pod: Pod, row: int, cluster: Cluster) -> bool:
+    columns, held = cluster.columns, pod.requests.held
+    return all(
+        columns.requested[resource][row] + held.get(resource, 0) + amount <= columns.allocatable[resource][row]
+        for resource, amount in pod.containers.fresh_requests.wanted.items()
+    )
+
+
+def _best_case(gone: Decision, node: str, profile: Profile) -> int:
+    """The most that the node could score with more load on it."""
+    scores, weights = gone.scores(node), profile.config.weights
+    strategy = getattr(profile.config.args.get(_FIT), "scoring_strategy", None)
+    may_rise = (_BALANCE,) if strategy is None or strategy.type == "LeastAllocated" else (_BALANCE, _FIT)
+    return sum((scores | {name: MAX_SCORE * weights[name] for name in may_rise if name in weights}).values())
