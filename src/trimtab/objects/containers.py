@@ -36,6 +36,7 @@ class Containers(msgspec.Struct, frozen=True, gc=False):
     images: tuple[str, ...]  # of the containers, in order
     init_images: tuple[str, ...]
     qos: str
+    sidecar_ports: int = 0  # how many of `host_ports`, at their end, are those of sidecars
 
 
 class WireResources(Wire, frozen=True):
@@ -87,7 +88,7 @@ class _Share(NamedTuple):
 
 def read_containers(fields: ContainerFields) -> Containers:
     main, init = fields.containers or (), fields.init_containers or ()
-    lasting = [*main, *(each for each in init if each.restart_policy == "Always")]
+    sidecar_ports = [*_host_ports((each for each in init if each.restart_policy == "Always"), fields.host_network)]
     # Init containers come first: each runs beside the sidecars that started before it.
     shares = [_share(each, f"spec.initContainers[{n}]", each.restart_policy == "Always") for n, each in enumerate(init)]
     shares += [_share(each, f"spec.containers[{n}]", True) for n, each in enumerate(main)]
@@ -99,10 +100,11 @@ def read_containers(fields: ContainerFields) -> Containers:
     return Containers(
         requests=fresh if resized == shares else _requests(shares, resized, pod_level, overhead),
         fresh_requests=fresh,
-        host_ports=tuple(_host_ports(lasting, bool(fields.host_network))),
+        host_ports=(*_host_ports(main, fields.host_network), *sidecar_ports),
         images=tuple(each.image or "" for each in main),
         init_images=tuple(each.image or "" for each in init),
         qos=_qos(shares),
+        sidecar_ports=len(sidecar_ports),
     )
 
 
@@ -156,7 +158,7 @@ def _largest(*lists: Mapping[str, int]) -> Milli:
     return {name: max(each.get(name, 0) for each in lists) for amounts in lists for name in amounts}
 
 
-def _host_ports(containers: Iterable[WireContainer], host_network: bool) -> Iterable[HostPort]:
+def _host_ports(containers: Iterable[WireContainer], host_network: bool | None) -> Iterable[HostPort]:
     for container in containers:
         for port in container.ports or ():
             number = port.host_port or (port.container_port if host_network else None)

@@ -112,12 +112,14 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def claim_keys(self) -> tuple[str, ...]:
-        """The keys of its PersistentVolumeClaims, those of ephemeral volumes included."""
+        """The keys of its PersistentVolumeClaims, those of ephemeral volumes included, in the order of its volumes."""
         volumes = self.volumes
         if not (volumes.claims or volumes.ephemeral):
             return ()
-        named = (f"{self.namespace}/{claim}" for claim in volumes.claims)
-        return (*named, *(f"{self.key}-{volume}" for volume in volumes.ephemeral))
+        keys = [f"{self.namespace}/{claim}" for claim in volumes.claims]
+        for at, volume in zip(volumes.ephemeral_at, volumes.ephemeral, strict=True):
+            keys.insert(at, f"{self.key}-{volume}")
+        return tuple(keys)
 
     @property
     def status(self) -> StatusDetail:

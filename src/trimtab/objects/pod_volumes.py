@@ -28,6 +28,7 @@ class Volumes(msgspec.Struct, frozen=True, gc=False):
     disks: tuple[Disk, ...] = ()
     inline: tuple[Attachment, ...] = ()
     local_storage: bool = False  # emptyDir or hostPath
+    ephemeral_at: tuple[int, ...] = ()  # where each of `ephemeral` stands among all the volumes that have claims
 
 
 NO_VOLUMES = Volumes()
@@ -46,7 +47,6 @@ class _Disk(Wire, frozen=True):
     volume_id: str = msgspec.field(default="", name="volumeID")
     disk_uri: str = msgspec.field(default="", name="diskURI")
     pd_name: str = ""
-    volume_path: str = ""
     iqn: str = ""
     monitors: tuple[str, ...] = ()
     pool: str = "rbd"
@@ -61,30 +61,32 @@ class InTreeSources(Wire, frozen=True):
     gce_persistent_disk: _Disk | None = None
     azure_disk: _Disk | None = None
     cinder: _Disk | None = None
-    vsphere_volume: _Disk | None = None
     portworx_volume: _Disk | None = None
 
-    def migrated(self) -> Attachment | None:
+    def in_tree(self) -> tuple[str, _Disk] | None:
+        """The name of the built-in plugin that the source is for, and the source."""
         sources = (
             self.aws_elastic_block_store,
             self.gce_persistent_disk,
             self.azure_disk,
             self.cinder,
-            self.vsphere_volume,
             self.portworx_volume,
         )
-        for driver, disk in zip(MIGRATED_DRIVERS.values(), sources, strict=True):
-            if disk is not None:
-                return Attachment(driver, disk.volume_id or disk.pd_name or disk.disk_uri or disk.volume_path)
-        return None
+        return next(((plugin, disk) for plugin, disk in zip(MIGRATED_DRIVERS, sources, strict=True) if disk), None)
+
+    def migrated(self) -> Attachment | None:
+        if (found := self.in_tree()) is None:
+            return None
+        plugin, disk = found
+        return Attachment(MIGRATED_DRIVERS[plugin], disk.volume_id or disk.pd_name or disk.disk_uri)
 
 
+# vSphere's volumes have a driver too, but kube-scheduler does not count them against its limit.
 MIGRATED_DRIVERS = {
     "kubernetes.io/aws-ebs": "ebs.csi.aws.com",
     "kubernetes.io/gce-pd": "pd.csi.storage.gke.io",
     "kubernetes.io/azure-disk": "disk.csi.azure.com",
     "kubernetes.io/cinder": "cinder.csi.openstack.org",
-    "kubernetes.io/vsphere-volume": "csi.vsphere.vmware.com",
     "kubernetes.io/portworx-volume": "pxd.portworx.com",
 }
 
@@ -121,10 +123,12 @@ def read_volumes(wire: Sequence[WireVolume]) -> Volumes:
             attached.append(volume)
     if not attached:
         return _LOCAL_ONLY if local else NO_VOLUMES
+    claimed = [each for each in attached if each.persistent_volume_claim or each.ephemeral]
     return Volumes(
         claims=tuple(each.persistent_volume_claim.claim_name for each in attached if each.persistent_volume_claim),
         ephemeral=tuple(each.name for each in attached if each.ephemeral),
         disks=tuple(disk for each in attached for disk in each.disks()),
         inline=tuple(filter(None, (each.migrated() for each in attached if not each.persistent_volume_claim))),
         local_storage=local,
+        ephemeral_at=tuple(at for at, each in enumerate(claimed) if each.ephemeral),
     )

@@ -11,6 +11,7 @@ from trimtab.objects.meta import (
     controller_of,
     labels_of,
 )
+from trimtab.objects.migration import MIGRATED_PLUGINS
 from trimtab.objects.node_rules import ANY_NODE, NodeRules, NodeSelector, NodeTerm
 from trimtab.objects.pod_volumes import Attachment, InTreeSources
 from trimtab.objects.quantity import Quantity, read_amounts
@@ -36,6 +37,7 @@ class PersistentVolume(Stored, frozen=True):
     claim_uid: str
     attachment: Attachment | None
     phase: str
+    in_tree: str = ""  # the built-in plugin that it is for, if a CSI driver can stand in for that
 
 
 class PersistentVolumeClaim(Stored, frozen=True):
@@ -63,6 +65,7 @@ class StorageClass(Stored, frozen=True):
 
 class CSINode(Stored, frozen=True):
     limits: FrozenMap[int]  # attachable volumes, by driver
+    migrated: frozenset[str] = frozenset()  # the built-in plugins whose volumes the node hands to CSI drivers
 
 
 class CSIDriver(Stored, frozen=True):
@@ -136,6 +139,7 @@ def read_volume(wire: WirePersistentVolume) -> PersistentVolume:
         claim_uid=spec.claim_ref.uid if spec.claim_ref else "",
         attachment=Attachment(spec.csi.driver, spec.csi.volume_handle) if spec.csi else spec.migrated(),
         phase=(wire.status and wire.status.phase) or "Available",
+        in_tree=found[0] if (found := spec.in_tree()) else "",
     )
 
 
@@ -239,7 +243,9 @@ class WireCSI(WireObject, frozen=True):
 
 def read_csi_node(wire: WireCSI) -> CSINode:
     counts = ((each.name, (each.allocatable or _Count()).count) for each in (wire.spec or _CSISpec()).drivers or ())
-    return CSINode(wire.metadata.name, FrozenMap((name, count) for name, count in counts if count is not None))
+    limits = FrozenMap((name, count) for name, count in counts if count is not None)
+    migrated = annotations_of(wire.metadata.annotations).get(MIGRATED_PLUGINS, "")
+    return CSINode(wire.metadata.name, limits, frozenset(filter(None, migrated.split(","))))
 
 
 def read_csi_driver(wire: WireCSI) -> CSIDriver:

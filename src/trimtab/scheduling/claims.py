@@ -7,6 +7,8 @@ import numpy as np
 
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
+from trimtab.objects.migration import migrated_rules
+from trimtab.objects.pod import Pod
 from trimtab.objects.storage import PersistentVolume, PersistentVolumeClaim
 from trimtab.scheduling.framework import Unschedulable
 
@@ -33,9 +35,27 @@ def claim_named(key: str, cluster: Cluster) -> PersistentVolumeClaim:
     raise Unschedulable(f'persistentvolumeclaim "{key.partition("/")[2]}" not found')
 
 
+def not_owner(claim: PersistentVolumeClaim, pod: Pod) -> str:
+    return f"PVC {claim.key} was not created for pod {pod.key} (pod is not owner)"
+
+
 def waits_for_consumer(claim: PersistentVolumeClaim, cluster: Cluster) -> bool:
     storage_class = cluster.storage_classes.get(claim.storage_class)
     return not claim.volume and storage_class is not None and storage_class.waits_for_consumer
+
+
+def reach_of(volume: PersistentVolume, cluster: Cluster) -> Mask:
+    """The nodes that can use a bound volume."""
+    labels, plugin = cluster.node_labels, volume.in_tree
+    reach = labels.accepted_by(volume.node_rules)
+    if not plugin:
+        return reach
+    csi_nodes = cluster.all("CSINode")
+    through_driver = labels.where(
+        ("migrated", plugin, cluster.revision("CSINode")),
+        lambda node: node.key in csi_nodes and plugin in csi_nodes[node.key].migrated,
+    )
+    return np.where(through_driver, labels.accepted_by(migrated_rules(plugin, volume.node_rules, volume.labels)), reach)
 
 
 def match_claims(claims: Sequence[PersistentVolumeClaim], cluster: Cluster, nodes: Mask) -> Matching:

@@ -1,7 +1,7 @@
 """Runs a profile's filters, and works out afterwards, if anyone asks, which one turned down which node."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from trimtab.objects.pod import Pod
 from trimtab.objects.selectors import EVERYTHING
 from trimtab.scheduling.contract import built_in, check_rejection, failure
 from trimtab.scheduling.framework import Plugin, PodTest, Rejection, Unschedulable, Verdict
+from trimtab.scheduling.supposed import suppose
 
 Step = tuple[str, Sequence[Rejection]]  # a plugin's name, and what it rejected
 
@@ -22,6 +23,7 @@ class Outcome:
         self.feasible = feasible
         self.steps = steps
         self.refusal = refusal  # of the pod as a whole, before any node was looked at
+        self.unasked: Collection[str] = ()  # the pre-filters that come after the one that refused
         self.alive = cluster.node_labels.matching(EVERYTHING)
         self.row_of = cluster.node_labels.rows_by_name()
 
@@ -87,9 +89,13 @@ class FilterChain:
                     narrowing.append(plugin.name)
             except Unschedulable as refusal:
                 step = (plugin.name, [Rejection(alive, str(refusal), resolvable=False)])
-                return Outcome(cluster, np.zeros_like(alive), [step], str(refusal))
+                outcome = Outcome(cluster, np.zeros_like(alive), [step], str(refusal))
+                outcome.unasked = [later.name for later in self._pre_filters[self._pre_filters.index(plugin) + 1 :]]
+                return outcome
             except Exception as error:
                 raise failure(plugin, "pre_filter", error) from error
+        if narrowing and pod.nominated_node:  # kube-scheduler filters that node first, whatever the pre-filters say
+            candidates = candidates | cluster.node_labels.named([pod.nominated_node])
         outcome = self.run(pod, cluster, candidates)
         if narrowing:
             reason = f"node(s) didn't satisfy plugin(s) [{' '.join(sorted(narrowing))}]"
@@ -148,7 +154,7 @@ class FilterChain:
                 only = cluster.node_labels.named([node])
                 with cluster.trial():
                     for other in promised:
-                        cluster.put(other.changed(node_name=node))
+                        suppose(other.changed(node_name=node), 1, cluster)
                     feasible, steps = self._apply(pod, cluster, only, without)
                 if not feasible[row]:
                     yield row, [(name, [r._replace(mask=r.mask & only) for r in found]) for name, found in steps]

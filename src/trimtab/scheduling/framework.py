@@ -33,7 +33,7 @@ class Rejection(NamedTuple):
 
 
 class Unschedulable(Exception):
-    """Raised by `pre_filter`, `reserve`, `permit` or `pre_bind` to turn the pod down for now."""
+    """Raised by `pre_filter`, `post_filter`, `reserve`, `permit` or `pre_bind` to turn the pod down for now."""
 
 
 class Preemption(NamedTuple):
@@ -55,6 +55,10 @@ class Filtering(Protocol):
 
     @property
     def feasible(self) -> Mask: ...
+
+    @property
+    def unasked(self) -> Collection[str]:
+        """The plugins whose `pre_filter` did not run, because an earlier one refused the pod."""
 
     def resolvable(self) -> Mask:
         """The rejected nodes on which evicting pods could help."""
@@ -157,7 +161,10 @@ class Plugin:
         return None if self.node_only else lambda other: True
 
     def post_filter(self, pod: Pod, cluster: Cluster, outcome: Filtering, filters: Filters) -> Preemption | str | None:
-        """Runs when nothing fits. Gives a way to make room, or words to add to the pod's message."""
+        """Runs when nothing fits. Gives a way to make room, or words to add to the pod's message.
+
+        Raises Unschedulable to have the last word, so that no later plugin preempts.
+        """
         return None
 
     def pre_score(self, pod: Pod, cluster: Cluster, rows: Rows) -> bool:

@@ -16,6 +16,7 @@ from trimtab.cluster.state import Cluster
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.framework import Filtering, Filters, Preemption
 from trimtab.scheduling.plugins.node_resources_fit import NodeResourcesFit, shortage
+from trimtab.scheduling.supposed import suppose
 from trimtab.scheduling.ties import tie_ranks
 
 _PRIORITY_OFFSET = 2**31  # makes every priority positive, so that more victims always add up to more
@@ -121,15 +122,15 @@ class Search:
         lower = sorted(
             (other for other in cluster.pods_on(node) if other.priority < self._pod.priority), key=importance
         )
-        rivals = {other.key for other in lower if self._is_rival(other)}
+        rivals = {other.key: other for other in lower if self._is_rival(other)}
         spare = {
             name: int(self._free[name][row]) + int(self._lower[row, 3 + 2 * at]) - amount
             for at, (name, amount) in enumerate(self._needs.items())
         }
         self._trials += bool(rivals)
         with cluster.trial() if rivals else nullcontext():
-            for key in rivals:
-                cluster.remove("Pod", key)
+            for rival in rivals.values():
+                suppose(rival, -1, cluster)
             if reasons := self._reasons(node, spare, retry=bool(rivals)):
                 return reasons
             guarded = self._guarded(lower)
@@ -153,9 +154,9 @@ class Search:
             if held.get(name, 0) > amount:
                 return False
         if is_rival:
-            self._cluster.put(other)
+            suppose(other, 1, self._cluster)
             if self._refilter(other.node_name).verdict(other.node_name):
-                self._cluster.remove("Pod", other.key)
+                suppose(other, -1, self._cluster)
                 return False
         for name in spare:
             spare[name] -= held.get(name, 0)

@@ -104,6 +104,9 @@ class Profile:
         for plugin in self.at["postFilter"]:
             try:
                 result = plugin.post_filter(decision.pod, cluster, decision.outcome, self.filters)
+            except Unschedulable as last_word:
+                decision.remarks = [str(last_word)]
+                return
             except Exception as error:
                 raise failure(plugin, "post_filter", error) from error
             if isinstance(result, Preemption):

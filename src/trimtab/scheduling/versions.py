@@ -11,9 +11,10 @@ TESTED = (32, 33, 34)
 
 
 class Version(NamedTuple):
-    """Kubernetes 1.<minor>."""
+    """Kubernetes 1.<minor>.<patch>. With no patch, the latest is meant."""
 
     minor: int = 34
+    patch: int | None = None
 
     def __str__(self) -> str:
         return f"1.{self.minor}"
@@ -23,32 +24,60 @@ class Version(NamedTuple):
         """Whether `make conformance` has compared the engine with this version's kube-scheduler."""
         return self.minor in TESTED
 
-    @property
-    def names_untolerated_taint(self) -> bool:
-        return self.minor < 34
+    # Which nodes fit, and how they score
 
     @property
-    def has_dynamic_resources(self) -> bool:
+    def counts_sidecar_ports(self) -> bool:
         return self.minor >= 34
+
+    @property
+    def negative_selector_takes_all_namespaces(self) -> bool:
+        """A fault: the incoming pod's namespaceSelector is also tried on no labels at all, which `NotIn` accepts."""
+        return self.minor == 34
 
     @property
     def balances_best_effort_pods(self) -> bool:
         return self.minor < 33
 
     @property
-    def oversized_pod_is_unresolvable(self) -> bool:
-        """Whether preemption passes over a node whose whole allocatable is less than the pod's request."""
-        return self.minor >= 33
+    def scores_change_in_balance(self) -> bool:
+        """Untested: from kubernetes/kubernetes#135573, which is in the changelog of 1.36."""
+        return self.minor >= 36
+
+    # Only the words of a message
 
     @property
-    def scores_change_in_balance(self) -> bool:
-        """Untested: from kubernetes/kubernetes#135573."""
-        return self.minor >= 36
+    def names_untolerated_taint(self) -> bool:
+        return self.minor < 34 or (self.minor == 34 and self.patch in (0, 1))
+
+    @property
+    def oversized_pod_is_unresolvable(self) -> bool:
+        """Whether preemption passes over a node whose whole allocatable is less than the pod's request."""
+        return self.minor >= 34
+
+    @property
+    def has_dynamic_resources(self) -> bool:
+        return self.minor >= 34
+
+    @property
+    def volume_out_of_reach(self) -> str:
+        if self.minor < 33:
+            return "node(s) had volume node affinity conflict"
+        return "node(s) didn't match PersistentVolume's node affinity"
+
+    @property
+    def claim_in_use(self) -> str:
+        if self.minor < 34:
+            return "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode"
+        return (
+            "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode "
+            "already in-use by another pod"
+        )
 
 
 def parse_version(text: str) -> Version | None:
-    found = re.match(r"v?1\.([0-9]{1,3})(?![0-9])", text.strip())
-    return Version(int(found[1])) if found else None
+    found = re.match(r"v?1\.([0-9]{1,3})(?![0-9])(?:\.([0-9]{1,3})(?![0-9]))?", text.strip())
+    return Version(int(found[1]), int(found[2]) if found[2] else None) if found else None
 
 
 def choose_version(flag: str | None, server: str | None, cluster: Cluster) -> Version:
@@ -60,8 +89,8 @@ def choose_version(flag: str | None, server: str | None, cluster: Cluster) -> Ve
     if server and (version := parse_version(server)):
         return version
     reported = Counter(node.kubelet_version for node in cluster.nodes.values())
-    kubelets: Counter[Version] = Counter()
+    kubelets: Counter[int] = Counter()  # by minor version: their patch releases say nothing of the scheduler's
     for text, nodes in reported.items():
         if version := parse_version(text):
-            kubelets[version] += nodes
-    return max(kubelets, key=lambda each: (kubelets[each], each), default=Version())
+            kubelets[version.minor] += nodes
+    return Version(max(kubelets, key=lambda minor: (kubelets[minor], minor))) if kubelets else Version()

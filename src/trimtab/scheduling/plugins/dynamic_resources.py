@@ -24,4 +24,8 @@ class DynamicResources(Plugin):
             raise Unschedulable("pods with resource claims are not supported by trimtab")
 
     def post_filter(self, pod: Pod, cluster: Cluster, outcome: Filtering, filters: Filters) -> str | None:
-        return "no new claims to deallocate" if self.version.has_dynamic_resources else None
+        if not self.version.has_dynamic_resources:
+            return None
+        if self.name in outcome.unasked:
+            raise Unschedulable("not found")  # upstream misses its pre-filter's state, and these words end the message
+        return "no new claims to deallocate"

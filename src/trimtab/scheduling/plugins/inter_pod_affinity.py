@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec.structs import replace
 
 from trimtab.cluster.arrays import Counts, Ints, Mask, Rows
 from trimtab.cluster.state import Cluster
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
-from trimtab.objects.pod_rules import PodTerm, Role
-from trimtab.objects.selectors import Selector
+from trimtab.objects.pod_rules import NO_AFFINITY, PodAffinity, PodTerm, Role
+from trimtab.objects.selectors import EVERYTHING, Selector
 from trimtab.scheduling.framework import MAX_SCORE, Plugin, PodTest, Rejection, Scores
+from trimtab.scheduling.supposed import supposed
 
 
 class InterPodAffinityArgs(Spec, frozen=True):
@@ -30,20 +32,24 @@ class InterPodAffinity(Plugin):
     also_at = ("preFilter", "preScore")
 
     def filter(self, pod: Pod, cluster: Cluster, candidates: Mask) -> Iterator[Rejection]:
-        domains = cluster.node_labels.domains
-        if pod.affinity.required:
-            yield Rejection(~_near_enough(pod, cluster), "node(s) didn't match pod affinity rules", resolvable=False)
-        for term in pod.affinity.forbidden:
+        domains, own = cluster.node_labels.domains, self._own(pod)
+        if own.required:
+            too_far = ~_near_enough(own.required, pod, cluster)
+            yield Rejection(too_far, "node(s) didn't match pod affinity rules", resolvable=False)
+        for term in own.forbidden:
             if len(rows := _selected(term, cluster).rows):
                 too_near = domains(term.topology_key).shared_with(rows)
                 yield Rejection(too_near, "node(s) didn't match pod anti-affinity rules")
-        for term, holders in cluster.footprints.terms_about(pod, cluster.namespace_labels(pod.namespace)):
-            if term.role == Role.FORBIDDEN:
-                too_near = domains(term.topology_key).shared_with(Counts.of([holders]).rows)
+        about = cluster.footprints.terms_about(pod, cluster.namespace_labels(pod.namespace))
+        objections = [(term, Counts.of([holders])) for term, holders in about if term.role == Role.FORBIDDEN]
+        if objections and (own.required or own.forbidden or not _only_nominated(objections, pod, cluster)):
+            for term, holders in objections:
+                too_near = domains(term.topology_key).shared_with(holders.rows)
                 yield Rejection(too_near, "node(s) didn't satisfy existing pods anti-affinity rules")
 
     def rivals(self, pod: Pod, cluster: Cluster) -> PodTest:
-        own = pod.affinity.required + pod.affinity.forbidden
+        affinity = self._own(pod)
+        own = affinity.required + affinity.forbidden
 
         def test(other: Pod) -> bool:
             if not (own or other.affinity.forbidden):
@@ -72,13 +78,41 @@ class InterPodAffinity(Plugin):
         # In floating point and in this order, as upstream: 100 * (29 / 100) truncates to 28.
         return (MAX_SCORE * ((scores - least) / (most - least))).astype(np.int64) if most > least else 0
 
+    def _own(self, pod: Pod) -> PodAffinity:
+        """The incoming pod's terms, as this version reads them."""
+        own = pod.affinity
+        if own is NO_AFFINITY or not self.version.negative_selector_takes_all_namespaces:
+            return own
+        if not any(term.namespace_selector for term in own.terms):
+            return own
+        return PodAffinity(*(tuple(map(_widened, terms)) for terms in (own.required, own.forbidden, own.preferred)))
+
     def _pulls(self, pod: Pod, cluster: Cluster) -> Iterator[tuple[str, int, Counts]]:
         """Each group of pods that attracts or repels this one: its topology key, its weight, and where it is."""
-        for term in pod.affinity.preferred:
+        for term in self._own(pod).preferred:
             yield term.topology_key, term.weight, _selected(term, cluster)
         for term, holders in cluster.footprints.terms_about(pod, cluster.namespace_labels(pod.namespace)):
             if weight := self.args.hard_pod_affinity_weight if term.role == Role.REQUIRED else term.weight:
                 yield term.topology_key, weight, Counts.of([holders])
+
+
+def _only_nominated(objections: list[tuple[PodTerm, Counts]], pod: Pod, cluster: Cluster) -> bool:
+    """Upstream skips this filter unless a bound pod objects, and so overlooks the objections of nominated pods."""
+    if not (changes := supposed(cluster)):
+        return False
+    domains, row_of = cluster.node_labels.domains, cluster.columns.row_of
+    present = sum(int(each.amounts[domains(term.topology_key).labelled[each.rows]].sum()) for term, each in objections)
+    return present == sum(
+        each.change
+        for each in changes
+        for term in each.pod.affinity.forbidden
+        if _selects(term, pod, cluster) and domains(term.topology_key).labelled[row_of[each.pod.node_name]]
+    )
+
+
+def _widened(term: PodTerm) -> PodTerm:
+    negative = term.namespace_selector is not None and term.namespace_selector.matches({})
+    return replace(term, namespace_selector=EVERYTHING) if negative else term
 
 
 def _selects(term: PodTerm, pod: Pod, cluster: Cluster) -> bool:
@@ -89,9 +123,8 @@ def _selected(term: PodTerm, cluster: Cluster) -> Counts:
     return cluster.count(term.selector, cluster.namespaces_of(term))
 
 
-def _near_enough(pod: Pod, cluster: Cluster) -> Mask:
+def _near_enough(terms: tuple[PodTerm, ...], pod: Pod, cluster: Cluster) -> Mask:
     """Only a pod that matches all the required terms at once counts for any of them."""
-    terms = pod.affinity.required
     selector = Selector.of({}, (each for term in terms for each in term.selector.requirements))
     namespaces = set.intersection(*(set(cluster.namespaces_of(term)) for term in terms))
     rows = cluster.count(selector, tuple(sorted(namespaces))).rows

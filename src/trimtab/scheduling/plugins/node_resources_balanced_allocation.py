@@ -28,13 +28,17 @@ class NodeResourcesBalancedAllocation(Plugin):
 
     Args = BalancedAllocationArgs
     args: BalancedAllocationArgs
-    also_at = ("preScore",)
+
+    def pre_score(self, pod: Pod, cluster: Cluster, rows: Rows) -> bool:
+        requests = pod.requests.held
+        asks = any(requests.get(each.name) for each in scored_for(self.args.resources, requests))
+        return asks or self.version.balances_best_effort_pods
 
     def score(self, pod: Pod, cluster: Cluster, rows: Rows) -> Scores:
         requests = pod.requests.held
         names = [each.name for each in scored_for(self.args.resources, requests)]
         if not (any(map(requests.get, names)) or self.version.balances_best_effort_pods):
-            return None
+            return 0  # reached only in a profile that disables the pre-score
 
         def compute(some: Selection) -> Ints:
             after = _balance(names, requests, cluster, some)

@@ -8,6 +8,7 @@ from trimtab.cluster.arrays import Ints, Mask, Selection
 from trimtab.cluster.state import Cluster
 from trimtab.objects.pod import Pod
 from trimtab.objects.pod_volumes import MIGRATED_DRIVERS, Attachment
+from trimtab.scheduling.claims import not_owner
 from trimtab.scheduling.framework import (
     Plugin,
     PodTest,
@@ -23,7 +24,11 @@ class NodeVolumeLimits(Plugin):
     also_at = ("preFilter",)
 
     def filter(self, pod: Pod, cluster: Cluster, candidates: Mask) -> Iterator[Rejection]:
-        if not (_mounts(pod) and cluster.all("CSINode")):
+        if not _mounts(pod):
+            return
+        for reason in _unusable(pod, cluster):
+            yield Rejection(np.ones_like(candidates), reason, resolvable=False)
+        if not cluster.all("CSINode"):
             return
         wanted = _attachments(pod, cluster)
         for driver in {each.driver for each in wanted}:
@@ -43,6 +48,15 @@ def _mounts(pod: Pod) -> int:
     return len(volumes.claims) + len(volumes.ephemeral) + len(volumes.inline)
 
 
+def _unusable(pod: Pod, cluster: Cluster) -> Iterator[str]:
+    """In the default profile, a pre-filter has refused such a pod already."""
+    for at, key in enumerate(pod.claim_keys):
+        if (claim := cluster.claims.get(key)) is None:
+            yield f'looking up PVC {key}: persistentvolumeclaim "{key.partition("/")[2]}" not found'
+        elif at in pod.volumes.ephemeral_at and claim.owner_uid != pod.uid:
+            yield not_owner(claim, pod)
+
+
 def _attachments(pod: Pod, cluster: Cluster) -> set[Attachment]:
     """A claim with no volume yet counts against its class's provisioner."""
     found = set(pod.volumes.inline)
@@ -59,7 +73,7 @@ def _exceeds(own: set[Attachment], driver: str, node: str, limit: int, cluster: 
     in_use = {each for other in cluster.pods_on(node) if _mounts(other) for each in _attachments(other, cluster)}
     new = own - in_use
     for each in cluster.relations.attachments_on(node):  # still attached, perhaps for a pod that has gone
-        if (volume := cluster.volumes.get(each.volume)) and volume.attachment:
+        if (volume := cluster.volumes.get(each.volume)) and volume.attachment and not volume.in_tree:
             in_use.add(Attachment(each.driver, volume.attachment.handle))
     return bool(new) and len(new) + sum(each.driver == driver for each in in_use) > limit
 

@@ -17,6 +17,7 @@ from trimtab.objects.pod import Pod
 from trimtab.objects.pod_rules import Spread, SpreadSpec
 from trimtab.objects.selectors import EVERYTHING, NOTHING, Selector
 from trimtab.scheduling.framework import MAX_SCORE, Plugin, PodTest, Rejection, Scores
+from trimtab.scheduling.supposed import supposed
 
 _SYSTEM_DEFAULTS = (Spread(HOSTNAME, 3, False, NOTHING), Spread(ZONE, 5, False, NOTHING))
 _SKEWED = "node(s) didn't match pod topology spread constraints"
@@ -94,6 +95,8 @@ class PodTopologySpread(Plugin):
         for each in constraints:
             scope = scope_of(each, pod, cluster, keys)
             totals = scope.totals(each, pod, cluster)
+            for row, change in _miscounted(each, pod, cluster):
+                totals[scope.domains.codes[row]] += change * scope.nodes[row]
             fewest = int(totals.take(scope.in_play).min()) if len(scope.in_play) >= each.min_domains else 0
             crowded = totals > each.max_skew + fewest - each.selector.matches(pod.labels)
             yield Rejection(~scope.domains.labelled, f"{_SKEWED} (missing required label)", resolvable=False)
@@ -125,6 +128,15 @@ class PodTopologySpread(Plugin):
         if self.args.defaulting_type == "System":
             return _SYSTEM_DEFAULTS
         return tuple(each.spread("defaultConstraints") for each in self.args.default_constraints)
+
+
+def _miscounted(constraint: Spread, pod: Pod, cluster: Cluster) -> Iterator[tuple[int, int]]:
+    """For a victim or a nominated pod, upstream changes the count even if `peers` would have left that pod out."""
+    for each in supposed(cluster):
+        other, selector = each.pod, constraint.selector
+        left_out = other.terminating or not selector.requirements
+        if left_out and other.namespace == pod.namespace and selector.matches(other.labels):
+            yield cluster.columns.row_of[other.node_name], each.change
 
 
 def _score(constraints: Sequence[Spread], keys: tuple[str, ...], pod: Pod, cluster: Cluster, rows: Rows) -> Ints | int:
@@ -176,4 +188,7 @@ def _default_selector(pod: Pod, cluster: Cluster) -> Selector:
     owner = cluster.workload_of(pod)
     if owner is None or owner.kind == "Job" or owner.selector == NOTHING:
         return Selector.of(labels)
+    if owner.kind == "ReplicationController":  # its labels replace those of the Services, where others add to them
+        for each in owner.selector.requirements:
+            labels.pop(each.key, None)
     return Selector.of(labels, owner.selector.requirements) if labels else owner.selector

@@ -13,7 +13,7 @@ from trimtab.objects.meta import FrozenMap
 from trimtab.objects.pod import Pod
 from trimtab.objects.storage import PersistentVolume, PersistentVolumeClaim
 from trimtab.scheduling.claim_binding import BOUND_BY_CONTROLLER, bind_claims
-from trimtab.scheduling.claims import claim_named, match_claims, waits_for_consumer
+from trimtab.scheduling.claims import claim_named, match_claims, not_owner, reach_of, waits_for_consumer
 from trimtab.scheduling.framework import Api, Plugin, Rejection, Unschedulable
 from trimtab.scheduling.plugins.node_resources_fit import ShapePoint
 
@@ -38,7 +38,7 @@ class VolumeBinding(Plugin):
     def pre_filter(self, pod: Pod, cluster: Cluster) -> None:
         if not (keys := pod.claim_keys):
             return
-        claims = [_usable(key, pod, cluster, ephemeral=at >= len(pod.volumes.claims)) for at, key in enumerate(keys)]
+        claims = [_usable(key, pod, cluster, ephemeral=at in pod.volumes.ephemeral_at) for at, key in enumerate(keys)]
         if not all(claim.bound or waits_for_consumer(claim, cluster) for claim in claims):
             raise Unschedulable("pod has unbound immediate PersistentVolumeClaims")
 
@@ -51,9 +51,8 @@ class VolumeBinding(Plugin):
             if (volume := cluster.volumes.get(claim.volume)) is None:
                 reason = "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"
                 yield Rejection(np.ones_like(candidates), reason, resolvable=False)
-            elif volume.node_rules.restricts:
-                out_of_reach = ~cluster.node_labels.accepted_by(volume.node_rules)
-                yield Rejection(out_of_reach, "node(s) didn't match PersistentVolume's node affinity", resolvable=False)
+            elif volume.node_rules.restricts or volume.in_tree:
+                yield Rejection(~reach_of(volume, cluster), self.version.volume_out_of_reach, resolvable=False)
         if delayed := _delayed(pod, cluster):
             _, no_volume, no_space = match_claims(delayed, cluster, candidates)
             yield Rejection(no_volume, "node(s) didn't find available persistent volumes to bind", False, stacks=True)
@@ -95,5 +94,5 @@ def _usable(key: str, pod: Pod, cluster: Cluster, *, ephemeral: bool) -> Persist
     if claim.deleted:
         raise Unschedulable(f'persistentvolumeclaim "{name}" is being deleted')
     if ephemeral and claim.owner_uid != pod.uid:
-        raise Unschedulable(f"PVC {key} was not created for pod {pod.key} (pod is not owner)")
+        raise Unschedulable(not_owner(claim, pod))
     return claim

@@ -13,10 +13,7 @@ from trimtab.scheduling.framework import (
     PodTest,
     Rejection,
 )
-
-_IN_USE = (
-    "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod"
-)
+from trimtab.scheduling.supposed import supposed
 
 
 class VolumeRestrictions(Plugin):
@@ -29,15 +26,24 @@ class VolumeRestrictions(Plugin):
     def filter(self, pod: Pod, cluster: Cluster, candidates: Mask) -> Iterator[Rejection]:
         for disk in pod.volumes.disks:
             yield Rejection(cluster.footprints.disk_users(disk).mask(len(candidates)), "node(s) had no available disk")
-        for name in _exclusive(pod, cluster):
-            if cluster.columns.alive.take(cluster.footprints.claim_users(f"{pod.namespace}/{name}").rows).any():
-                yield Rejection(np.ones_like(candidates), _IN_USE)
+        if not (exclusive := list(_exclusive(pod, cluster))):
+            return
+        users = [cluster.footprints.claim_users(f"{pod.namespace}/{name}") for name in exclusive]
+        present = sum(int(each.amounts[cluster.columns.alive[each.rows]].sum()) for each in users)
+        # Upstream skips this filter unless there is a disk or a bound user, and so overlooks nominated users.
+        if present and (pod.volumes.disks or present != _supposed_users(exclusive, pod, cluster)):
+            yield Rejection(np.ones_like(candidates), self.version.claim_in_use)
 
     def rivals(self, pod: Pod, cluster: Cluster) -> PodTest | None:
         exclusive = set(_exclusive(pod, cluster))
         if not (exclusive or pod.volumes.disks):
             return None
         return lambda other: bool(other.volumes.disks) or not exclusive.isdisjoint(other.volumes.claims)
+
+
+def _supposed_users(claims: list[str], pod: Pod, cluster: Cluster) -> int:
+    neighbours = [each for each in supposed(cluster) if each.pod.namespace == pod.namespace]
+    return sum(each.change * each.pod.volumes.claims.count(name) for each in neighbours for name in claims)
 
 
 def _exclusive(pod: Pod, cluster: Cluster) -> Iterator[str]:

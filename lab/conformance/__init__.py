@@ -1,0 +1,1 @@
+"""Offers generated pods to the real kube-scheduler and to the engine, and compares what they decide."""
