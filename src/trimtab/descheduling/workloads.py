@@ -92,14 +92,14 @@ def has_pending_sibling(pod: Pod, cluster: Cluster) -> bool:
     return any(each.key != pod.key and (each.waiting or each.phase == "Pending") for each in siblings)
 
 
-def renew(pod: Pod, cluster: Cluster, now: datetime) -> Pod:
+def renew(pod: Pod, cluster: Cluster, now: datetime, name: str = "") -> Pod:
     """The replacement, modelled on the running pod, since a template lacks injected sidecars and defaults.
 
     Adds the claims of its ephemeral volumes to the cluster, but not the pod.
     """
-    uid = blake2b(f"{pod.key}/{pod.uid}".encode(), digest_size=16).hexdigest()
+    uid = blake2b(f"{pod.key}/{pod.uid}{name}".encode(), digest_size=16).hexdigest()
     keeps_name = pod.controller is not None and pod.controller.kind == "StatefulSet"
-    name = pod.name if keeps_name else f"{pod.name.rpartition('-')[0] or pod.name}-{uid[:10]}"
+    name = name or (pod.name if keeps_name else f"{pod.name.rpartition('-')[0] or pod.name}-{uid[:10]}")
     new = pod.renewed(name, uid, now)
     for volume in pod.volumes.ephemeral:
         if claim := cluster.claims.get(f"{pod.key}-{volume}"):

@@ -1,0 +1,87 @@
+"""`trimtab simulate`."""
+
+from dataclasses import replace
+from datetime import timedelta
+from typing import Annotated
+
+import typer
+
+from trimtab.cli import options, plan_flags, web_flags
+from trimtab.cli.output import print_document, print_warnings, progress
+from trimtab.cli.simulate_tables import print_simulation
+from trimtab.descheduling.builtin import SUMMARY, builtin_policy
+from trimtab.errors import InputError
+from trimtab.formats.durations import parse_duration
+from trimtab.simulation.cycles import simulate
+from trimtab.simulation.what_if import WhatIf
+
+Texts = list[str] | None
+
+
+def command(
+    files: options.Files = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = None,
+    policy_file: options.PolicyFile = None,
+    scheduler_config: options.SchedulerConfigFile = None,
+    plugin_files: options.PluginFiles = None,
+    kubernetes_version: options.KubernetesVersion = None,
+    now: options.Now = None,
+    cycles: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="How many cycles to run.")] = 5,
+    descheduling_interval: Annotated[str, typer.Option(metavar="DURATION", help="The time between cycles.")] = "5m",
+    add_node: Annotated[Texts, typer.Option(metavar="NODE[=N]", help="Add empty copies of a node.")] = None,
+    remove_node: Annotated[Texts, typer.Option(metavar="NODE", help="Remove nodes; their pods are replaced.")] = None,
+    cordon: Annotated[Texts, typer.Option(metavar="NODE", help="Cordon nodes.")] = None,
+    taint: Annotated[Texts, typer.Option(metavar="NODE=KEY[=VALUE]:EFFECT", help="Taint nodes.")] = None,
+    fail_zone: Annotated[Texts, typer.Option(metavar="ZONE", help="Remove every node of a zone.")] = None,
+    scale: Annotated[Texts, typer.Option(metavar="NAMESPACE/NAME=N", help="Scale a workload.")] = None,
+    allow_unverified: plan_flags.AllowUnverified = False,
+    allow_pending: plan_flags.AllowPending = False,
+    move_jobs: plan_flags.MoveJobs = False,
+    own_scheduler: plan_flags.OwnScheduler = None,
+    output: web_flags.Output = web_flags.Format.TABLE,
+) -> None:
+    """Run a policy for several cycles in the engine, as upstream would and as trimtab would. Nothing is evicted.
+
+    The what-if flags can be repeated, and apply in the order listed here. NODE may be a pattern, such as 'spot-*'.
+    """
+    time, interval = options.parse_now(now), _interval(descheduling_interval)
+    flags = plan_flags.plan_options(allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify=False)
+    setup = options.load_setup(plugin_files, scheduler_config, policy_file)
+    policy = setup.policy or builtin_policy()
+    source = options.load_cluster(files, kubeconfig, context, setup.kinds)
+    engine, what_if = options.load_engine(setup.config, kubernetes_version, source), WhatIf(source.cluster, time)
+    changes = (
+        (what_if.add_nodes, add_node),
+        (what_if.remove_nodes, remove_node),
+        (what_if.cordon, cordon),
+        (what_if.taint, taint),
+        (what_if.fail_zone, fail_zone),
+        (what_if.scale, scale),
+    )
+    notes = [change(text) for change, texts in changes for text in texts or ()]
+    notes += [] if policy_file else [f"No --policy-config-file was given, so this is the built-in policy: {SUMMARY}."]
+    with progress("Simulating") as show:
+        result = simulate(source.cluster, policy, engine, time, cycles, flags, interval, show)
+    warnings = (*policy.warnings, *source.warnings, *engine.warnings, *result.warnings)
+    result = replace(result, notes=(*notes, *result.notes), warnings=warnings)
+    print_warnings(warnings)
+    if output is web_flags.Format.TABLE:
+        print_simulation(result)
+    elif output is web_flags.Format.HTML:
+        from trimtab.web.scene import Scene
+
+        title = web_flags.title_of(files, context)
+        web_flags.print_report(Scene(title, source.cluster, engine, now=time, simulation=result.to_document()))
+    else:
+        print_document(result.to_document(), output)
+
+
+def _interval(text: str) -> timedelta:
+    try:
+        interval = parse_duration(text)
+    except InputError as error:
+        raise InputError(f"--descheduling-interval: {error}") from None
+    if not timedelta(0) < interval <= timedelta(days=366):
+        raise InputError(f"--descheduling-interval: {text!r} must be more than 0 and at most a year")
+    return interval

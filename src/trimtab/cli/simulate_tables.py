@@ -1,0 +1,66 @@
+"""A simulation for a person: upstream and trimtab side by side."""
+
+from rich.table import Table
+from rich.text import Text
+
+from trimtab.cli.output import console, safe, table
+from trimtab.descheduling.wording import count
+from trimtab.simulation.record import CycleRecord, Run, Simulation
+
+_BAR, _MOST_LOOPS = 20, 8
+_MEASURES = (
+    "Pods that break a taint or affinity",
+    "Duplicate pods on a node",
+    "Points of requests above 50%",
+)
+
+
+def print_simulation(simulation: Simulation) -> None:
+    terminal = console()
+    for note in simulation.notes:
+        terminal.print(safe(note))
+    sections = [("Evictions by cycle", _cycles(simulation)), ("At the end", _totals(simulation))]
+    for name, run in (("upstream", simulation.upstream), ("trimtab", simulation.trimtab)):
+        if run.loops:
+            sections.append((f"Workloads that loop under {name}", _loops(run)))
+    for number, (title, rows) in enumerate(sections):
+        terminal.print(Text("\n" if number or simulation.notes else "") + Text(title, "bold underline"))
+        terminal.print(rows)
+
+
+def _cycles(simulation: Simulation) -> Table:
+    pairs = list(zip(simulation.upstream.cycles, simulation.trimtab.cycles, strict=True))
+    most = max(len(cycle.evictions) for pair in pairs for cycle in pair)
+    rows = table("CYCLE", "UPSTREAM", "TRIMTAB", numbers=["CYCLE"])
+    for number, pair in enumerate(pairs, 1):
+        rows.add_row(str(number), *(_bar(cycle, most) for cycle in pair))
+    return rows
+
+
+def _bar(cycle: CycleRecord, most: int) -> Text:
+    """The share that came back is lighter."""
+    whole, back = (-(-_BAR * part // max(most, 1)) for part in (len(cycle.evictions), cycle.returned))
+    returned = f" ({cycle.returned:,} came back)" if cycle.returned else ""
+    number = f"{len(cycle.evictions):>{len(f'{most:,}')},} "
+    return Text.assemble(number, ("█" * (whole - back), "cyan"), ("░" * back, "red"), (returned, "dim"))
+
+
+def _totals(simulation: Simulation) -> Table:
+    runs = simulation.upstream, simulation.trimtab
+    rows = table("", "BEFORE", "UPSTREAM", "TRIMTAB", numbers=["BEFORE", "UPSTREAM", "TRIMTAB"])
+    rows.add_row("Evictions", "", *(f"{len(run.evictions):,}" for run in runs), style="bold")
+    rows.add_row("Came back to the same node", "", *(f"{run.returned:,}" for run in runs))
+    rows.add_row("Left Pending", "", *(f"{run.cycles[-1].stranded:,}" for run in runs))
+    for label, *values in zip(_MEASURES, simulation.before, *(run.cycles[-1].disorder for run in runs), strict=True):
+        rows.add_row(str(label), *(f"{value:,.0f}" for value in values))
+    return rows
+
+
+def _loops(run: Run) -> Table:
+    rows = table("WORKLOAD", "EVICTIONS", "OF REPLACEMENTS", "BY", numbers=["EVICTIONS", "OF REPLACEMENTS"])
+    loops = run.loops
+    for loop in loops[:_MOST_LOOPS]:
+        rows.add_row(safe(loop.workload), f"{loop.evictions:,}", f"{loop.again:,}", safe(", ".join(loop.strategies)))
+    if len(loops) > _MOST_LOOPS:
+        rows.add_row(Text(f"and {count(len(loops) - _MOST_LOOPS, 'more workload')}", "dim"))
+    return rows

@@ -1,0 +1,34 @@
+"""Stand-ins for the controllers, the scheduler and the kubelets."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.workloads import Return, renew, return_of
+from trimtab.objects.pod import Pod
+from trimtab.scheduling.engine import Engine
+
+
+def schedule(pods: Iterable[Pod], cluster: Cluster, engine: Engine, now: datetime) -> None:
+    """Gives each waiting pod its turn. Those that it binds are Ready at once, and their victims are replaced."""
+    queue = list(pods)
+    for pod in queue:  # ends, since a victim's replacement can only preempt pods of a still lower priority
+        if pod.key in cluster.waiting:
+            placement = engine.place_one(pod, cluster)
+            if placement.node:
+                cluster.put(cluster.pods[pod.key].changed(phase="Running", ready=True, started=now))
+            queue += filter(None, [replace_pod(victim, cluster, now) for victim in placement.victims])
+
+
+def settle(cluster: Cluster, engine: Engine, now: datetime) -> None:
+    schedule(engine.queue(cluster), cluster, engine, now)
+
+
+def replace_pod(pod: Pod, cluster: Cluster, now: datetime) -> Pod | None:
+    """Removes a pod, and gives the Pending one that its controller makes, if it makes one for a scheduler."""
+    cluster.remove("Pod", pod.key)
+    if pod.terminating or return_of(pod, cluster) not in (Return.AT_ONCE, Return.AFTER_EXIT):
+        return None
+    new = renew(pod, cluster, now)
+    cluster.put(new)
+    return new

@@ -1,0 +1,119 @@
+"""The closed loop: plan, evict, replace, schedule, and again."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.budgets import budget_objection, spend_budget
+from trimtab.descheduling.disorder import measure
+from trimtab.descheduling.inputs import Cycle, PlanOptions
+from trimtab.descheduling.outcome import apply_plan
+from trimtab.descheduling.plan import Code, Move, Plan
+from trimtab.descheduling.planning import make_plan
+from trimtab.descheduling.policy import Policy
+from trimtab.descheduling.workloads import Return, return_of
+from trimtab.objects.pod import Pod
+from trimtab.scheduling.engine import Engine
+from trimtab.simulation.controllers import replace_pod, schedule, settle
+from trimtab.simulation.record import CycleRecord, Eviction, Run, Simulation
+
+INTERVAL = timedelta(minutes=5)
+
+_Evicted = list[tuple[Move, Pod | None]]  # each with its replacement
+
+
+def simulate(
+    cluster: Cluster,
+    policy: Policy,
+    engine: Engine,
+    now: datetime,
+    cycles: int = 5,
+    options: PlanOptions | None = None,
+    interval: timedelta = INTERVAL,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Simulation:
+    """Both sides start from the same cluster, which is left as it was."""
+    runs, warnings = [], list[str]()
+    for side, verify in (("upstream", False), ("trimtab", True)):
+        with cluster.trial():
+            loop = Loop(cluster, policy, engine, replace(options or PlanOptions(), verify=verify))
+            settle(cluster, engine, now)
+            before, records = measure(cluster), []
+            for number in range(cycles):
+                progress(f"{side}, cycle {number + 1} of {cycles}")
+                records.append(loop.cycle(now + number * interval))
+        runs.append(Run(records))
+        warnings += loop.warnings
+    return Simulation(before, runs[0], runs[1], warnings=tuple(dict.fromkeys(warnings)))
+
+
+class Loop:
+    """One descheduler at work on a cluster, which it changes."""
+
+    def __init__(self, cluster: Cluster, policy: Policy, engine: Engine, options: PlanOptions) -> None:
+        self._cluster, self._policy, self._engine, self._options = cluster, policy, engine, options
+        self._replacements: set[str] = set()  # UIDs
+        self.warnings: list[str] = []
+
+    def cycle(self, now: datetime) -> CycleRecord:
+        cluster = self._cluster
+        evicted, refused = (self._verified(now), 0) if self._options.verify else self._blind(now)
+        settle(cluster, self._engine, now)
+        evictions = [self._record(move, new and cluster.pods.get(new.key)) for move, new in evicted]
+        self._replacements.update(new.uid for _, new in evicted if new)
+        stranded = sum(pod.uid in self._replacements for pod in cluster.waiting.values())
+        return CycleRecord(evictions, refused, stranded, measure(cluster))
+
+    def _verified(self, now: datetime) -> _Evicted:
+        """As the live descheduler does, it plans again while budgets refill. No pod moves twice, so this ends."""
+        evicted: _Evicted = []
+        so_far = Cycle()
+        while (plan := self._plan(now, so_far)).moves:
+            new = apply_plan(plan, self._cluster, self._engine, now)
+            evicted += [(move, new.get(move.pod)) for move in plan.moves]
+            if not new or all(skip.code != Code.BUDGET for skip in plan.skipped):
+                break
+            # A DaemonSet's pod is left as it is, and so stands for its own replacement.
+            settled = frozenset(pod.uid if pod else move.uid for move, pod in evicted)
+            so_far = Cycle([move for move, _ in evicted], settled, classes=plan.classes)
+        return evicted
+
+    def _blind(self, now: datetime) -> tuple[_Evicted, int]:
+        """Upstream evicts in one burst, so ReplicaSets' new pods are scheduled while all the old ones terminate."""
+        cluster, moves = self._cluster, self._plan(now, Cycle()).moves
+        with cluster.trial():  # the budgets have refilled by the next cycle
+            allowed = list(self._within_budgets(moves))
+        evicted: _Evicted = []
+        leaving: list[Pod] = []
+        for move in allowed:
+            old = move.intent.pod
+            returns = return_of(old, cluster)
+            if returns is Return.IN_PLACE:
+                evicted.append((move, old))
+            elif cluster.pods.get(old.key) == old:  # unless an earlier replacement has preempted it
+                new = replace_pod(old, cluster, now)
+                leaving.append(old.changed(key=f"{old.key} (leaving)", deleted=now))
+                cluster.put(leaving[-1])
+                if new and returns is Return.AT_ONCE:
+                    schedule([new], cluster, self._engine, now)
+                evicted.append((move, new))
+        for pod in leaving:
+            cluster.remove("Pod", pod.key)
+        return evicted, len(moves) - len(allowed)
+
+    def _within_budgets(self, moves: Sequence[Move]) -> Iterator[Move]:
+        for move in moves:
+            if not budget_objection(move.intent.pod, self._cluster):
+                spend_budget(move.intent.pod, self._cluster)
+                yield move
+
+    def _plan(self, now: datetime, so_far: Cycle) -> Plan:
+        plan = make_plan(self._cluster, self._policy, self._engine, now, self._options, so_far)
+        self.warnings += plan.warnings
+        return plan
+
+    def _record(self, move: Move, new: Pod | None) -> Eviction:
+        moving = move.intent.goal.rank is not None  # the point of a restart is a new pod, wherever and however often
+        returned = moving and new is not None and new.node_name == move.source
+        return Eviction(move.workload, move.strategy, returned, moving and move.uid in self._replacements)
