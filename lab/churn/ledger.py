@@ -77,7 +77,7 @@ class Ledger:
                 self._match(owner)
 
     def _match(self, owner: str) -> None:
-        """Pods that were away at the same time are alike, so any landing on a node that one of them left is a return."""
+        """Pods that were away together are alike, so any landing on a node that one of them left is a return."""
         self.returned += (self._left.pop(owner) & self._landed.pop(owner, Counter())).total()
 
     def _pending(self) -> Counter[str]:

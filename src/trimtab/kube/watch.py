@@ -20,6 +20,7 @@ WATCH_SECONDS = 30
 """The server ends each watch after this long, or up to half as long again. One that outlasts that has stalled."""
 GRACE_SECONDS = 15
 _SLICE_SECONDS = 0.01
+_BACKLOG = 100
 
 
 class Metadata(msgspec.Struct, rename="camel", gc=False):
@@ -140,8 +141,8 @@ class Follower:
     async def _confirm(self) -> None:
         """Repeats while the server keeps us busy, since it ends a watch on time even with a backlog."""
         started = time.monotonic()
-        await self._watch(1)
-        if time.monotonic() - started < 5:
+        events = await self._watch(1)
+        if events < _BACKLOG or time.monotonic() - started < 2:
             self._must_confirm = False
             self.confirmed_at = started
             self._set_health(True)
@@ -157,7 +158,9 @@ class Follower:
             self._long_watch = None
         await asyncio.sleep(started + 1 - time.monotonic())  # A proxy may end every watch at once.
 
-    async def _watch(self, seconds: int) -> None:
+    async def _watch(self, seconds: int) -> int:
+        """Returns the number of events."""
+        events = 0
         params = {
             "watch": "true",
             "allowWatchBookmarks": "true",
@@ -169,10 +172,12 @@ class Follower:
             async for lines in batches:
                 if not self.healthy and not self._must_confirm:
                     self._set_health(True)
+                events += len(lines)
                 for line in filter(None, lines):
                     self._apply(self._client.decode(line, _Event))
                     if time.monotonic() > self._slice_ends:
                         await self._next_slice()
+        return events
 
     def _apply(self, event: _Event) -> None:
         if event.type == "ERROR":

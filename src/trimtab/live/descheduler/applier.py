@@ -25,7 +25,8 @@ from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine
 
 FRESH_SECONDS = 10
-"""A wave starts on a view confirmed at most this long ago, and its evictions take at most as long again."""
+"""Every eviction rests on a view that was confirmed at most this long ago."""
+_WAVE_SECONDS = 30  # After that, the moves that a wave has not started are planned again.
 _BUDGET_SECONDS = 5
 _PATIENCE_SECONDS = 30
 _log = Log(__name__)
@@ -147,9 +148,10 @@ class Applier:
     async def _run_wave(self, moves: Sequence[Move]) -> bool:
         """Whether all went as planned. If not, the rest (of a group, above all) must be planned again."""
         with Flights(self._mirror).following() as flights:
-            stale_at = time.monotonic() + FRESH_SECONDS
+            stale_at = time.monotonic() + _WAVE_SECONDS
             for move in moves:
-                if not self._mirror.healthy or time.monotonic() > min(stale_at, self._progress.deadline):
+                await self.confirm_view()
+                if time.monotonic() > min(stale_at, self._progress.deadline):
                     break
                 if not await self._launch(move, flights) and move.group is not None:
                     break
