@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from trimtab.cli import options, plan_flags
-from trimtab.cli.output import Format, print_document, print_warnings, progress
+from trimtab.cli import options, plan_flags, web_flags
+from trimtab.cli.output import print_document, print_warnings, progress
+from trimtab.cli.web_flags import Format
 
 Everything = Annotated[bool, typer.Option("--all", help="List every move, node and skipped pod in the tables.")]
 
@@ -25,7 +26,7 @@ def command(
     own_scheduler: plan_flags.OwnScheduler = None,
     no_verify: plan_flags.NoVerify = False,
     everything: Everything = False,
-    output: options.Output = Format.TABLE,
+    output: web_flags.Output = Format.TABLE,
 ) -> None:
     """Show which pods a policy would move, where each lands, and why the others stay. Nothing is evicted."""
     from trimtab.descheduling.builtin import SUMMARY, builtin_policy
@@ -49,5 +50,10 @@ def command(
         from trimtab.cli.plan_tables import print_plan
 
         print_plan(plan, everything=everything)
+    elif output is Format.HTML:
+        from trimtab.web.scene import Scene
+
+        scene = Scene(web_flags.title_of(files, context, policy_file), source.cluster, engine, now=time)
+        web_flags.print_report(scene, plan)
     else:
         print_document(plan.to_document(), output)

@@ -82,12 +82,12 @@ def command(
     setup = options.load_setup(plugin, scheduler_config, policy_file)
     policy = setup.policy or builtin_policy()
 
-    async def run(title: str, source: options.Source, following: "Following | None" = None) -> None:
+    async def run(name: str | None, source: options.Source, following: "Following | None" = None) -> None:
         engine = options.load_engine(setup.config, kubernetes_version, source)
         warnings = [*policy.warnings, *source.warnings, *engine.warnings]
         print_warnings(warnings)
         scene = Scene(
-            f"{title} · {Path(policy_file).name if policy_file else 'built-in policy'}",
+            web_flags.title_of(files, name, policy_file),
             source.cluster,
             engine,
             policy=policy,
@@ -105,7 +105,7 @@ def command(
             await run(name, options.Source(following.mirror.cluster, following.server_version, []), following)
 
     if files:
-        run_until_signalled(run(web_flags.title_of(files), options.load_cluster(files, None, None, setup.kinds)))
+        run_until_signalled(run(None, options.load_cluster(files, None, None, setup.kinds)))
     else:
         run_until_signalled(run_live())
 

@@ -1,7 +1,8 @@
-"""The flags of the commands that serve the page."""
+"""The flags of the commands that serve the page, or write it as a report."""
 
 import os
 from collections.abc import Sequence
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,13 +12,24 @@ from trimtab.cli.output import safe
 from trimtab.errors import InputError
 
 if TYPE_CHECKING:
+    from trimtab.descheduling.plan import Plan
     from trimtab.web.addresses import Listening
+    from trimtab.web.scene import Scene
 
 DEFAULT_PORT = 8340
 LOOPBACK = "127.0.0.1"
 _TOKEN_VARIABLE = "TRIMTAB_UI_TOKEN"
 _SHORTEST_TOKEN = 16
 
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    YAML = "yaml"
+    HTML = "html"
+
+
+Output = Annotated[Format, typer.Option("-o", "--output", help="How to print the result. html is one whole report.")]
 Port = Annotated[
     int, typer.Option("--port", metavar="N", min=0, max=65535, help="The page's port. 0 takes a free one.")
 ]
@@ -53,10 +65,17 @@ def listening(
     return Listening(address, port, _token(token_file), tls)
 
 
-def title_of(files: Sequence[str] | None, context: str | None = None) -> str:
-    """A name for the cluster that gives away no folder."""
+def print_report(scene: "Scene", plan: "Plan | None" = None) -> None:
+    from trimtab.web.report import render_report
+
+    print(render_report(scene, plan), end="")
+
+
+def title_of(files: Sequence[str] | None, context: str | None = None, policy_file: str | None = None) -> str:
+    """Names the cluster and the policy, without giving away a folder."""
     names = ("standard input" if file == "-" else Path(file).absolute().name for file in files or ())
-    return safe(", ".join(names) or context or "live cluster").encode(errors="replace").decode()
+    policy = Path(policy_file).name if policy_file else "built-in policy"
+    return safe(f"{', '.join(names) or context or 'live cluster'} · {policy}").encode(errors="replace").decode()
 
 
 def _token(file: Path | None) -> str | None:

@@ -1,7 +1,7 @@
 """The page's questions. Quick ones are answered on the event loop, where a live cluster cannot change meanwhile."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from aiohttp import web
@@ -42,7 +42,7 @@ class SceneRoutes:
     async def scenes(self, _: web.Request) -> web.Response:
         documents = []
         for worker in self._workers.values():
-            document = scene_document(worker.scene) | {"sliders": worker.original.sliders()}
+            document: dict[str, Any] = scene_document(worker.scene) | {"sliders": worker.original.sliders()}
             if worker.scene is self._voting:
                 document["views"].append("vote")
             documents.append(document)

@@ -59,7 +59,7 @@ class Tuned(NamedTuple):
     def yaml(self) -> dict[str, str | None]:
         return {
             "scheduler": _shown(self.engine.config.document),
-            "policy": self.policy and _shown(self.policy.document),
+            "policy": _shown(self.policy.document) if self.policy else None,
         }
 
 

@@ -28,6 +28,7 @@ export function arrows(map, tiles) {
 
   function draw(all, bold) {
     shown = [all, bold];
+    element.style.setProperty("--moves", all.length || 1);
     const origin = map.getBoundingClientRect();
     const curves = (moves, kind) =>
       moves.filter((move) => move.to !== move.from && tiles.has(move.from) && tiles.has(move.to)).map((move) => curve(move, kind, origin));

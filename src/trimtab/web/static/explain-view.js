@@ -10,7 +10,7 @@ export function explainView(session) {
   const search = h("input", { type: "search", placeholder: "Find a pod", "aria-label": "Find a pod", oninput: find, onkeydown });
   const [results, body] = [h("div.rows"), h("div.explanation")];
   const [findSignal, explainSignal] = [latest(), latest()];
-  const draw = whenChanged((decision) => fill(body, explanation(decision, session)));
+  const draw = whenChanged(([decision]) => fill(body, explanation(decision, session)));
   let found = { pods: [], total: 0 };
   let pod = scene.explain;
 
@@ -42,7 +42,7 @@ export function explainView(session) {
 
   function explain() {
     drawResults();
-    return pod && attempt("explain", async () => draw(await source.explain(pod, session.edits, explainSignal())));
+    return pod && attempt("explain", async () => draw([await source.explain(pod, session.edits, explainSignal()), session.edits, session.planned?.edits]));
   }
 
   async function refresh() {

@@ -13,6 +13,7 @@ export function explanation(decision, session) {
       h("h2.name.large", pod),
       h("p.quiet", [workload.split("/").slice(1).join(" "), requests(decision.requests), `priority ${number(priority)}`, scheduler].join(" · ")),
       h("p.verdict", verdict(decision, session)),
+      inThePlan(pod, session),
       decision.heldBack && h("p.caution", `It is not in the queue yet: ${decision.heldBack}`),
       decision.doubt && h("p.caution", `Unverified: ${decision.doubt}.`),
       decision.message && h("p.message", decision.message),
@@ -30,6 +31,14 @@ function verdict({ node, chosen, tied, preemption, feasible }, { nodeLink }) {
   if (chosen) return [opening, chosen === node ? "come back to " : "go to ", nodeLink(chosen), ties, "."];
   if (preemption) return [opening, `preempt ${count(preemption.victims.length, "pod")} on `, nodeLink(preemption.node), "."];
   return [opening, "fit nowhere."];
+}
+
+/** The plan may name another node than the verdict does, since it counts the moves before this one. */
+function inThePlan(pod, { planned, edits, nodeLink }) {
+  if (planned?.edits !== edits) return null;
+  const move = planned.plan.moveOf(pod);
+  if (move) return h("p", h("span.tag.accent", move.strategy), " The plan ", move.to ? ["moves it to ", nodeLink(move.to)] : "evicts it", `: ${move.reason}`);
+  return planned.plan.skipsOf(pod).map((skip) => h("p", h("span.tag.warn", skip.code), ` ${skip.strategy} skips it: ${skip.detail}`));
 }
 
 function funnel({ nodes, feasible, filters }, { nodeLink }) {

@@ -26,12 +26,14 @@ export function nodeMap(session, state) {
 
   function zone([name, nodes]) {
     const average = sum(nodes.map((node) => level(state.after ? state.plan.after(node) : node.use, state.resource))) / nodes.length;
-    const pool = ([title, members]) => [
-      title && h("h3.label", title),
-      h("div.nodes", members.sort((a, b) => byName(a.name, b.name)).map((node) => tiles.get(node.name))),
-    ];
+    const pool = ([title, members]) =>
+      h(
+        `div.pool.${members.length === 1 ? "single" : ""}`,
+        h("h3.label", title || (members.length < nodes.length && "no pool")),
+        h("div.nodes", members.sort((a, b) => byName(a.name, b.name)).map((node) => tiles.get(node.name))),
+      );
     const heading = h("h2", name || "No zone", h("span.quiet", `${count(nodes.length, "node")} · ${percent(average)}`));
-    return h("section.zone", heading, sorted(nodes, "pool").map(pool));
+    return h("section.zone", heading, h("div.pools", sorted(nodes, "pool").map(pool)));
   }
 
   function markSelected() {

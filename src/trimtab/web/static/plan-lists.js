@@ -21,7 +21,7 @@ export function planLists(session, highlight) {
       Notes: [notes, (note) => note.kind, (note) => h("li", h("p", note.text))],
     };
     const shown = tab ?? Object.keys(lists).find((name) => lists[name][0].length) ?? "Moves";
-    const labels = Object.entries(lists).map(([name, [items]]) => [name, [name, h("span.count", number(items.length))]]);
+    const labels = Object.entries(lists).map(([name, [items]]) => [name, [name, h("span.count", number(name === "Skipped" ? plan.staying : items.length))]]);
     fill(tabs, segmented("List", labels, shown, (name) => ((tab = name), draw())));
     const [items, groupOf, row] = lists[shown];
     const groups = [...groupBy(matching(items, filter.value), groupOf)];

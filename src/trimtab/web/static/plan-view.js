@@ -46,7 +46,9 @@ export function planView(session) {
   async function replan(signal) {
     change({ planning: true });
     await attempt("plan", async () => {
-      const plan = indexPlan(await source.plan(session.edits, signal));
+      const { edits } = session;
+      const plan = indexPlan(await source.plan(edits, signal));
+      session.planned = { plan, edits };
       lists.draw(plan);
       change({ plan });
     });

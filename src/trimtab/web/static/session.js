@@ -20,6 +20,7 @@ export function openSession(index, scene, source, banner) {
     source,
     link,
     edits: {},
+    planned: null, // the last plan, and the edits that it was made with
     close: () => (open = false),
     nodeLink: (node) => h("a.name", { href: link("plan", { node }), "data-key": `node/${node}` }, node),
     podLink: (pod) => h(explains ? "a.name" : "span.name", { href: explains && link("explain", { pod }), "data-key": `pod/${pod}` }, pod),

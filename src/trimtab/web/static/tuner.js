@@ -23,9 +23,10 @@ export function tuner(session, onAccepted) {
       return;
     }
     problem.textContent = "";
-    session.edits = sent;
     drawYaml();
-    if (!quietly) onAccepted();
+    if (quietly) return;
+    session.edits = sent;
+    onAccepted();
   }
 
   function row({ id, label, value, most, unit }) {
