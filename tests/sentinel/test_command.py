@@ -105,6 +105,11 @@ def test_a_failed_scrape_is_unknown_and_changes_no_counter(serve, refusing_url, 
     assert audit("--metrics-url", server.url)["pods_evicted"] == 49
 
 
+@pytest.mark.parametrize("flag", ["--metrics-url", "-f"])
+def test_a_missing_file_is_unknown_whatever_its_name(flag):
+    assert [check["name"] for check in audit(flag, "caf\udce9.prom")["checks"]] == ["blind"]
+
+
 def test_a_nominal_audit_prints_one_line_and_an_alert_its_evidence():
     nominal = sentinel("audit", "--metrics-url", path_of("11"))
     assert (nominal.exit_code, nominal.output.count("\n")) == (0, 1)
@@ -134,6 +139,9 @@ def test_the_state_can_be_carried_as_a_value_with_no_file():
         ("", "nothing to audit"),
         ("--metrics-url ftp://127.0.0.1", "http:// or https://"),
         ("--metrics-url http://127.0.0.1:99999", "http:// or https://"),
+        ("--metrics-url http://a\\b@127.0.0.1", "http:// or https://"),
+        ("--metrics-url http://me:s3cret€@127.0.0.1", "http:// or https://"),
+        ("--metrics-url f --alertmanager-url http://a%3Ab:s3cret@127.0.0.1", "--alertmanager-url must be"),
         ("--metrics-url f --prometheus-url http://127.0.0.1", "not both"),
         ("--metrics-url f --max-evictions -1", "--max-evictions"),
         ("--metrics-url f --window 20", "not a duration"),

@@ -67,9 +67,7 @@ def test_prometheus_gives_the_true_counts_through_a_restart_and_an_outage(start,
     showing, target = "02", serve(exposed)
     job = {"job_name": "descheduler", "static_configs": [{"targets": [target.url.removeprefix("http://")]}]}
     config = {"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}
-    process, url = start(
-        "prometheus", config, f"--storage.tsdb.path={tmp_path}/data", "--scrape.discovery-reload-interval=100ms"
-    )
+    process, url = start("prometheus", config, f"--storage.tsdb.path={tmp_path}/data")
 
     def audit_once(condition, *flags):
         # An audit asks about the last whole second.

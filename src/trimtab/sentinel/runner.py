@@ -18,6 +18,7 @@ from trimtab.sentinel.observations import ClusterView, Observations
 from trimtab.sentinel.sources.metrics import MetricsSource
 from trimtab.sentinel.state import Outbox, State, new_state
 from trimtab.sentinel.thresholds import Thresholds
+from trimtab.sentinel.wording import one_line
 
 
 @dataclass(frozen=True)
@@ -128,4 +129,4 @@ def _last_seen(state: State) -> datetime | None:
 
 
 def _archive_check(error: ArchiveError) -> Check:
-    return Check("archive", Status.UNKNOWN, str(error))
+    return Check("archive", Status.UNKNOWN, one_line(str(error)))

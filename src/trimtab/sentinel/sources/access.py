@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from yarl import URL
+
 from trimtab.errors import InputError
 
 
@@ -52,9 +54,11 @@ def checked_url(url: str, flag: str) -> str:
     """The error does not repeat the URL, which may be a secret."""
     url = url.strip()
     try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        (parts.hostname or "").encode("idna")
+        parts = URL(url)
+        valid = parts.scheme in ("http", "https") and parts.host and parts.port and ":" not in (parts.user or "")
+        # Each raises where the resolver, or basic authentication, later would.
+        (parts.raw_host or "").encode("idna")
+        f"{parts.user}:{parts.password}".encode("latin-1")
     except ValueError:
         valid = False
     if not valid or not url.isprintable() or " " in url:

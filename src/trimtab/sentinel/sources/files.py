@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 from trimtab.sentinel.observations import Reading
 from trimtab.sentinel.sources.exposition import ExpositionReader
 from trimtab.sentinel.sources.samples import SourceError
+from trimtab.sentinel.wording import one_line
 
 _HOST_AND_PORT = re.compile(r"[^/]+:\d+(/.*)?")
 
@@ -24,4 +25,4 @@ def read_file(source: str) -> Reading:
     except (OSError, EOFError, zlib.error) as error:
         hint = "; if it is an address, start --metrics-url with https://" if _HOST_AND_PORT.fullmatch(source) else ""
         raise SourceError(f"cannot read the file: {getattr(error, 'strerror', None) or error}{hint}") from None
-    return reader.finish(source, edited=True)
+    return reader.finish(one_line(source), edited=True)
