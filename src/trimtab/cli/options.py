@@ -104,11 +104,9 @@ def load_cluster(
         return Source(cluster, version, [])
 
 
-def load_engine(config: "SchedulerConfig | str | None", kubernetes_version: str | None, source: Source) -> "Engine":
+def load_engine(config: "SchedulerConfig | None", kubernetes_version: str | None, source: Source) -> "Engine":
     """Its `warnings` are for the user."""
-    from trimtab.scheduling.config import load_scheduler_config
     from trimtab.scheduling.engine import Engine
     from trimtab.scheduling.versions import choose_version
 
-    config = load_scheduler_config(config) if isinstance(config, str) else config
     return Engine(config, choose_version(kubernetes_version, source.server_version, source.cluster))

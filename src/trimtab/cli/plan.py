@@ -25,19 +25,20 @@ def command(
     move_jobs: plan_flags.MoveJobs = False,
     own_scheduler: plan_flags.OwnScheduler = None,
     no_verify: plan_flags.NoVerify = False,
+    plugin_files: options.PluginFiles = None,
     everything: Everything = False,
     output: web_flags.Output = Format.TABLE,
 ) -> None:
     """Show which pods a policy would move, where each lands, and why the others stay. Nothing is evicted."""
     from trimtab.descheduling.builtin import SUMMARY, builtin_policy
     from trimtab.descheduling.planning import make_plan
-    from trimtab.descheduling.policy import load_policy
 
     time = options.parse_now(now)
     flags = plan_flags.plan_options(allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify)
-    policy = load_policy(policy_file) if policy_file else builtin_policy()
-    source = options.load_cluster(files, kubeconfig, context)
-    engine = options.load_engine(scheduler_config, kubernetes_version, source)
+    setup = options.load_setup(plugin_files, scheduler_config, policy_file)
+    policy = setup.policy or builtin_policy()
+    source = options.load_cluster(files, kubeconfig, context, setup.kinds)
+    engine = options.load_engine(setup.config, kubernetes_version, source)
     with progress("Planning") as show:
         plan = make_plan(source.cluster, policy, engine, time, flags, progress=lambda name, _: show(f"Planning {name}"))
     built_in = (

@@ -146,3 +146,5 @@ def _method_problems(plugin: PluginClass) -> Iterator[str]:
             is_async = inspect.iscoroutinefunction(model)
             if inspect.isfunction(model) and inspect.iscoroutinefunction(getattr(plugin, name)) != is_async:
                 yield f"{name} must {'be' if is_async else 'not be'} an async method"
+            if name in ("deschedule", "balance") and inspect.isgeneratorfunction(getattr(plugin, name)):
+                yield f"{name} must not be a generator: it offers its moves to planner.try_move"

@@ -8,6 +8,7 @@ import functools
 import re
 import types
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import timedelta
 from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
@@ -50,7 +51,14 @@ class Reader:
         return None if result is _BAD else cast(T, result)
 
     def read_args(self, plugin: str, args: Any, path: Path) -> Any:
-        """A plugin's arguments, which may name their own type as Kubernetes objects do."""
+        """Its problems name the plugin, which their path gives only by number."""
+        findings, first = self.report.findings, len(self.report.findings)
+        result = self._args(plugin, args, path)
+        findings[first:] = [replace(each, message=f"{each.message} (plugin {plugin})") for each in findings[first:]]
+        return result
+
+    def _args(self, plugin: str, args: Any, path: Path) -> Any:
+        """A plugin's arguments may name their own type, as Kubernetes objects do."""
         spec = self._plugin_args[plugin]
         if not isinstance(args, dict):
             return self.read(args, spec, path)
@@ -105,11 +113,14 @@ class Reader:
         try:
             block = spec(**fields)
             # With a default standing in for a faulty field, the block's own rules would raise false alarms.
-            problems = list(block.problems()) if isinstance(block, Spec) and not faulty else []
+            found = block.problems() if isinstance(block, Spec) and not faulty else ()
+            problems = [(_steps(field), cause) for field, cause in found or ()]
         except (InputError, ValueError) as error:
             return self._fail(path, str(error))
-        for field, cause in problems:
-            self.report.error((*path, *_steps(field)), cause)
+        except Exception as error:  # the block may be a plugin's
+            return self._fail(path, f"checking these fields raised {type(error).__name__}: {error}")
+        for steps, cause in problems:
+            self.report.error((*path, *steps), cause)
         return block
 
     def _list(self, value: Any, kind: Any, path: Path) -> Any:

@@ -147,6 +147,8 @@ def _read_args(spec: ProfileFile, path: Path, reader: Reader, points: Points, pl
             # kube-scheduler ignores the entry, so predictions stay right; but its owner meant something by it.
             report.add("unsupported", place, f"unknown plugin {name!r}{did_you_mean(name, plugins)}")
             report.add("warning", place, f"these args have no effect, since no plugin {name!r} is enabled")
+    for name in sorted((enabled & plugins.keys()) - args.keys()):
+        reader.read_args(name, {}, (*path, "pluginConfig"))  # it may have required arguments
     return {name: value for name, value in args.items() if value is not None}
 
 
