@@ -1,5 +1,6 @@
 """Printing. Results go to standard output; warnings, errors and progress to standard error."""
 
+import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 # Everything that could move the cursor, recolour the terminal or reorder text.
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-_NOT_ESCAPED_BY_JSON = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_BEYOND_ASCII = re.compile("[^\x00-\x7e]+")  # escaped in JSON, which then survives any locale and terminal
 _WIDTH_IN_A_PIPE = 160
 
 
@@ -57,7 +58,7 @@ def print_document(document: Any, format: str) -> None:
         sys.stdout.write(dump([msgspec.json.decode(msgspec.json.encode(document))]))
         return
     text = msgspec.json.format(msgspec.json.encode(document), indent=2).decode()
-    print(_NOT_ESCAPED_BY_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+    print(_BEYOND_ASCII.sub(lambda found: json.dumps(found[0])[1:-1], text))
 
 
 def print_warnings(warnings: Iterable[str]) -> None:

@@ -1,0 +1,1 @@
+"""trimtab against kube-scheduler and upstream's descheduler, on generated clusters."""

@@ -1,0 +1,39 @@
+"""Compares trimtab with kube-scheduler on a generated cluster: `make bench ARGS="--nodes 1000"`."""
+
+import argparse
+from pathlib import Path
+
+from lab.bench import offline
+from lab.bench.live import Bench
+from lab.bench.measure import hardware
+from lab.controlplane import ControlPlane
+from lab.generate import generate
+
+LIVE = ("plain", "mixed", "different", "storm", "plan")
+OFFLINE = ("decisions", "files", "start-up")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--nodes", type=int, default=1000)
+    parser.add_argument("--pods", type=int, default=2000, help="pending pods in the mixed scenario")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--descheduler", type=Path, help="an upstream descheduler binary to compare the plan with")
+    parser.add_argument("--offline", action="store_true", help="measure the engine alone, with no control plane")
+    parser.add_argument("--only", nargs="+", choices=(*LIVE, *OFFLINE, "yaml"), help="run only these parts")
+    arguments = parser.parse_args()
+    wanted = arguments.only or (OFFLINE if arguments.offline else LIVE)
+    generated = generate(arguments.nodes, seed=arguments.seed)
+    print(f"{arguments.nodes:,} nodes, {sum(len(on) for _, on in generated.apps):,} pods; {hardware()}", flush=True)
+    if "decisions" in wanted:
+        offline.decisions(generated, arguments.pods)
+    if "files" in wanted or "yaml" in wanted:
+        offline.files(generated, with_yaml="yaml" in wanted)
+    if "start-up" in wanted:
+        offline.start_up()
+    if set(wanted) & set(LIVE):
+        with ControlPlane() as plane:
+            Bench(plane).run(generated, arguments.pods, wanted, arguments.descheduler)
+
+
+main()

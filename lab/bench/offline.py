@@ -1,0 +1,116 @@
+"""The engine alone, with no control plane: decisions, loading and planning. Quick enough to profile."""
+
+import gc
+import json
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import reduce
+from operator import or_
+from pathlib import Path
+from random import Random
+
+import msgspec
+import yaml
+
+from lab.bench import scenarios
+from lab.bench.measure import run, say
+from lab.generate import Generated
+from lab.generate.cluster import decode_pod
+from trimtab.cluster.loading import load_dumps
+from trimtab.cluster.state import Cluster
+from trimtab.objects.decoder import WIRE_TYPES, Decoder
+from trimtab.objects.meta import WireObject
+from trimtab.scheduling.engine import Engine
+
+RECORDED = Path(__file__).parents[2] / "tests" / "data" / "conformance"
+POLICY = RECORDED / "policies" / "usual-nodefit.yaml"
+TRIMTAB = [sys.executable, "-m", "trimtab"]
+
+
+def decisions(generated: Generated, pods: int) -> None:
+    cluster, random = generated.cluster(), Random(1)
+    for scenario in (
+        scenarios.mixed(generated, cluster, pods, random),
+        scenarios.different(generated, cluster, pods // 2, random),
+        scenarios.storm(cluster, pods // 4, random),
+    ):
+        say(f"decision, {scenario.name}", f"{1e3 * _mean_decision(scenario, cluster.snapshot()):.3f} ms")
+
+
+def _mean_decision(scenario: scenarios.Scenario, cluster: Cluster) -> float:
+    """In CPU time, from cold caches."""
+    decoder, engine, spent = Decoder(), Engine(), 0.0
+    for manifest in scenario.running:
+        cluster.put(decode_pod(manifest, decoder))
+    pending = [decode_pod(manifest, decoder) for manifest in scenario.pending]
+    gc.freeze()
+    for pod in pending:
+        began = time.process_time()
+        decision = engine.decide(pod, cluster)
+        spent += time.process_time() - began
+        if decision.preemption:
+            for victim in decision.preemption.victims:
+                cluster.remove("Pod", victim.key)
+            engine.assume(pod, decision.preemption.node, cluster)
+        elif decision.node:
+            engine.assume(pod, decision.node, cluster)
+    gc.unfreeze()
+    return spent / len(pending)
+
+
+def files(generated: Generated, with_yaml: bool) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        dump = Path(folder) / "dump.json"
+        generated.write(dump)
+        floor, ours = _cpu_seconds(lambda: _only_decode(dump)), _cpu_seconds(lambda: load_dumps([str(dump)]))
+        say(
+            f"reading {dump.stat().st_size / 1e6:,.0f} MB of JSON",
+            f"{ours:.2f} CPU-s, {ours / floor:.2f}x msgspec's {floor:.2f}",
+        )
+        say("load alone (trimtab place)", run([*TRIMTAB, "place", "-f", dump]))
+        _plan("plan, JSON", dump)
+        if with_yaml:
+            _write_yaml(generated, dump)
+            _plan(f"plan, {dump.stat().st_size / 1e6:,.0f} MB of YAML", dump)
+
+
+def start_up() -> None:
+    small = [*TRIMTAB, "plan", "-f", RECORDED / "cluster-3" / "cluster.json.gz", "--policy-config-file", POLICY]
+    for label, command in (("plan on 60 nodes, median of 5", small), ("--help, median of 5", [*TRIMTAB, "--help"])):
+        say(label, sorted(run(command) for _ in range(5))[2])
+
+
+def _plan(label: str, dump: Path) -> None:
+    cost = run([*TRIMTAB, "plan", "-f", dump, "--policy-config-file", POLICY, "-o", "json"])
+    say(label, f"{cost}, {len(json.loads(cost.output)['moves']):,} moves")
+
+
+def _cpu_seconds(work: Callable[[], object]) -> float:
+    gc.disable()
+    began = time.process_time()
+    result = work()
+    spent = time.process_time() - began
+    del result
+    gc.enable()
+    return spent
+
+
+def _only_decode(dump: Path) -> object:
+    """The floor: one pass of msgspec over the file, into the same structs that trimtab starts from."""
+    wires = WIRE_TYPES | {"DaemonSet": WireObject}
+    tagged = [
+        msgspec.defstruct(kind, [], bases=(wire,), tag_field="kind", tag=kind, frozen=True)
+        for kind, wire in wires.items()
+    ]
+    whole = msgspec.defstruct("List", [("items", list[reduce(or_, tagged)])])  # type: ignore[misc]
+    return msgspec.json.decode(dump.read_bytes(), type=whole)
+
+
+def _write_yaml(generated: Generated, dump: Path) -> None:
+    with dump.open("w") as file:
+        file.write("apiVersion: v1\nitems:\n")
+        for each in generated.objects():
+            file.write(yaml.dump([msgspec.json.decode(msgspec.json.encode(each))], Dumper=yaml.CSafeDumper))
+        file.write("kind: List\n")

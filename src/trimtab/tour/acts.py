@@ -1,0 +1,174 @@
+"""The tour, act by act. Every name and number in its words comes from the engine."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from trimtab import testing
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.disorder import measure
+from trimtab.descheduling.inputs import PlanOptions
+from trimtab.descheduling.plan import Code, Plan
+from trimtab.descheduling.planning import make_plan
+from trimtab.descheduling.policy import parse_policy
+from trimtab.descheduling.wording import count
+from trimtab.scheduling.config import parse_scheduler_config
+from trimtab.scheduling.decision import Decision
+from trimtab.scheduling.engine import Engine
+from trimtab.sentinel.audit import judge
+from trimtab.sentinel.manifest import Manifest as Audit
+from trimtab.sentinel.observations import Counts, MetricsView, Observations, Reading
+from trimtab.sentinel.thresholds import Thresholds
+from trimtab.simulation.controllers import settle
+from trimtab.simulation.cycles import Loop, simulate
+from trimtab.simulation.record import Simulation
+from trimtab.simulation.what_if import WhatIf
+from trimtab.tour import script
+from trimtab.web.scene import Scene
+
+NOW = datetime(2026, 1, 2, 9, tzinfo=UTC)
+LIMITS = Thresholds(max_evictions_per_window=6)  # for nine nodes; the default suits a real cluster
+_CYCLE, _CYCLES_AN_AUDIT = timedelta(minutes=5), 4
+
+Exhibit = Cluster | Decision | Plan | Simulation | Sequence[Audit]
+
+
+class Act(NamedTuple):
+    scene: Scene  # its title and words, and what the page shows
+    exhibits: Sequence[Exhibit]  # what the terminal shows
+
+
+class Tour:
+    """Each act up to the new nodes starts from the opening cluster, so that each can be shown alone."""
+
+    def __init__(self) -> None:
+        self._engine = Engine(parse_scheduler_config(script.scheduler_config()))
+        self._policy = parse_policy(script.policy())
+
+    def acts(self) -> Iterator[Act]:
+        yield self._filters_and_weights()
+        yield self._two_schedulers()
+        yield self._preemption()
+        yield self._storage()
+        drifted = testing.cluster(script.opening(), script.new_nodes())
+        WhatIf(drifted, NOW).taint(f"{script.MAINTAINED}={script.MAINTENANCE}")
+        yield self._drift(drifted)
+        yield self._plan(drifted)
+        yield self._simulation(drifted)
+        yield self._sentinel(drifted)
+
+    def vote(self) -> Scene:
+        text = "Scan the code and choose a node. The next pod goes to the most chosen one that fits."
+        return self._scene(
+            "You are the scheduler", testing.cluster(script.opening(), script.new_nodes()), text, view="vote"
+        )
+
+    def _filters_and_weights(self) -> Act:
+        cluster = testing.cluster(script.opening(), script.checkout(script.MAIN), script.checkout(script.PICKY))
+        usual, picky = (
+            self._engine.decide(cluster.pods[f"default/{name}"], cluster) for name in ("checkout", "checkout-picky")
+        )
+        text = (
+            f"A pod that prefers an SSD arrives. Filters leave {len(usual.feasible_nodes)} of {len(cluster.nodes)} "
+            f"nodes, and each plugin scores those: {usual.node} wins. With the weight of free room (NodeResourcesFit) "
+            f"raised from 1 to 10, the same pod goes to {picky.node}."
+        )
+        return Act(self._scene("Filters and weights", cluster, text, explain=usual.pod.key), [cluster, usual, picky])
+
+    def _two_schedulers(self) -> Act:
+        spread, packed = (
+            testing.cluster(script.opening(), script.batch(name)) for name in (script.MAIN, script.PACKER)
+        )
+        by_spreading, by_packing = (Counter(each.node for each in self._engine.place(c)) for c in (spread, packed))
+        text = (
+            f"The same {count(by_packing.total(), 'pod')} go to two schedulers. The default profile looks for empty "
+            f"nodes: {_tally(by_spreading)}. The packer (MostAllocated) fills the fullest: {_tally(by_packing)}."
+        )
+        return Act(self._scene("Two schedulers", packed, text), [])
+
+    def _preemption(self) -> Act:
+        cluster = testing.cluster(script.opening(), script.payments())
+        decision = self._engine.decide(cluster.pods["default/payments"], cluster)
+        node, victims = decision.preemption[:2] if decision.preemption else (None, ())
+        text = (
+            "An urgent pod fits nowhere. The scheduler looks for the node where the fewest and least important pods "
+            f"must go, breaking no disruption budget if it can: {node}, at the cost of {count(len(victims), 'pod')}."
+        )
+        return Act(self._scene("Preemption", cluster, text, explain=decision.pod.key), [decision])
+
+    def _storage(self) -> Act:
+        cluster = testing.cluster(script.opening(), script.database())
+        decision = self._engine.decide(cluster.pods["default/database"], cluster)
+        text = (
+            f"A database's volume has replicas on {' and '.join(script.REPLICAS)}. StorageLocality scores those nodes "
+            f"highest and their zones next, so the pod starts on {decision.node}, beside its data."
+        )
+        return Act(self._scene("Storage locality", cluster, text, explain=decision.pod.key), [decision])
+
+    def _drift(self, cluster: Cluster) -> Act:
+        disorder = measure(cluster)
+        text = (
+            f"{count(len(script.new_nodes()), 'node')} join, and {script.MAINTAINED} is tainted for maintenance. "
+            f"Kubernetes moves nothing: the new nodes stay empty, {count(disorder.violations, 'pod')} sit on a node "
+            f"that would now refuse them, and {disorder.duplicates} share a node with a twin."
+        )
+        return Act(self._scene("The cluster drifts", cluster, text), [cluster])
+
+    def _plan(self, cluster: Cluster) -> Act:
+        plan = make_plan(cluster, self._policy, self._engine, NOW)
+        returning = {skip.pod for skip in plan.skipped if skip.code == Code.WOULD_RETURN}
+        text = (
+            f"The descheduler asks the same engine where each pod would land, and finds "
+            f"{count(len(plan.moves), 'move')} that help. It leaves {count(len(returning), 'pod')} that would come "
+            "straight back."
+        )
+        return Act(self._scene("The plan", cluster, text, policy=self._policy), [plan])
+
+    def _simulation(self, cluster: Cluster) -> Act:
+        result = simulate(cluster, self._policy, self._engine, NOW)
+        blind, ours = result.upstream, result.trimtab
+        text = (
+            f"The same policy for {count(len(blind.cycles), 'cycle')}. Evicting and hoping takes "
+            f"{count(len(blind.evictions), 'eviction')}, of which {blind.returned} come back. Checking each "
+            f"landing first takes {len(ours.evictions)}, of which {ours.returned} come back."
+        )
+        scene = self._scene(
+            "Blind against verified", cluster, text, policy=self._policy, simulation=result.to_document()
+        )
+        return Act(scene, [result])
+
+    def _sentinel(self, cluster: Cluster) -> Act:
+        cluster = cluster.snapshot()
+        audits = list(self._audits(cluster))
+        text = (
+            f"The sentinel audits every 20 minutes, and here allows {LIMITS.max_evictions_per_window} evictions in "
+            "that time. For the first audit there are no metrics, for the next two a descheduler evicts blindly, "
+            f"and then trimtab takes over: {', '.join(audit.status for audit in audits)}."
+        )
+        return Act(self._scene("The sentinel", cluster, text, audits=audits), [audits])
+
+    def _audits(self, cluster: Cluster) -> Iterator[Audit]:
+        """Real audits, of the counters that two deschedulers would serve as they work on the cluster in turn."""
+        audit, state = judge(Observations(MetricsView()), None, NOW, LIMITS, "tour")
+        yield audit
+        now = NOW
+        settle(cluster, self._engine, now)
+        for address, verify in (("upstream", False), ("trimtab", True)):
+            loop = Loop(cluster, self._policy, self._engine, PlanOptions(verify=verify))
+            reading, evicted = Reading(address, started=now + timedelta(seconds=1)), Counter[str]()
+            for cycle in range(1, 2 * _CYCLES_AN_AUDIT + 1):
+                now += _CYCLE
+                evicted.update(each.strategy for each in loop.cycle(now).evictions)
+                if cycle % _CYCLES_AN_AUDIT == 0:
+                    seen = replace(reading, counts=Counts(dict(evicted)), cycles=cycle, strategy_runs=cycle)
+                    audit, state = judge(Observations(MetricsView([seen])), state, now, LIMITS, "tour")
+                    yield audit
+
+    def _scene(self, title: str, cluster: Cluster, text: str, **shown: Any) -> Scene:
+        return Scene(title, cluster.snapshot(), self._engine, text, now=NOW, **shown)
+
+
+def _tally(nodes: "Counter[str | None]") -> str:
+    return ", ".join(f"{pods} on {node}" for node, pods in nodes.most_common())
