@@ -56,6 +56,12 @@ class NodeLabels:
     def names(self) -> tuple[str, ...]:
         return self._cached("names", lambda: tuple(self._columns.names))
 
+    def nodes_at(self, rows: Rows) -> list[Node]:
+        """The rows must be alive."""
+        nodes = self._columns.nodes
+        found: list[Node] = self._cached("nodes", lambda: np.fromiter(nodes, object, len(nodes))).take(rows).tolist()
+        return found
+
     def rows_by_name(self) -> dict[str, int]:
         nodes = self._columns.nodes
         return self._cached("rows", lambda: {node.key: row for row, node in enumerate(nodes) if node})

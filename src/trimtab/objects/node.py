@@ -52,6 +52,10 @@ class Node(Stored, frozen=True):
     images: FrozenMap[int]  # bytes, by each of an image's names
     kubelet_version: str
 
+    @property
+    def name(self) -> str:
+        return self.key
+
 
 class _Spec(Wire, frozen=True):
     taints: tuple[Taint, ...] | None = None

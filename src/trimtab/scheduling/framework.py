@@ -4,6 +4,7 @@ Filters and scores work on all nodes at once, as arrays with an entry for each r
 `score_node` are the same points one node at a time, for plugins that want simplicity more than speed.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, ClassVar, NamedTuple, Protocol
 
@@ -143,14 +144,18 @@ class Plugin:
 
     def filter(self, pod: Pod, cluster: Cluster, candidates: Mask) -> Iterable[Rejection]:
         """The nodes that cannot take the pod. What the masks say of rows outside `candidates` is ignored."""
-        rows = candidates.nonzero()[0].tolist()
-        judge, nodes = self.filter_node, cluster.columns.nodes
-        reasons = [judge(pod, nodes[row], cluster) for row in rows]  # type: ignore[arg-type]  # candidates are alive
-        for reason in dict.fromkeys(reasons):
+        judge, rows = self.filter_node, candidates.nonzero()[0]
+        reasons = [judge(pod, node, cluster) for node in cluster.node_labels.nodes_at(rows)]
+        if reasons.count(None) == len(reasons):
+            return
+        rejected: defaultdict[str, list[int]] = defaultdict(list)
+        for at, reason in enumerate(reasons):
             if reason is not None:
-                mask = np.zeros(len(candidates), np.bool_)
-                mask[[row for row, given in zip(rows, reasons, strict=True) if given == reason]] = True
-                yield Rejection(mask, reason, resolvable=not self.node_only)
+                rejected[reason].append(at)
+        for reason, places in rejected.items():
+            mask = np.zeros(len(candidates), np.bool_)
+            mask[rows[places]] = True
+            yield Rejection(mask, reason, resolvable=not self.node_only)
 
     def filter_node(self, pod: Pod, node: Node, cluster: Cluster) -> str | None:
         """Why the node cannot take the pod, or None if it can."""
@@ -173,8 +178,12 @@ class Plugin:
 
     def score(self, pod: Pod, cluster: Cluster, rows: Rows) -> Scores:
         """How good each of these feasible rows is: from 0 to 100, once `normalize` has run."""
-        judge, nodes = self.score_node, cluster.columns.nodes
-        return np.array([judge(pod, nodes[row], cluster) for row in rows.tolist()])  # type: ignore[arg-type]
+        judge = self.score_node
+        scores = [judge(pod, node, cluster) for node in cluster.node_labels.nodes_at(rows)]
+        try:
+            return np.frombuffer(bytearray(scores), np.uint8).astype(np.int64)  # four times as fast, for small integers
+        except (TypeError, ValueError):
+            return np.array(scores)
 
     def score_node(self, pod: Pod, node: Node, cluster: Cluster) -> int:
         return 0

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trimtab.cluster.arrays import Ints, Mask, Rows
 from trimtab.cluster.state import Cluster
@@ -18,7 +19,7 @@ LOCAL_ONLY = "stork.libopenstorage.org/preferLocalNodeOnly"
 ANYWHERE = "stork.libopenstorage.org/disableHyperconvergence"
 
 ON_NODE = 100
-_SHARED_LEVEL = np.array([[10], [25], [50]], np.int64)  # Stork's scores for a replica's region, zone and rack
+_SHARED_LEVEL = (10, 25, 50)  # Stork's scores for a replica's region, zone and rack
 _PROVIDERS: dict[str, Provider] = {"annotation": Annotation(), "longhorn": Longhorn()}
 
 
@@ -41,11 +42,23 @@ class Located(NamedTuple):
     down: Mask  # the nodes that cannot serve it
 
 
-class _Places(NamedTuple):
-    """Nodes with the same region, zone and rack are in one place, and there are far fewer places than nodes."""
+class _Surroundings:
+    """For a replica's node, every row's score by the rack, zone or region that they share."""
 
-    of_row: Rows
-    levels: Ints  # for region, zone and rack, each place's code; 0 without the label
+    def __init__(self, labels: tuple[str, str, str], cluster: Cluster) -> None:
+        self._paths = [tuple(node and node.labels.get(each) for each in labels) for node in cluster.columns.nodes]
+        # A level includes those above it, since every zone may have a rack of the same name.
+        self._levels = [_codes(path[: at + 1] if path[at] else None for path in self._paths) for at in range(3)]
+        self._by_path: dict[Hashable, NDArray[np.uint8]] = {}
+
+    def of(self, row: int) -> NDArray[np.uint8]:
+        scores = self._by_path.get(self._paths[row])
+        if scores is None:
+            scores = self._by_path[self._paths[row]] = np.zeros(len(self._paths), np.uint8)
+            for codes, score in zip(self._levels, _SHARED_LEVEL, strict=True):
+                if codes[row]:
+                    scores[codes == codes[row]] = score
+        return scores
 
 
 class Locator:
@@ -70,26 +83,15 @@ class Locator:
 
     def nearness(self, volumes: Sequence[Located], cluster: Cluster) -> Ints:
         """For each row, the sum of the volumes' scores. A volume scores by its nearest replica."""
-        places = cluster.memo.of_nodes(("places", self._labels), lambda: self._places(cluster))
-        by_place, on_node = np.zeros(places.levels.shape[1], np.int64), []
+        around = cluster.memo.of_nodes(("surroundings", self._labels), lambda: _Surroundings(self._labels, cluster))
+        total = np.zeros(cluster.columns.size, np.int64)
         for rows in filter(None, (volume.rows for volume in volumes)):
-            homes = places.of_row[rows]
-            shared = (places.levels[:, homes, None] == places.levels[:, None, :]).any(axis=1)
-            scores = (shared * _SHARED_LEVEL * (places.levels > 0)).max(axis=0)
-            by_place += scores
-            on_node.append((rows, ON_NODE - scores[homes]))
-        total = by_place.take(places.of_row)
-        for rows, rest in on_node:
-            total[rows] += rest
+            scores = np.zeros(len(total), np.uint8)
+            for row in rows:
+                np.maximum(scores, around.of(row), out=scores)
+                scores[row] = ON_NODE
+            total += scores
         return total
-
-    def _places(self, cluster: Cluster) -> _Places:
-        code_of: dict[tuple[str | None, ...], int] = {}
-        paths = (tuple(node and node.labels.get(each) for each in self._labels) for node in cluster.columns.nodes)
-        of_row = np.array([code_of.setdefault(path, len(code_of)) for path in paths], np.intp)
-        # A level includes those above it, since every zone may have a rack of the same name.
-        levels = [_codes([path[: depth + 1] if path[depth] else None for path in code_of]) for depth in range(3)]
-        return _Places(of_row, np.array(levels, np.int64))
 
 
 def seeks_data(pod: Pod) -> bool:
@@ -102,6 +104,6 @@ def _working(names: Iterable[str], down: Mask, cluster: Cluster) -> list[int]:
     return [row for row in ready if not down[row]]
 
 
-def _codes(values: Sequence[Hashable]) -> list[int]:
+def _codes(values: Iterable[Hashable]) -> Rows:
     code_of: dict[Hashable, int] = {None: 0}
-    return [code_of.setdefault(value, len(code_of)) for value in values]
+    return np.array([code_of.setdefault(value, len(code_of)) for value in values], np.intp)
