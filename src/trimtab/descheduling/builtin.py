@@ -5,14 +5,14 @@ from typing import Any
 from trimtab.descheduling.policy import Policy, parse_policy
 
 SUMMARY = (
-    "taints, required node affinity, anti-affinity, hard topology spread, duplicates, "
+    "taints (but not cordons), required node affinity, anti-affinity, hard topology spread, duplicates, "
     "and LowNodeUtilization at 10 points either side of the average CPU and memory requests"
 )
 
 
 def builtin_policy() -> Policy:
     deschedule: dict[str, Any] = {
-        "RemovePodsViolatingNodeTaints": {},
+        "RemovePodsViolatingNodeTaints": {"excludedTaints": ["node.kubernetes.io/unschedulable"]},
         "RemovePodsViolatingNodeAffinity": {"nodeAffinityType": ["requiredDuringSchedulingIgnoredDuringExecution"]},
         "RemovePodsViolatingInterPodAntiAffinity": {},
     }

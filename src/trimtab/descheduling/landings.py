@@ -89,7 +89,7 @@ def _cause(decision: Decision, winner: int, good: Mask) -> str:
     if ours == theirs:
         return f"it ties with {rival} and wins the tie"
     plugin = max(ours, key=lambda name: ours[name] - theirs[name])
-    return f"{plugin} scores it {ours[plugin]} against {theirs[plugin]} for {rival}"
+    return f"{plugin} gives that node {ours[plugin]} against {theirs[plugin]} for {rival}"
 
 
 def _filtered_out(decision: Decision, good: Mask) -> str:

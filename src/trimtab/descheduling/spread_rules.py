@@ -40,7 +40,7 @@ class Tally(NamedTuple):
         Skew alone would not do: it does not fall from 3/3/0/0 to 2/3/1/0.
         """
         own = self.codes[source]
-        better = self.present & (self.counts < self.counts[own] - 1) & bool(own and self.violated)
+        better: Mask = self.present & (self.counts < self.counts[own] - 1) & bool(own and self.violated)
         return better.take(self.codes)
 
     def no_worse(self, source: int) -> Mask:

@@ -17,7 +17,7 @@ def percent(value: float) -> str:
 def duration(span: timedelta | float) -> str:
     """The two largest units: `3d4h`."""
     seconds = max(0, int(span.total_seconds() if isinstance(span, timedelta) else span))
-    parts = []
+    parts: list[str] = []
     for unit, size in _UNITS:
         amount, seconds = divmod(seconds, size)
         if amount or parts:

@@ -20,7 +20,7 @@ class Apart(Goal):
 
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:
         near = _near_rivals(pod, cluster)
-        return ~near & near[row_of(pod, cluster)]
+        return ~near & bool(near[row_of(pod, cluster)])
 
 
 class RemovePodsViolatingInterPodAntiAffinity(Strategy):

@@ -56,8 +56,8 @@ class Evener(Goal):
 
 
 class RemoveDuplicates(Strategy):
-    Args = Args
     args: Args
+    Args = Args
 
     def prepare(self, planner: Planner) -> Iterator[Guard]:
         yield Guard(Rank.DUPLICATES, "the spread of its owner's pods over nodes", self._no_worse)

@@ -22,8 +22,8 @@ class Args(ScopedArgs, frozen=True):
 
 
 class RemoveFailedPods(Strategy):
-    Args = Args
     args: Args
+    Args = Args
 
     def deschedule(self, planner: Planner) -> None:
         in_scope = self.args.scope()

@@ -33,8 +33,8 @@ class Args(Spec, frozen=True):
 
 
 class HighNodeUtilization(Strategy):
-    Args = Args
     args: Args
+    Args = Args
 
     def prepare(self, planner: Planner) -> Iterable[Guard]:
         classes = NodeClasses(self.name, planner.profile, tuple(self._classify(planner)), (), self.args.thresholds, 0)

@@ -102,8 +102,8 @@ def classify(
 
 
 class LowNodeUtilization(Strategy):
-    Args = Args
     args: Args
+    Args = Args
 
     def prepare(self, planner: Planner) -> Iterator[Guard]:
         self._gauge = self._choose_gauge(planner)

@@ -31,7 +31,7 @@ class Accepted(Goal):
 
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:
         accepted = cluster.node_labels.accepted_by(pod.node_rules)
-        return accepted & ~accepted[row_of(pod, cluster)]
+        return accepted & (not accepted[row_of(pod, cluster)])
 
 
 class MorePreferred(Goal):
@@ -44,8 +44,8 @@ class MorePreferred(Goal):
 
 
 class RemovePodsViolatingNodeAffinity(Strategy):
-    Args = Args
     args: Args
+    Args = Args
 
     def prepare(self, planner: Planner) -> Iterator[Guard]:
         if REQUIRED in self.args.node_affinity_type:

@@ -52,12 +52,12 @@ class OffTaint(Goal):
 
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:
         clear = self._args.clear_nodes(self._effect, pod, cluster)
-        return clear & ~clear[row_of(pod, cluster)]
+        return clear & (not clear[row_of(pod, cluster)])
 
 
 class RemovePodsViolatingNodeTaints(Strategy):
-    Args = Args
     args: Args
+    Args = Args
 
     def prepare(self, planner: Planner) -> Iterator[Guard]:
         for effect in self._effects():

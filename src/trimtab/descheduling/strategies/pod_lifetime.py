@@ -56,8 +56,8 @@ class Args(ScopedArgs, frozen=True):
 
 
 class PodLifeTime(Strategy):
-    Args = Args
     args: Args
+    Args = Args
 
     def deschedule(self, planner: Planner) -> None:
         in_scope, now, limit = self.args.scope(), planner.now, self.args.max_pod_life_time_seconds

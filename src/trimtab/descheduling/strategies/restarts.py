@@ -21,8 +21,8 @@ class Args(ScopedArgs, frozen=True):
 
 
 class RemovePodsHavingTooManyRestarts(Strategy):
-    Args = Args
     args: Args
+    Args = Args
 
     def deschedule(self, planner: Planner) -> None:
         in_scope, threshold = self.args.scope(), self.args.pod_restart_threshold

@@ -43,8 +43,8 @@ class LessSkewed(Goal):
 
 
 class RemovePodsViolatingTopologySpreadConstraint(Strategy):
-    Args = Args
     args: Args
+    Args = Args
 
     def prepare(self, planner: Planner) -> Iterator[Guard]:
         kinds = {kind == "DoNotSchedule" for kind in self.args.constraints} or {True}

@@ -1,0 +1,85 @@
+"""Short ways to write a policy and read a plan."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from trimtab.descheduling.inputs import Cycle, PlanOptions
+from trimtab.descheduling.planning import make_plan
+from trimtab.descheduling.policy import parse_policy
+from trimtab.descheduling.registry import PLUGINS
+from trimtab.scheduling.config import parse_scheduler_config
+from trimtab.scheduling.engine import Engine
+from trimtab.testing import node
+
+DATA = Path(__file__).parents[1] / "data"
+NOW = datetime(2026, 1, 2, tzinfo=UTC)  # a day after the builders' pods were created
+
+TAINTS = {"RemovePodsViolatingNodeTaints": {}}
+DUPLICATES = {"RemoveDuplicates": {}}
+SPREAD = {"RemovePodsViolatingTopologySpreadConstraint": {}}
+ANTI_AFFINITY = {"RemovePodsViolatingInterPodAntiAffinity": {}}
+LOW = {"LowNodeUtilization": {"thresholds": {"cpu": 20}, "targetThresholds": {"cpu": 50}}}
+HIGH = {"HighNodeUtilization": {"thresholds": {"cpu": 30}}}
+RESTART = {"PodLifeTime": {"maxPodLifeTimeSeconds": 60}}
+
+
+def policy(configured, plugins=PLUGINS, **top):
+    enabled = {}
+    for name in configured:
+        for point in plugins[name].extension_points():
+            enabled.setdefault(point, {"enabled": []})["enabled"].append(name)
+    config = [{"name": name, "args": args} for name, args in configured.items()]
+    profile = {"name": "default", "pluginConfig": config, "plugins": enabled}
+    document = {"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy", "profiles": [profile], **top}
+    return parse_policy(document, plugins)
+
+
+def plan(cluster, configured, *, engine=None, cycle=None, top=None, plugins=PLUGINS, **options):
+    chosen = policy(configured, plugins, **(top or {}))
+    return make_plan(cluster, chosen, engine or Engine(), NOW, PlanOptions(**options), cycle or Cycle())
+
+
+def engine_with(**fields):
+    header = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+    return Engine(parse_scheduler_config(header | fields))
+
+
+def packing_engine():
+    fit = {"name": "NodeResourcesFit", "args": {"scoringStrategy": {"type": "MostAllocated"}}}
+    return engine_with(profiles=[{"schedulerName": "default-scheduler", "pluginConfig": [fit]}])
+
+
+def moves(made):
+    return [(move.pod.partition("/")[2], move.to) for move in made.moves]
+
+
+def moved(made):
+    return [name for name, _ in moves(made)]
+
+
+def skips(made):
+    return {skip.pod.partition("/")[2]: skip.code for skip in made.skipped}
+
+
+def retiring(name, **fields):
+    return node(name, taints=["retiring:NoSchedule"], **fields)
+
+
+def spread(app, key="topology.kubernetes.io/zone", when="DoNotSchedule", skew=1):
+    selector = {"matchLabels": {"app": app}}
+    return {"maxSkew": skew, "topologyKey": key, "whenUnsatisfiable": when, "labelSelector": selector}
+
+
+def pod_rule(kind, app, key="kubernetes.io/hostname"):
+    term = {"topologyKey": key, "labelSelector": {"matchLabels": {"app": app}}}
+    return {kind: {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+
+
+def prefers(label, value, weight=100):
+    term = {"weight": weight, "preference": {"matchExpressions": [{"key": label, "operator": "In", "values": [value]}]}}
+    return {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [term]}}
+
+
+def requires(label, value):
+    term = {"matchExpressions": [{"key": label, "operator": "In", "values": [value]}]}
+    return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}

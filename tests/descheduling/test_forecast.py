@@ -1,0 +1,127 @@
+import pytest
+
+from tests.descheduling.plans import (
+    DUPLICATES,
+    LOW,
+    RESTART,
+    TAINTS,
+    engine_with,
+    moves,
+    plan,
+    pod_rule,
+    retiring,
+    skips,
+)
+from trimtab.scheduling.engine import Engine
+from trimtab.scheduling.versions import Version
+from trimtab.testing import cluster, node, pod, workload
+
+
+def test_a_replacement_that_would_preempt_is_refused():
+    state = cluster(retiring("a"), node("b"), workload("web", ["a"], cpu=2, priority=10), pod("low", on="b", cpu=3))
+    made = plan(state, TAINTS, allow_pending=True)
+    assert skips(made) == {"web-0": "WouldPreempt"}
+    assert "default/low" in made.skipped[0].detail
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("ReplicaSet", []), ("StatefulSet", [("web-0", "a")])])
+def test_only_a_replacement_that_races_the_old_pod_can_preempt_beside_it(kind, expected):
+    web = workload("web", ["a"], kind=kind, cpu=3, priority=10)
+    assert moves(plan(cluster(node("a"), node("b"), web, pod("low", on="b", cpu=3)), RESTART)) == expected
+
+
+def test_a_replacement_that_fits_only_once_the_old_pod_is_gone_waits_for_it():
+    state = cluster(node("a"), node("b", cpu=1), workload("web", ["a"], cpu=3))
+    assert moves(plan(state, RESTART)) == [("web-0", "a")]
+
+
+def test_a_pod_is_not_restarted_if_a_pending_pod_would_take_its_place():
+    state = cluster(node("a"), node("b", cpu=1), workload("web", ["a"], cpu=3), pod("waiting", cpu=3))
+    made = plan(state, RESTART)
+    assert skips(made) == {"web-0": "WouldBePending"}
+    assert "default/waiting" in made.skipped[0].detail
+
+
+def test_a_terminating_pod_still_counts_for_affinity():
+    web = workload("web", ["a"], cpu=1, affinity=pod_rule("podAffinity", "web"))
+    made = plan(cluster(node("a"), node("b"), web, pod("bare", on="a", cpu="1500m")), LOW)
+    assert skips(made)["web-0"] == "WouldReturn"
+    assert "while the old pod terminates" in made.skipped[-1].detail
+
+
+def test_room_that_a_move_frees_goes_to_a_stuck_pod_before_a_later_move():
+    tolerant = {"tolerations": [{"operator": "Exists"}]}
+    state = cluster(
+        retiring("a"),
+        node("b"),
+        node("c", cpu=3, taints=["other:NoSchedule"]),
+        workload("first", ["a"], cpu=3),
+        workload("second", ["c"], cpu=3, tolerations=[{"key": "retiring", "operator": "Exists"}]),
+        pod("stuck", cpu=3, nodeSelector={"kubernetes.io/hostname": "a"}, **tolerant),
+    )
+    made = plan(state, TAINTS)
+    assert (moves(made), skips(made)) == ([("first-0", "b")], {"second-0": "WouldBePending"})
+
+
+def test_allow_pending_strands_one_pod_of_a_workload_and_never_for_balance():
+    state = cluster(retiring("a"), node("b", cpu="100m"), workload("web", ["a", "a"], cpu=1))
+    assert moves(plan(state, TAINTS, allow_pending=True)) == [("web-0", None)]
+    assert moves(plan(state, DUPLICATES | LOW | RESTART, allow_pending=True)) == []
+    already = cluster(retiring("a"), node("b", cpu="100m"), workload("web", ["a", None], cpu=1))
+    assert moves(plan(already, TAINTS, allow_pending=True)) == []
+
+
+@pytest.mark.parametrize(
+    ("targets", "scheduler", "minor", "expected"),
+    [
+        (1, "default-scheduler", 34, "exact"),
+        (2, "default-scheduler", 34, "tied"),
+        (2, "trimtab", 34, "exact"),
+        (1, "default-scheduler", 99, "estimated"),
+        (150, "default-scheduler", 34, "estimated"),
+        (150, "trimtab", 34, "exact"),
+    ],
+)
+def test_confidence(targets, scheduler, minor, expected):
+    state = cluster(
+        retiring("a"), [node(f"n{n}") for n in range(targets)], workload("web", ["a"], schedulerName=scheduler)
+    )
+    (move,) = plan(state, TAINTS, engine=Engine(None, Version(minor))).moves
+    assert move.confidence == expected
+
+
+def test_a_tie_with_the_pods_own_node_is_refused():
+    state = cluster(
+        node("a"), node("b"), workload("web", ["a"], cpu=2), pod("x", on="a", cpu="500m"), pod("y", on="b", cpu="500m")
+    )
+    configured = {"LowNodeUtilization": {"thresholds": {"cpu": 20}, "targetThresholds": {"cpu": 50}}}
+    assert plan(state, configured).moves == ()
+    twins = cluster(node("a"), node("b"), workload("web", ["a", "a"], kind="StatefulSet", topologySpreadConstraints=[]))
+    flat = engine_with(profiles=[{"plugins": {"score": {"disabled": [{"name": "*"}]}}}])
+    assert set(skips(plan(twins, DUPLICATES, engine=flat)).values()) == {"LandingUncertain"}
+
+
+def test_a_good_node_that_sampling_could_overlook_is_not_counted_on():
+    busy = [[node(f"n{n:03}"), pod(f"p{n}", on=f"n{n:03}", cpu=2)] for n in range(1, 300)]
+    state = cluster(
+        node("n000"), workload("web", ["n000"], cpu=1), pod("p0", on="n000", cpu="1500m"), busy, node("new")
+    )
+    assert skips(plan(state, LOW))["web-0"] == "LandingUncertain"
+    assert moves(plan(state, LOW, engine=engine_with(percentageOfNodesToScore=100))) == [("web-0", "new")]
+
+
+@pytest.mark.parametrize(
+    ("fields", "config"),
+    [
+        ({"schedulerName": "elsewhere"}, {}),
+        ({"resourceClaims": [{"name": "gpu", "resourceClaimName": "gpu"}]}, {}),
+        ({"schedulingGates": [{"name": "quota"}]}, {}),
+        ({}, {"extenders": [{"urlPrefix": "http://extender.invalid", "filterVerb": "filter"}]}),
+        ({}, {"profiles": [{"plugins": {"multiPoint": {"enabled": [{"name": "Coscheduling"}]}}}]}),
+    ],
+)
+def test_an_unpredictable_landing_needs_allow_unverified(fields, config):
+    state, engine = cluster(retiring("a"), node("b"), workload("web", ["a"], **fields)), engine_with(**config)
+    assert skips(plan(state, TAINTS, engine=engine)) == {"web-0": "Unverified"}
+    (move,) = plan(state, TAINTS, engine=engine, allow_unverified=True).moves
+    assert (move.to, move.confidence) == (None, "unverified")

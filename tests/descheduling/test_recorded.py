@@ -1,0 +1,88 @@
+"""Plans on the three recorded clusters, against what descheduler 0.36.0 did there."""
+
+import gzip
+import json
+from datetime import UTC, datetime
+from functools import cache
+
+import pytest
+
+from tests.descheduling.plans import DATA
+from trimtab.cluster.loading import load_dumps
+from trimtab.descheduling.disorder import measure
+from trimtab.descheduling.inputs import PlanOptions
+from trimtab.descheduling.outcome import apply_plan
+from trimtab.descheduling.plan import Plan
+from trimtab.descheduling.planning import make_plan
+from trimtab.descheduling.policy import load_policy
+from trimtab.descheduling.waves import next_wave
+from trimtab.scheduling.config import load_scheduler_config
+from trimtab.scheduling.engine import Engine
+
+RECORDED = DATA / "conformance"
+CLUSTERS = ("cluster-1", "cluster-2", "cluster-3")
+NOW = datetime(2030, 1, 1, tzinfo=UTC)
+ENGINE = Engine(load_scheduler_config(str(RECORDED / "scheduler-config.yaml")))
+USUAL = load_policy(RECORDED / "policies" / "usual-nodefit.yaml")
+
+
+@cache
+def recorded(name):
+    return load_dumps([str(RECORDED / name / "cluster.json.gz")])
+
+
+def upstream_runs(cluster, policy):
+    return [
+        set(run) for run in json.loads(gzip.decompress((RECORDED / cluster / "evictions.json.gz").read_bytes()))[policy]
+    ]
+
+
+@pytest.mark.parametrize("path", sorted((RECORDED / "policies").iterdir()), ids=lambda path: path.stem)
+def test_no_verify_picks_what_upstream_picks(path):
+    runs = {cluster: upstream_runs(cluster, path.stem) for cluster in CLUSTERS}
+    repeatable = all(first == second == third for first, second, third in runs.values())
+    for cluster, upstream in runs.items():
+        plan = make_plan(recorded(cluster), load_policy(path), ENGINE, NOW, PlanOptions(verify=False))
+        picked = {move.pod for move in plan.moves}
+        if repeatable:
+            assert picked == upstream[0]
+        else:
+            assert len(picked) == pytest.approx(sum(map(len, upstream)) / 3, rel=0.15)
+
+
+def test_disorder_agrees_with_the_figures_measured_on_a_real_control_plane():
+    violations, duplicates, excess = map(sum, zip(*(measure(recorded(name)) for name in CLUSTERS), strict=True))
+    assert (violations, duplicates, int(excess)) == (50, 130, 1032)
+
+
+def test_five_cycles_remove_nine_tenths_of_what_upstream_does_with_half_its_evictions():
+    evictions, left = [0] * 5, []
+    for name in CLUSTERS:
+        cluster = recorded(name).snapshot()
+        for cycle in range(5):
+            plan = make_plan(cluster, USUAL, ENGINE, NOW)
+            assert all(move.to not in (None, move.source) for move in plan.moves)
+            apply_plan(plan, cluster, ENGINE, NOW)
+            evictions[cycle] += len(plan.moves)
+        assert not cluster.waiting
+        left.append(measure(cluster))
+    violations, duplicates, excess = map(sum, zip(*left, strict=True))
+    assert sum(evictions) <= 510 / 2
+    assert evictions[3:] == [0, 0]
+    assert violations <= 50 - 0.9 * (50 - 1)
+    assert duplicates <= 130 - 0.9 * (130 - 107)
+    assert excess <= 1032 - 0.9 * (1032 - 486)
+
+
+def test_waves_carry_out_most_of_a_plan_in_few_steps():
+    cluster = recorded("cluster-2").snapshot()
+    planned = remaining = make_plan(cluster, USUAL, ENGINE, NOW).moves
+    sizes = []
+    while (wave := next_wave(remaining, cluster, ENGINE, NOW, limit=6)).moves:
+        assert len({move.owner_uid for move in wave.moves}) == len(wave.moves)
+        apply_plan(Plan(wave.moves), cluster, ENGINE, NOW)
+        sizes.append(len(wave.moves))
+        remaining = wave.waiting
+    assert sum(sizes) + len(wave.refused) == len(planned)
+    assert sum(sizes) >= 0.75 * len(planned)
+    assert len(sizes) <= len(planned) / 2
