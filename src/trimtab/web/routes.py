@@ -22,7 +22,7 @@ _MOST_AUDITS = 500
 class _Question(msgspec.Struct, forbid_unknown_fields=True):
     edits: dict[str, float] = msgspec.field(default_factory=dict)
     pod: str = ""
-    cycles: Annotated[int, msgspec.Meta(ge=1, le=50)] = 10
+    cycles: Annotated[int, msgspec.Meta(ge=1, le=50)] = 5
 
 
 class SceneRoutes:

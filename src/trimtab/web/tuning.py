@@ -1,7 +1,6 @@
 """The sliders. An edit is written into the configuration's own document, which is then read as any file would be."""
 
 import copy
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -10,10 +9,10 @@ import msgspec
 from trimtab.descheduling import registry as strategies
 from trimtab.descheduling.policy import Policy, parse_policy
 from trimtab.errors import InputError
-from trimtab.formats.yaml import dump
 from trimtab.scheduling import registry as scheduling
 from trimtab.scheduling.config import parse_scheduler_config
 from trimtab.scheduling.engine import Engine
+from trimtab.web.redaction import redacted_yaml
 
 Edits = Mapping[str, float]
 """A slider's id to its value. The browser sends them with each request, so one visitor's never reach another."""
@@ -25,7 +24,6 @@ _MEANINGS = {  # by strategy's field, and whether it is a deviation
     ("thresholds", True): "points under average",
     ("targetThresholds", True): "points over average",
 }
-_URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@|(?<=[?&])[^\s'\"]+")
 
 
 class Slider(msgspec.Struct, frozen=True):
@@ -58,8 +56,8 @@ class Tuned(NamedTuple):
 
     def yaml(self) -> dict[str, str | None]:
         return {
-            "scheduler": _shown(self.engine.config.document),
-            "policy": _shown(self.policy.document) if self.policy else None,
+            "scheduler": redacted_yaml(self.engine.config.document),
+            "policy": redacted_yaml(self.policy.document) if self.policy else None,
         }
 
 
@@ -124,22 +122,3 @@ def _with_thresholds(policy: Policy, edits: Edits) -> Policy:
     points = (point for p in policy.profiles for point in (p.deschedule, p.balance, p.filter, p.pre_eviction_filter))
     used = {each.plugin.name: each.plugin for point in points for each in point}
     return parse_policy(document, {**strategies.PLUGINS, **used})
-
-
-def _shown(document: Mapping[str, Any]) -> str:
-    return dump([_without_secrets(document)])
-
-
-def _without_secrets(value: Any, field: str = "") -> Any:
-    """An extender's private key, a password in a URL and a plugin's token must not reach the browser."""
-    if isinstance(value, Mapping):
-        return {key: _without_secrets(each, str(key)) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_without_secrets(each, field) for each in value]
-    if not isinstance(value, str):
-        return value
-    if field.lower().endswith(("keydata", "token", "password", "secret", "apikey")):
-        return "REDACTED"
-    if "://" in value:
-        return _URL_CREDENTIALS.sub(lambda found: "REDACTED@" if found[0].endswith("@") else "REDACTED", value)
-    return value

@@ -14,6 +14,7 @@ from trimtab.errors import InputError, TrimtabError
 from trimtab.live.descheduler.usage import read_usage
 from trimtab.live.lifecycle import in_thread
 from trimtab.scheduling.engine import Engine
+from trimtab.simulation.cycles import simulate
 from trimtab.web.documents.plans import plan_document
 from trimtab.web.scene import Scene
 from trimtab.web.tuning import Edits, Tuned
@@ -26,6 +27,16 @@ Wanted = Callable[[], bool]
 
 class Abandoned(TrimtabError):
     """Nobody waits for the answer any more."""
+
+
+def _checkpoint(wanted: Wanted) -> Callable[..., None]:
+    """A progress callback that ends the work once nobody waits for it."""
+
+    def check(*_: str) -> None:
+        if not wanted():
+            raise Abandoned("the request was withdrawn")
+
+    return check
 
 
 class Worker:
@@ -45,13 +56,9 @@ class Worker:
         engine, policy = self._with_policy(edits)
         usage, problems = await self._usage(policy)
 
-        def go_on(*_: str) -> None:
-            if not wanted():
-                raise Abandoned("the request was withdrawn")
-
         def work(cluster: Cluster) -> dict[str, Any]:
             now = self.scene.time()
-            plan = make_plan(cluster, policy, engine, now, self.scene.options, Cycle(usage=usage), go_on)
+            plan = make_plan(cluster, policy, engine, now, self.scene.options, Cycle(usage=usage), _checkpoint(wanted))
             return plan_document(plan, cluster, engine, now) | {"warnings": [*problems, *plan.warnings]}
 
         return await self._answer(("plan", frozenset(edits.items()), repr(usage)), work, wanted)
@@ -59,7 +66,13 @@ class Worker:
     async def simulation(self, edits: Edits, cycles: int, wanted: Wanted) -> bytes:
         if self.scene.simulation is not None:
             return msgspec.json.encode(self.scene.simulation)
-        raise InputError("no simulation")
+        engine, policy = self._with_policy(edits)
+
+        def work(cluster: Cluster) -> dict[str, Any]:
+            now, options = self.scene.time(), self.scene.options
+            return simulate(cluster, policy, engine, now, cycles, options, progress=_checkpoint(wanted)).to_document()
+
+        return await self._answer(("simulation", frozenset(edits.items()), cycles), work, wanted)
 
     def _with_policy(self, edits: Edits) -> tuple[Engine, Policy]:
         engine, policy = self.original.edited(edits)
@@ -75,8 +88,7 @@ class Worker:
         if known := self._answers.get((self.revision, question)):
             return known
         async with self._turn:
-            if not wanted():
-                raise Abandoned("the request was withdrawn")
+            _checkpoint(wanted)()
             revision, cluster = await self._private_copy()
             if (revision, question) not in self._answers:
                 self._answers[revision, question] = await in_thread(lambda: msgspec.json.encode(work(cluster)))

@@ -1,5 +1,91 @@
-import { h } from "./dom.js";
+// The same policy for several cycles: as upstream would run it, and as trimtab would.
 
-export function simulationView() {
-  return { element: h("div"), refresh() {} };
+import { columnChart } from "./chart.js";
+import { card, fill, h, segmented, table } from "./dom.js";
+import { count, highest, number } from "./format.js";
+import { latest } from "./http.js";
+
+const SIDES = ["upstream", "trimtab"];
+const CYCLES = [3, 5, 10, 20];
+const MOST_LOOPS = 12;
+
+// Each measure: its name, what it counts, and how to read it from a run or from one of its cycles.
+const COSTS = [
+  ["Evictions", "in all", (run) => run.evictions],
+  ["Came back", "to the node they left", (run) => run.returned],
+  ["Stranded", "Pending at the end", (run) => run.stranded],
+  ["Looping workloads", "replacements evicted again", (run) => run.loops.length],
+];
+const DISORDER = [
+  ["Rule violations", "violations"],
+  ["Duplicates", "duplicates"],
+  ["Excess load", "excess"],
+];
+
+export function simulationView(session) {
+  const [controls, body] = [h("div.bar"), h("div.stack")];
+  const nextSignal = latest();
+  let cycles = 5;
+
+  function drawControls(busy) {
+    const choice = segmented("Cycles", CYCLES.map((each) => [each, `${each} cycles`]), cycles, (each) => ((cycles = each), refresh()));
+    const status = busy ? h("span.working", "Simulating") : "Both sides run the same policy in the engine, from the same cluster. Nothing is evicted.";
+    fill(controls, h("span.quiet", { role: "status" }, status), !session.scene.simulated && choice);
+  }
+
+  async function refresh() {
+    const signal = nextSignal();
+    drawControls(true);
+    await session.attempt("simulation", async () => fill(body, comparison(await session.source.simulation(cycles, session.edits, signal))));
+    if (!signal.aborted) drawControls(false);
+  }
+
+  return { element: h("div.stack.simulation", controls, body), refresh, leave: nextSignal };
+}
+
+function comparison(simulation) {
+  const runs = SIDES.map((side) => simulation[side]);
+  const cost = ([name, remark, read]) => versus(name, remark, runs.map(read));
+  const left = ([name, field]) => versus(name, `${number(simulation.before[field])} at the start`, runs.map((run) => run.disorder[field]), simulation.before[field]);
+  return [
+    simulation.warnings.map((text) => h("p.caution", text)),
+    card(["What it costs", h("span.quiet", `over ${count(runs[0].cycles.length, "cycle")}`)], h("div.measures", COSTS.map(cost))),
+    h("div.pair", card("Evictions in each cycle", perCycle(runs)), card(["Disorder left", h("span.quiet", "less is better")], DISORDER.map(left))),
+    h("div.pair", SIDES.map((side) => loops(side, simulation[side].loops))),
+    simulation.notes.map((text) => h("p.quiet", text)),
+  ];
+}
+
+function versus(name, remark, values, scale = 0) {
+  const most = highest([scale, ...values]) || 1;
+  const row = (side, at) => [
+    h("span.quiet", side),
+    h("span.track", h(`i.${side}`, { vars: { value: `${(values[at] / most) * 100}%` } })),
+    h("strong.figure", number(values[at])),
+  ];
+  return h("div.versus", h("h3", name, " ", h("span.quiet.small", remark)), SIDES.map(row));
+}
+
+function perCycle(runs) {
+  const column = (bar) => (_, index) => {
+    const counts = runs.map((run) => run.cycles[index].evictions);
+    const label = `Cycle ${index + 1}: ${SIDES.map((side, at) => `${side} ${counts[at]}`).join(", ")}`;
+    const bars = SIDES.map((side, at) => bar(side, counts[at], runs[0].cycles.length <= 10 && number(counts[at])));
+    return h("div.column", { role: "img", title: label, "aria-label": label }, bars, h("span", `${index + 1}`));
+  };
+  const most = highest(runs.flatMap((run) => run.cycles.map((cycle) => cycle.evictions)));
+  return [
+    columnChart("Evictions in each cycle", most, (bar) => runs[0].cycles.map(column(bar))),
+    h("div.legend", SIDES.map((side) => h("span", h(`i.swatch.${side}`), side))),
+  ];
+}
+
+function loops(side, found) {
+  const row = (loop) => [h("span.name", loop.workload), number(loop.evictions), number(loop.again), h("span.quiet.small", loop.strategies.join(", "))];
+  const rows = (some) => table(["Workload", "Evictions", "Again", "By"], some.map(row));
+  return card(
+    `Workloads that loop under ${side}`,
+    found.length ? rows(found.slice(0, MOST_LOOPS)) : h("p.quiet", "None: no replacement was evicted in its turn."),
+    found.length > MOST_LOOPS && h("details", h("summary", `${number(found.length - MOST_LOOPS)} more`), rows(found.slice(MOST_LOOPS))),
+  );
 }

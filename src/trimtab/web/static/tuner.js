@@ -30,7 +30,7 @@ export function tuner(session, onAccepted) {
   }
 
   function row({ id, label, value, most, unit }) {
-    const reading = h("output", `${value}${unit}`);
+    const reading = h("b", `${value}${unit}`);
     const step = Number.isInteger(value) ? 1 : "any";
     const element = h("label.slider", h("span", label), reading, h("input", { type: "range", "aria-label": label, min: 0, max: most, step, value, oninput }));
     function oninput({ target }) {

@@ -1,0 +1,82 @@
+import re
+from pathlib import Path
+
+import pytest
+from playwright.async_api import expect
+
+from lab.controlplane import wait_for
+from lab.controlplane.relay import Relay
+from tests.web.scenes import scene
+from trimtab.testing import node, pod
+from trimtab.web.vote.plugin import VOTES
+
+pytestmark = [pytest.mark.browser, pytest.mark.asyncio(loop_scope="session")]
+
+SCHEDULER_CONFIG = Path(__file__).parents[3] / "examples/vote/scheduler.yaml"
+
+
+async def vote(presenter, visit, *choices):
+    """Each choice is made in a browser context of its own, with its own cookies."""
+    link, phones = await presenter.locator(".invitation a").get_attribute("href"), []
+    for choice in choices:
+        phones.append(await visit(link))
+        await phones[-1].get_by_role("button", name=choice).click()
+        await expect(phones[-1].get_by_role("status")).to_have_text(f"You chose {choice}.")
+    await expect(presenter.locator(".vote")).to_contain_text(f"{len(choices)} vote")
+    return phones
+
+
+async def test_two_browsers_vote_and_the_pod_lands_on_the_most_chosen_node_that_fits(show, visit):
+    presenter = await show(scene(view="vote"))
+    first, second = await vote(presenter, visit, "tainted", "idle")
+    await second.get_by_role("button", name="busy").click()
+    await expect(first.locator("button b")).to_have_text(["1", "0", "1"])
+    await expect(presenter.locator(".candidate.unfit")).to_contain_text("untolerated taint")
+    assert await presenter.locator("img.code").evaluate("image => image.decode().then(() => image.naturalWidth)")
+    await presenter.get_by_role("button", name="Deploy a pod").click()
+    await expect(presenter.locator(".landing")).to_have_text("default/audience-1 landed on busy")
+    await expect(first.get_by_role("status")).to_have_text("The pod landed on busy.")
+    await presenter.get_by_role("button", name="New round").click()
+    await expect(first.get_by_role("status")).to_have_text("Tap a node.")
+
+
+def start_ui(plane, kubeconfig, *flags):
+    ui = plane.trimtab("ui", "--kubeconfig", kubeconfig, "--port=0", *flags)
+    return ui, ui.wait_until(lambda: re.search(r"The page is at (\S+)", ui.log()), "the page")[1]
+
+
+async def test_on_a_real_cluster_trimtab_scheduler_follows_the_vote(plane, visit):
+    plane.load([node("busy"), node("idle"), node("tiny", cpu="100m"), pod("big", on="busy", cpu=3)])
+    plane.start_controllers()
+    flags = ("--config", SCHEDULER_CONFIG, "--kubeconfig", plane.kubeconfig, "--leader-elect=false", "--secure-port=0")
+    plane.trimtab("scheduler", *flags)
+    ui, link = start_ui(plane, plane.kubeconfig, "--vote-live")
+    presenter = await visit(f"{link}#view=vote")
+    await vote(presenter, visit, "tiny", "busy")
+    await presenter.get_by_role("button", name="Deploy a pod").click()
+    await expect(presenter.locator(".landing")).to_contain_text("landed on busy")
+    assert [each["spec"]["nodeName"] for each in plane.api.list("Pod", labels="trimtab.io/vote")] == ["busy"]
+
+    plane.load([pod("by-kubectl", cpu="200m", schedulerName="trimtab")])
+    assert wait_for(lambda: plane.api.get("Pod", "default/by-kubectl")["spec"].get("nodeName")) == "busy"
+
+    assert ui.stop() == 0
+    assert not plane.api.list("Deployment")
+    assert not any(VOTES in each["metadata"].get("annotations", {}) for each in plane.api.list("Node"))
+
+
+async def test_without_the_flag_the_page_follows_a_live_cluster_and_only_reads(plane, visit):
+    plane.load([node("busy"), node("idle"), pod("big", on="busy", cpu=3)])
+    relay = Relay(plane)
+    with relay:
+        ui, link = start_ui(plane, relay.kubeconfig, "--vote")
+        page = await visit(link)
+        await expect(page.locator('[data-node="idle"]')).to_contain_text("0%")
+        plane.load([pod("new", on="idle", cpu=1)])
+        await expect(page.locator('[data-node="idle"]')).to_contain_text("25%")
+        await page.get_by_role("link", name="Vote").click()
+        await vote(page, visit, "busy")
+        await page.get_by_role("button", name="Deploy a pod").click()
+        await expect(page.locator(".landing")).to_contain_text("landed on busy")
+        assert ui.stop() == 0
+    assert {request.split()[0] for request in relay.requests} == {"GET"}
