@@ -19,6 +19,12 @@ def snapshot(*arguments):
     return CliRunner().invoke(app, ["snapshot", *map(str, arguments)])
 
 
+def plan(*source):
+    policy = DUMP.parents[1] / "policies/node-taints.yaml"
+    result = CliRunner().invoke(app, ["plan", "-o", "json", *map(str, ("--policy-config-file", policy, *source))])
+    return json.loads(result.stdout)["moves"]
+
+
 def lister(plane):
     """A kubeconfig whose only right is to list."""
     rules = [{"apiGroups": [kind.group], "resources": [kind.plural], "verbs": ["list"]} for kind in KINDS.values()]
@@ -45,6 +51,8 @@ def test_a_snapshot_reads_back_as_the_live_cluster(plane, tmp_path):
     assert comparable(load_dumps([str(file)])) == comparable(live)
     about = json.loads(gzip.decompress(file.read_bytes()))["trimtabSnapshot"]
     assert (about["version"], about["serverVersion"]) == (1, version)
+    plans = [plan("-f", file), plan("--kubeconfig", kubeconfig)]
+    assert plans[0] == plans[1] != []
 
 
 def test_secrets_are_left_out_of_pods_and_templates(plane):

@@ -1,10 +1,16 @@
 """`trimtab descheduler` as a process, with real controllers and a real scheduler."""
 
+import asyncio
 import json
+from datetime import UTC, datetime
 from pathlib import Path
 
 from lab.controlplane import free_port, read_objects, wait_for
 from tests.live.descheduler.scene import TAINTS, policy
+from trimtab.live.descheduler import applier
+from trimtab.live.descheduler.program import Descheduler
+from trimtab.live.descheduler.settings import Settings
+from trimtab.live.server import Serving
 from trimtab.testing import budget, node, workload
 
 ADD_ON = Path(__file__).parents[3] / "deploy/descheduler-addon-role.yaml"
@@ -137,3 +143,33 @@ def test_an_unreachable_server_is_one_line(plane, scene):
     url = f"https://127.0.0.1:{free_port()}"
     log = scene.run_once(kubeconfig=plane.write_kubeconfig({}, {"server": url}), code=1)
     assert log == f"error: cannot reach the API server at {url}: Connection refused\n"
+
+
+def test_a_change_hidden_by_a_stalled_watch_still_stops_the_eviction(plane, scene, relay, monkeypatch):
+    monkeypatch.setattr(applier, "FRESH_SECONDS", 0)
+    scene.tainted(1)
+
+    def untaint_unseen(request):
+        if "/configmaps/" in request:  # The cycle has begun, and is about to plan.
+            stalled = set(relay.requests[:-1])
+            relay.stalls = lambda each: each in stalled and "timeoutSeconds=1&" not in each
+            plane.api.patch("Node", "old", {"spec": {"taints": None}})
+
+    relay.before = untaint_unseen
+    settings = Settings(str(scene.policy_file), Serving("127.0.0.1", 0), str(relay.kubeconfig))
+    asyncio.run(Descheduler(settings).run())
+    assert scene.ready_on("old") == 1
+
+
+def test_without_verifying_it_evicts_in_a_row_and_waits_for_nothing(scene):
+    scene.tainted(3)
+    assert "totalEvicted=3" in scene.run_once("--no-verify")
+    assert scene.staying_on("old") == []
+
+
+def test_outside_its_schedule_it_evicts_nothing(scene):
+    scene.tainted(1)
+    process = scene.start(f"--schedule=0 {(datetime.now(UTC).hour + 12) % 24} * * *")
+    process.wait_for_log("Waiting for the schedule")
+    assert process.stop() == 0
+    assert scene.ready_on("old") == 1

@@ -72,8 +72,9 @@ class Applier:
         self._mirror, self._reporter = services.mirror, services.reporter
         self._cluster = services.mirror.cluster
 
-    async def confirm_view(self, max_age: float = FRESH_SECONDS) -> None:
-        """Sits out an outage for as long as the cycle has left."""
+    async def confirm_view(self, anew: bool = False) -> None:
+        """Sits out an outage for as long as the cycle has left. With `anew`, no earlier proof will do."""
+        max_age = 0 if anew else FRESH_SECONDS
         try:
             await asyncio.wait_for(self._mirror.confirm(max_age), max(self._progress.seconds_left, _PATIENCE_SECONDS))
         except TimeoutError:
@@ -98,7 +99,7 @@ class Applier:
                     if goal.awaits and not await self._await_binding(goal.awaits, wave.moves):
                         return
                     if await holds.release():
-                        await self.confirm_view(max_age=0)
+                        await self.confirm_view(anew=True)
         finally:
             await holds.release()
 
@@ -197,7 +198,7 @@ class Applier:
         return True
 
     async def _went_through(self, move: Move) -> bool:
-        await self.confirm_view(max_age=0)
+        await self.confirm_view(anew=True)
         pod = self._cluster.pods.get(move.pod)
         return pod is None or pod.uid != move.uid or pod.terminating
 
@@ -218,7 +219,7 @@ class Applier:
 
         await flights.wait(settled, self._services.settings.recovery_timeout)
         if not settled():
-            await self.confirm_view(max_age=0)  # Blame no workload for our own blindness.
+            await self.confirm_view(anew=True)  # Blame no workload for our own blindness.
         for flight in flights.all:
             self._conclude(flight)
         await self._services.backoff.save(datetime.now(UTC))
