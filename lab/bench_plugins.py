@@ -53,12 +53,14 @@ def measure(cluster: Cluster, pods: int, rounds: int) -> dict[str, Any]:
     gc.collect()
     gc.freeze()
     times = [{name: _milliseconds(engine, waiting, cluster) for name, engine in engines.items()} for _ in range(rounds)]
+    fastest = {name: min(each[name] for each in times) for name in names}  # for a machine that is not quiet
     return {
         "nodes": len(cluster.nodes),
         "pods": len(cluster.pods),
         "feasibleNodes": len(engines[""].decide(waiting[0], cluster).feasible_nodes),
         "defaultProfileMs": round(median(each[""] for each in times), 3),
         "addedMs": {name: round(median(each[name] - each[""] for each in times), 3) for name in names[1:]},
+        "addedMsInFastestRounds": {name: round(fastest[name] - fastest[""], 3) for name in names[1:]},
     }
 
 
@@ -103,8 +105,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nodes", type=int, default=5000)
     parser.add_argument("--dump", help="a cluster written by lab.generate, to save making one")
-    parser.add_argument("--pods", type=int, default=300, help="decisions in a round")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--pods", type=int, default=100, help="decisions in a round")
+    parser.add_argument("--rounds", type=int, default=21)
     given = parser.parse_args(arguments)
     cluster = load_dump(given.dump) if given.dump else generate(given.nodes).cluster()
     print(json.dumps(measure(cluster, given.pods, given.rounds), indent=2))

@@ -86,10 +86,11 @@ def _policy(given: _Document | None, plugins: Plugins) -> Policy:
 
 
 def _engine(cluster: Cluster, given: _Document | None, plugins: Plugins, version: str | None) -> Engine:
+    config = None
     if isinstance(given, Mapping):
         config = parse_scheduler_config(plain(dict(given)), plugins.scheduling)
-    else:
-        config = None if given is None else load_scheduler_config(os.fspath(given), plugins.scheduling)
+    elif given is not None:
+        config = load_scheduler_config(os.fspath(given), plugins.scheduling)
     return Engine(config, choose_version(version, None, cluster))
 
 

@@ -27,7 +27,7 @@ from trimtab.objects.pod import Pod
 _LOOK_AHEAD = 15  # nodes that are kept clear, and perhaps held, while an earlier one is emptied
 
 
-class Args(Spec, frozen=True):
+class ConsolidateArgs(Spec, frozen=True):
     thresholds: dict[str, float] = field(default_factory=lambda: {"cpu": 50, "memory": 50})
     target_thresholds: dict[str, float] = field(default_factory=dict)
     max_nodes: Annotated[int, Meta(ge=1)] | None = None
@@ -68,8 +68,8 @@ class Emptying(Goal):
 class Consolidate(Strategy):
     """Empties underused nodes, each wholly or not at all, onto nodes that stay in use."""
 
-    Args = Args
-    args: Args
+    Args = ConsolidateArgs
+    args: ConsolidateArgs
 
     def prepare(self, planner: Planner) -> Iterator[Guard]:
         yield Guard(Rank.PACKING, "the number of nodes in use", lambda _, cluster: _in_use(cluster))

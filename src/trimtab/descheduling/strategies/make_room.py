@@ -27,7 +27,7 @@ _FRUITLESS_SEARCHES = 20
 _FINAL = {Code.BACKING_OFF, Code.JOB, Code.NODE_FIT, Code.NOT_REPLACED, Code.UNSETTLED, Code.UNVERIFIED}
 
 
-class Args(ScopedArgs, frozen=True):
+class MakeRoomArgs(ScopedArgs, frozen=True):
     """`namespaces` and `labelSelector` choose the Pending pods."""
 
     max_moves: Annotated[int, Meta(ge=1, le=16)] = 4
@@ -71,8 +71,8 @@ class RoomFor(Goal):
 class MakeRoom(Strategy):
     """Moves the fewest pods off one node that let a Pending pod fit there."""
 
-    Args = Args
-    args: Args
+    Args = MakeRoomArgs
+    args: MakeRoomArgs
 
     def prepare(self, planner: Planner) -> Iterable[Guard]:
         self._queue = planner.engine.queue(planner.cluster)  # without the pods that this plan's own moves strand

@@ -17,7 +17,7 @@ from trimtab.scheduling.plugins.storage_locality import StorageLocality
 from trimtab.scheduling.replicas.locator import Located, Locator, LocatorArgs, seeks_data
 
 
-class Args(LocatorArgs, frozen=True):
+class MoveToDataArgs(LocatorArgs, frozen=True):
     namespaces: Names = Names()
     label_selector: LabelSelector | None = None
 
@@ -42,11 +42,11 @@ class Nearer(Goal):
 class MoveToData(Strategy):
     """Moves a pod nearer to the replicas of its volumes."""
 
-    Args = Args
-    args: Args
-    kinds = Locator(Args()).kinds
+    Args = MoveToDataArgs
+    args: MoveToDataArgs
+    kinds = Locator(MoveToDataArgs()).kinds
 
-    def __init__(self, args: Args) -> None:
+    def __init__(self, args: MoveToDataArgs) -> None:
         super().__init__(args)
         self._locator = Locator(args)
         self._in_scope = ScopedArgs(args.namespaces, args.label_selector).scope()

@@ -13,19 +13,19 @@ from trimtab.scheduling.replicas.locator import LOCAL_ONLY, Locator, LocatorArgs
 from trimtab.scheduling.versions import Version
 
 
-class Args(LocatorArgs, frozen=True):
+class StorageLocalityArgs(LocatorArgs, frozen=True):
     local_only: bool = False
 
 
 class StorageLocality(Plugin):
     """Prefers nodes with a replica of the pod's volumes, then their rack, zone and region."""
 
-    Args = Args
-    args: Args
-    kinds = Locator(Args()).kinds
+    Args = StorageLocalityArgs
+    args: StorageLocalityArgs
+    kinds = Locator(StorageLocalityArgs()).kinds
     node_only = True
 
-    def __init__(self, args: Args | None = None, version: Version | None = None) -> None:
+    def __init__(self, args: StorageLocalityArgs | None = None, version: Version | None = None) -> None:
         super().__init__(args, version)
         self._locator = Locator(self.args)
         self.kinds = self._locator.kinds
