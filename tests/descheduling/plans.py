@@ -46,7 +46,8 @@ def engine_with(**fields):
 
 def packing_engine():
     fit = {"name": "NodeResourcesFit", "args": {"scoringStrategy": {"type": "MostAllocated"}}}
-    return engine_with(profiles=[{"schedulerName": "default-scheduler", "pluginConfig": [fit]}])
+    unbalanced = {"score": {"disabled": [{"name": "NodeResourcesBalancedAllocation"}]}}
+    return engine_with(profiles=[{"schedulerName": "default-scheduler", "plugins": unbalanced, "pluginConfig": [fit]}])
 
 
 def moves(made):
