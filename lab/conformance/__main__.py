@@ -23,7 +23,7 @@ def main() -> int:
     coverage, differences = Coverage(), list[Difference]()
     os.environ.setdefault("GOGC", "400")  # the Go programs trade memory for time
     with ControlPlane(options.version, ["--enable-priority-and-fairness=false"]) as plane:
-        reference = Reference(plane, options.version)
+        reference = Reference(plane)
         for seed, done in enumerate(range(0, options.decisions, _PROBES_PER_CLUSTER), options.seed):
             probes = min(_PROBES_PER_CLUSTER, options.decisions - done)
             case = generate(seed, probes, resizes=version_of(reference).minor >= 33)  # older kubelets report none

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from lab import programs
 from lab.conformance.case import Answer, Case
 from lab.conformance.transcript import VERBOSITY, Transcript
 from lab.controlplane import ControlPlane, Object, Process, key_of, wait_for
@@ -52,8 +51,8 @@ class Observation(NamedTuple):
 
 
 class Reference:
-    def __init__(self, plane: ControlPlane, version: str = programs.DEFAULT_VERSION) -> None:
-        self._plane, self._api, self.version = plane, plane.api, version
+    def __init__(self, plane: ControlPlane) -> None:
+        self._plane, self._api, self.version = plane, plane.api, plane.version
 
     def observe(self, case: Case) -> Observation:
         self._plane.reset()
@@ -110,7 +109,7 @@ class Reference:
         gates = "" if self.version.startswith("1.32.") else "SchedulerPopFromBackoffQ=false,"
         return self._plane.run(
             [
-                programs.find("kube-scheduler", self.version),
+                self._plane.program("kube-scheduler"),
                 f"--config={self._plane.write('scheduler', case.config | settings)}",
                 f"--feature-gates={gates}SchedulerAsyncPreemption=false",
                 f"--vmodule={VERBOSITY}",

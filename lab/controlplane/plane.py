@@ -29,6 +29,7 @@ class ControlPlane:
     """Use as `with ControlPlane() as plane`. Everything that it starts listens on loopback and ends with it."""
 
     def __init__(self, version: str = programs.DEFAULT_VERSION, apiserver_flags: Sequence[str] = ()) -> None:
+        self.version = version
         self._programs = {name: programs.find(name, version) for name in programs.CONTROL_PLANE}
         self._apiserver_flags = apiserver_flags
         self.folder = Path(tempfile.mkdtemp(prefix="trimtab-plane-"))
@@ -132,6 +133,9 @@ class ControlPlane:
             self._kubelets.stop()
         self._kubelets = Kubelets(self.api, ready_after, gone_after, starts)
         return self._kubelets
+
+    def program(self, name: str) -> Path:
+        return self._programs[name]
 
     def run(self, command: Sequence[str | Path], env: Mapping[str, str] | None = None) -> Process:
         """Starts any program, to be ended at the next reset."""

@@ -22,9 +22,8 @@ def generate(seed: int, probes: int, *, resizes: bool = True) -> Case:
     storage = Storage(dice, names) if seed % 2 else None
     pods = _Pods(dice, names, storage, crowded=seed % 3 == 0)
     objects = [*_admission(), *_selecting(dice), *(nodes.node(dice, name, untidy) for name in names), *pods.residents()]
-    for each in () if resizes else objects:
-        for field in ("containerStatuses", "initContainerStatuses"):
-            each.get("status", {}).pop(field, None)
+    if not resizes:
+        _drop_resizes(objects)
     configured = [{"schedulerName": "default-scheduler"}, *(profiles.profile(dice, f"p{n}") for n in range(_PROFILES))]
     schedulers = [each["schedulerName"] for each in configured] + ["default-scheduler"] * (_PROFILES // 4)
     offered = [pods.probe(f"probe-{number}", dice.choice(schedulers)) for number in range(probes)]
@@ -41,6 +40,7 @@ class _Pods:
         minutes = dice.sample(range(1000), len(self._nodes) * (6 if self._crowded else 3))
         bound = [self._bound(f"pod-{number}", minute) for number, minute in enumerate(minutes)]
         del bound[0]["status"]["startTime"]
+        _drop_repeated_ports(bound)
         nominated = [self._pod(f"nominated-{number}", rules_share=0.8) for number in range(dice.pick(0, 2, 4))]
         return bound + [each | {"status": {"nominatedNodeName": dice.choice(self._nodes)}} for each in nominated]
 
@@ -86,6 +86,29 @@ class _Pods:
         }
         metadata = {"labels": labels, "ownerReferences": dice.maybe(0.7, [_owner(dice, labels)])}
         return manifest("v1", "Pod", name, namespace, metadata=metadata, spec=present(spec))
+
+
+def _drop_repeated_ports(bound: list[Object]) -> None:
+    """No kubelet runs two pods on the same host port, and kube-scheduler frees such a port when either one goes."""
+    taken = set()
+    for spec in (pod["spec"] for pod in bound):
+        for container in spec["containers"] + spec.get("initContainers", []):
+            for port in container.pop("ports", ()):
+                held = (
+                    spec["nodeName"],
+                    port["containerPort"],
+                    port.get("protocol", "TCP"),
+                    port.get("hostIP", "0.0.0.0"),
+                )
+                if held not in taken:
+                    taken.add(held)
+                    container["ports"] = [port]
+
+
+def _drop_resizes(objects: list[Object]) -> None:
+    for each in objects:
+        for field in ("containerStatuses", "initContainerStatuses"):
+            each.get("status", {}).pop(field, None)
 
 
 def _owner(dice: Dice, labels: Object) -> Object:

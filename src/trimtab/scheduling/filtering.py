@@ -98,7 +98,10 @@ class FilterChain:
             candidates = candidates | cluster.node_labels.named([pod.nominated_node])
         outcome = self.run(pod, cluster, candidates)
         if narrowing:
-            reason = f"node(s) didn't satisfy plugin(s) [{' '.join(sorted(narrowing))}]"
+            # Upstream also blames whichever plugin turned down the nominated node.
+            verdict = outcome.verdict(pod.nominated_node) if pod.nominated_node in outcome.row_of else None
+            blamed = sorted({*narrowing, verdict.plugin} if verdict else narrowing)
+            reason = f"node(s) didn't satisfy plugin(s) [{' '.join(blamed)}]"
             outcome.steps.insert(0, (narrowing[0], [Rejection(~candidates, reason, resolvable=False)]))
         return outcome
 
