@@ -1,4 +1,4 @@
-"""A configuration can hold an extender's private key, a password in a URL or a plugin's token. The browser gets none."""
+"""Keeps an extender's private key, a password in a URL or a plugin's token from the browser."""
 
 import re
 from collections.abc import Mapping

@@ -1,7 +1,7 @@
 """The page's questions. Quick ones are answered on the event loop, where a live cluster cannot change meanwhile."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 from aiohttp import web
@@ -42,7 +42,8 @@ class SceneRoutes:
     async def scenes(self, _: web.Request) -> web.Response:
         documents = []
         for worker in self._workers.values():
-            document: dict[str, Any] = scene_document(worker.scene) | {"sliders": worker.original.sliders()}
+            document = scene_document(worker.scene)
+            document.update(sliders=worker.original.sliders(), revision=worker.revision)
             if worker.scene is self._voting:
                 document["views"].append("vote")
             documents.append(document)
@@ -54,8 +55,7 @@ class SceneRoutes:
         return reply({"revision": worker.revision, "problem": following and following.mirror.problem()})
 
     async def map(self, request: web.Request) -> web.Response:
-        worker = self._worker(request)
-        return reply(map_document(worker.scene.cluster) | {"revision": worker.revision})
+        return reply(map_document(self._worker(request).scene.cluster))
 
     async def node(self, request: web.Request) -> web.Response:
         cluster, name = self._worker(request).scene.cluster, request.query.get("name", "")

@@ -31,6 +31,8 @@ class Scene:
     options: PlanOptions = field(default_factory=PlanOptions)
     explain: str | None = None
     """The pod that the page explains first."""
+    marked: Sequence[str] = ()
+    """Pods that the map picks out, in a scene with no plan."""
     audits: "Sequence[Manifest]" = ()
     archive: Path | None = None
     """Read afresh for each visit, in place of `audits`."""

@@ -23,7 +23,7 @@ async def chromium(program):
 
 @pytest_asyncio.fixture(loop_scope="session")
 async def visit(chromium):
-    """Opens a URL as a new visitor. A script error, a breach of the page's policy or a call elsewhere fails the test."""
+    """Opens a URL as a new visitor. A script error, a CSP violation or a call elsewhere fails the test."""
     faults = []
     async with AsyncExitStack() as stack:
 

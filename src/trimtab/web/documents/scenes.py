@@ -12,6 +12,7 @@ def scene_document(scene: Scene) -> dict[str, Any]:
         "view": scene.first_view,
         "views": scene.views,
         "explain": scene.explain,
+        "marked": list(scene.marked),
         "plans": scene.policy is not None,
         "simulated": scene.simulation is not None,
         "live": scene.following is not None,

@@ -7,11 +7,12 @@ import { scoreBars } from "./scores.js";
 
 export function explanation(decision, session) {
   const { pod, workload, scheduler, priority, labels, preemption, best } = decision;
+  const [, kind, owner] = workload.split("/");
   return [
     h(
       "section.card",
       h("h2.name.large", pod),
-      h("p.quiet", [workload.split("/").slice(1).join(" "), requests(decision.requests), `priority ${number(priority)}`, scheduler].join(" · ")),
+      h("p.quiet", [kind === "Pod" ? "no owner" : `${kind} ${owner}`, requests(decision.requests), `priority ${number(priority)}`, scheduler].join(" · ")),
       h("p.verdict", verdict(decision, session)),
       inThePlan(pod, session),
       decision.heldBack && h("p.caution", `It is not in the queue yet: ${decision.heldBack}`),

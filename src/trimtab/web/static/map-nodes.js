@@ -40,13 +40,13 @@ export function meter(value = 0, other = value) {
   return h(`span.meter.${heat(value)}.${other === value ? "" : "shifts"}`, { vars });
 }
 
-function pods(node, { plan, after }) {
+function pods(node, { plan, after, marked }) {
   const square = (kind, pod, remark) => h(`i.pod.${kind}`, { "data-pod": pod, title: remark ? `${pod}\n${remark}` : pod });
   const moving = (here) => (move) => square(here ? "here" : "away", move.pod, `${move.from} → ${move.to ?? "no node"}: ${move.reason}`);
   const staying = node.pods.filter((pod) => !plan.moveOf(pod));
   const skipped = staying.flatMap((pod) => plan.skipsOf(pod).slice(0, 1));
   return [
-    staying.filter((pod) => !plan.skipsOf(pod).length).map((pod) => square("", pod)),
+    staying.filter((pod) => !plan.skipsOf(pod).length).map((pod) => square(marked.has(pod) ? "here" : "", pod)),
     skipped.map((skip) => square("skipped", skip.pod, `${skip.code}: ${skip.detail}`)),
     plan.leaving(node.name).map(moving(!after)),
     plan.arriving(node.name).map(moving(after)),

@@ -17,7 +17,7 @@ export function nodeMap(session, state) {
     const { nodes, detailed } = state.overview;
     tiles.clear();
     for (const node of nodes) tiles.set(node.name, (detailed ? nodeCard : nodeCell)(node, state));
-    zones.className = `zones ${detailed ? "cards" : nodes.length > 1500 ? "cells tiny" : "cells"}`;
+    zones.className = `zones ${density(state.overview)}`;
     fill(zones, sorted(nodes, "zone").map(zone), !nodes.length && h("p.empty", "This cluster has no nodes."));
     tabStop = tiles.get(tabStop?.dataset.node) ?? zones.querySelector("[data-node]");
     tabStop?.setAttribute("tabindex", 0);
@@ -74,6 +74,11 @@ export function nodeMap(session, state) {
   }
 
   return { element: h("div.map", zones, overlay.element), draw, highlight, markSelected };
+}
+
+function density({ nodes, pods, detailed }) {
+  if (detailed) return nodes.length <= 16 && pods <= 400 ? "cards roomy" : "cards";
+  return nodes.length > 1500 ? "cells tiny" : "cells";
 }
 
 function sorted(nodes, field) {

@@ -1,7 +1,7 @@
 // One node: how full it is, its pods, and what the plan does to them.
 
 import { h } from "./dom.js";
-import { amount, number, percent, requests } from "./format.js";
+import { amount, groupBy, number, percent, requests } from "./format.js";
 import { meter } from "./map-nodes.js";
 import { moveLines } from "./plan-lists.js";
 
@@ -18,7 +18,7 @@ export function nodePanel(node, plan, session) {
     h(
       "li",
       h("div.bar", session.podLink(pod.pod), h("span.quiet.small", pod.phase === "Running" ? requests(pod.requests) : pod.phase)),
-      plan.skipsOf(pod.pod).map((skip) => h("p.quiet", h("span.tag.warn", skip.code), " ", skip.detail)),
+      [...groupBy(plan.skipsOf(pod.pod), (skip) => skip.code).values()].map(([skip]) => h("p.quiet", h("span.tag.warn", skip.code), " ", skip.detail)),
     );
   const staying = (node.pods ?? []).filter((pod) => !plan.moveOf(pod.pod));
   const tags = [node.state, plan.classOf(node.name), ...node.taints].filter(Boolean);

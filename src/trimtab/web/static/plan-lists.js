@@ -4,6 +4,7 @@ import { fill, h, segmented } from "./dom.js";
 import { groupBy, number } from "./format.js";
 
 const PAGE = 100;
+const GLIMPSE = 4; // rows of each group at first, so that the other groups are in sight
 
 export function planLists(session, highlight) {
   const [tabs, body] = [h("div"), h("div.rows", h("p.empty", "The plan will appear here."))];
@@ -29,7 +30,7 @@ export function planLists(session, highlight) {
   }
 
   function group(name, members, row, groups) {
-    const limit = limits.get(name) ?? (groups > 1 && !filter.value ? 4 : PAGE);
+    const limit = limits.get(name) ?? (groups > 1 && !filter.value && members.length > GLIMPSE + 1 ? GLIMPSE : PAGE);
     const more = () => (limits.set(name, limit + PAGE), draw());
     return [
       h("h3", name, h("span.count", number(members.length))),

@@ -12,7 +12,7 @@ const RESOURCES = [["fullest", "CPU or memory"], ["cpu", "CPU"], ["memory", "Mem
 
 export function planView(session) {
   const { scene, source, attempt, link } = session;
-  const state = { overview: null, plan: indexPlan(), after: false, resource: "fullest", selected: null, planning: scene.plans };
+  const state = { overview: null, plan: indexPlan(), after: false, resource: "fullest", selected: null, planning: scene.plans, marked: new Set(scene.marked) };
   const [stats, controls, legend, side] = [h("div.stats"), h("div.bar"), h("div.legend"), h("aside.card.side")];
   const map = nodeMap(session, state);
   const lists = planLists(session, map.highlight);
@@ -67,7 +67,8 @@ export function planView(session) {
     map.markSelected();
     await drawSide();
     side.scrollTop = 0;
-    if (state.selected) side.scrollIntoView({ block: "nearest" });
+    const belowTheMap = side.offsetLeft < map.element.offsetWidth;
+    if (state.selected && belowTheMap) side.scrollIntoView({ block: "nearest" });
   }
 
   function onKey(key) {
@@ -99,9 +100,15 @@ function summary({ overview, plan, resource }) {
   ];
 }
 
-function keys({ overview, plan }) {
+function keys({ overview, plan, after, marked }) {
   const key = (mark, text) => h("span", h(mark), text);
   const ramp = h("span.ramp", "Requested", [0, ...BANDS].map((edge, band) => h(`i.heat-${band}`, band < BANDS.length ? `<${BANDS[band]}%` : `${edge}%+`)));
   if (!overview.detailed) return [ramp, plan.known && [key("i.cell.gives", "pods leave"), key("i.cell.takes", "pods arrive")], key("i.cell.closed", "cordoned or not ready")];
-  return [ramp, key("i.pod", "pod"), plan.known && [key("i.pod.here", "moves"), key("i.pod.away", "its other place"), key("i.pod.skipped", "skipped")]];
+  const moving = [key("i.pod.here", after ? "has arrived" : "will leave"), key("i.pod.away", after ? "has left" : "will arrive")];
+  return [
+    ramp,
+    h("span", "bars: CPU, memory"),
+    key("i.pod", "pod"),
+    plan.known ? [moving, key("i.pod.skipped", "skipped")] : marked.size > 0 && key("i.pod.here", "this scene's pods"),
+  ];
 }

@@ -7,6 +7,7 @@ import { repeat } from "./http.js";
 
 const TONES = { NOMINAL: "good", ALERT: "bad", UNKNOWN: "warn" };
 const MOST_SHOWN = 144; // two days, at the default schedule
+const MOST_CAPTIONED = 9;
 const status = (name) => h(`span.tag.${TONES[name]}`, name);
 
 export function sentinelView({ source, attempt }) {
@@ -60,7 +61,13 @@ function timeline(audits, shown, pick) {
     const label = `${moment(audit.audit_timestamp)}: ${audit.status}, ${number(audit.pods_evicted)} evicted`;
     const attributes = { title: label, "aria-label": label, "aria-pressed": String(audit === shown), "data-key": `audit/${index}` };
     const tabindex = audit === shown ? 0 : -1;
-    return h(`button.column.${TONES[audit.status]}`, { ...attributes, tabindex, onclick: () => pick(index), onkeydown }, bar("audit", audit.pods_evicted ?? 0));
+    const captioned = audits.length <= MOST_CAPTIONED;
+    return h(
+      `button.column.${TONES[audit.status]}`,
+      { ...attributes, tabindex, onclick: () => pick(index), onkeydown },
+      bar("audit", audit.pods_evicted ?? 0, captioned && number(audit.pods_evicted)),
+      captioned && h("span", moment(audit.audit_timestamp).split(" ")[1]),
+    );
   };
   function onkeydown({ key, target }) {
     const next = { ArrowLeft: target.previousSibling, ArrowRight: target.nextSibling }[key];

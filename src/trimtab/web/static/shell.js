@@ -48,13 +48,13 @@ export function startShell(scenes, sourceOf, viewMakers) {
     stopFollowing = session.scene.live ? repeat(follower(session), 1500) : null;
   }
 
-  function follower({ source, attempt }) {
-    let seen;
+  function follower({ scene, source, attempt }) {
+    let seen = scene.revision;
     return () =>
       attempt("following", async () => {
         const { revision, problem } = await source.status();
         if (problem) throw new Error(`out of step with the cluster: ${problem}`);
-        const changed = seen !== undefined && seen !== revision;
+        const changed = seen !== revision;
         seen = revision;
         if (changed && views.get(viewName).follows) await views.get(viewName).refresh();
       });

@@ -8,7 +8,7 @@ const SETTLE_MS = 80;
 
 export function tuner(session, onAccepted) {
   const { sliders, plans } = session.scene;
-  const [problem, rows, output] = [h("p.problem", { role: "alert" }), h("div"), h("div.yaml")];
+  const [problem, rows, output] = [h("p.problem", { role: "alert" }), h("div.sliders"), h("div.yaml")];
   const signal = latest();
   let edits = {};
   let shown = plans ? "policy" : "scheduler";
