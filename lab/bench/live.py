@@ -23,6 +23,7 @@ from lab.generate.apps import NAMESPACES
 from lab.generate.manifests import foundations
 
 _ALGORITHM = "scheduler_scheduling_algorithm_duration_seconds"
+_UNBOUND = "/api/v1/pods?fieldSelector=spec.nodeName%3D"
 _LIMIT = 900  # seconds, for any one step
 
 
@@ -77,7 +78,9 @@ class Bench:
         self._seeder.put([*scenario.running, *scenario.pending])
         self._settle()
         times: list[float] = []
-        watcher = threading.Thread(target=self._note_bindings, args=(len(scenario.pending), times), daemon=True)
+        version = self._plane.api.request("GET", "/api/v1/pods?limit=1")["metadata"]["resourceVersion"]
+        watching = (version, len(scenario.pending), times)
+        watcher = threading.Thread(target=self._note_bindings, args=watching, daemon=True)
         watcher.start()
         scheduler, port = self._start(trimtab)
         watcher.join(_LIMIT)
@@ -110,13 +113,16 @@ class Bench:
         flags = ["--bind-address=127.0.0.1", f"--secure-port={port}"]
         return self._plane.trimtab("scheduler", "--config", self._plane.write("trimtab", config), *flags), port
 
-    def _note_bindings(self, count: int, times: list[float]) -> None:
+    def _note_bindings(self, version: str, count: int, times: list[float]) -> None:
         """A pod that is bound leaves the set of pods without a node, which a watch reports as a deletion."""
-        for line in self._plane.api.stream("/api/v1/pods?watch=1&fieldSelector=spec.nodeName%3D", _LIMIT):
-            if line.startswith(b'{"type":"DELETED"'):
-                times.append(time.monotonic())
-                if len(times) == count:
-                    return
+        deadline = time.monotonic() + _LIMIT
+        while time.monotonic() < deadline:  # the server drops a watch that falls behind
+            for line in self._plane.api.stream(f"{_UNBOUND}&watch=1&resourceVersion={version}", _LIMIT):
+                version = re.findall(rb'"resourceVersion":"([0-9]+)"', line[:600])[0].decode()
+                if line.startswith(b'{"type":"DELETED"'):
+                    times.append(time.monotonic())
+                    if len(times) == count:
+                        return
 
     def _clear(self) -> None:
         for namespace in ("default", *NAMESPACES):
