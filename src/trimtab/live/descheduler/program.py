@@ -24,6 +24,7 @@ from trimtab.live.events import EventWriter
 from trimtab.live.logs import Log
 from trimtab.live.mirror import Mirror
 from trimtab.live.server import serve_status
+from trimtab.live.state_report import reporting_state
 from trimtab.objects.decoder import Decoder
 from trimtab.scheduling.config import load_scheduler_config
 from trimtab.scheduling.engine import Engine
@@ -54,6 +55,7 @@ class Descheduler:
             version = await client.server_version()
             _log.info("Connected", server=client.server, version=version, dryRun=settings.dry_run)
             mirror = await stack.enter_async_context(Mirror(client, self._decoder).running())
+            await stack.enter_async_context(reporting_state(mirror.cluster))
             registry = self._metrics.registry if settings.metrics else None
             await stack.enter_async_context(serve_status(settings.serving, registry, mirror.problem))
             await mirror.wait_synced(patient=not settings.once, fix=MISSING_RIGHT_FIX)

@@ -20,6 +20,7 @@ from trimtab.live.scheduler.metrics import Metrics
 from trimtab.live.scheduler.settings import MISSING_RIGHT_FIX, OWN_NAME, Settings
 from trimtab.live.scheduler.term import Term
 from trimtab.live.server import serve_status
+from trimtab.live.state_report import reporting_state
 from trimtab.objects.kinds import KINDS
 from trimtab.scheduling.engine import Engine
 from trimtab.scheduling.versions import choose_version
@@ -47,6 +48,7 @@ class Scheduler:
             engine = await self._engine(client)
             manifests = self._manifests(engine)
             mirror = await stack.enter_async_context(Mirror(client, manifests, _watched(engine)).running())
+            await stack.enter_async_context(reporting_state(mirror.cluster))
             mirror.listeners.append(manifests.on_change)
             elector, events = Elector(client, settings.election), EventWriter(client, OWN_NAME)
             self._publish(mirror, elector, events)
