@@ -32,8 +32,11 @@ class Version(NamedTuple):
 
     @property
     def negative_selector_takes_all_namespaces(self) -> bool:
-        """A fault: the incoming pod's namespaceSelector is also tried on no labels at all, which `NotIn` accepts."""
-        return self.minor == 34
+        """The incoming pod's namespaceSelector is also tried on no labels at all, which `NotIn` accepts.
+
+        This is the regression kubernetes/kubernetes#141526. Untested after 1.34; later patch releases may mend it.
+        """
+        return 34 <= self.minor <= 36
 
     @property
     def balances_best_effort_pods(self) -> bool:
