@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from trimtab.cluster.state import Cluster
 from trimtab.errors import TrimtabError
 from trimtab.objects.storage import SELECTED_NODE, PersistentVolume, PersistentVolumeClaim
+from trimtab.scheduling.claims import reach_of
 from trimtab.scheduling.framework import Api
 
 BOUND_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
@@ -67,6 +68,6 @@ def _is_bound(reserved: PersistentVolumeClaim, node: str, cluster: Cluster) -> b
         _promised(claim, node, cluster)
     if (volume := cluster.volumes.get(claim.volume)) is None:
         return False
-    if not (cluster.node_labels.accepted_by(volume.node_rules) & cluster.node_labels.named([node])).any():
+    if not (reach_of(volume, cluster) & cluster.node_labels.named([node])).any():
         raise TrimtabError(f'pv "{volume.key}" node affinity doesn\'t match node "{node}"')
     return claim.bound

@@ -50,12 +50,11 @@ class Assumptions:
 
     def reserve(self, objects: Iterable[KubeObject]) -> list[Reserved]:
         """Gives what `release` needs to undo it."""
-        reserved = []
-        for after in objects:
-            if (before := self._cluster.get(after.kind, after.key)) != after:
-                self._real.setdefault((after.kind, after.key), before)
-                self._cluster.put(after)
-                reserved.append(Reserved(before, after))
+        pairs = (Reserved(self._cluster.get(after.kind, after.key), after) for after in objects)
+        reserved = [pair for pair in pairs if pair.before != pair.after]
+        for before, after in reserved:
+            self._real.setdefault((after.kind, after.key), before)
+            self._cluster.put(after)
         return reserved
 
     def release(self, reserved: list[Reserved]) -> None:

@@ -18,7 +18,7 @@ from trimtab.scheduling.framework import Unschedulable
 from trimtab.scheduling.profile import Profile
 from trimtab.scheduling.queue import Entry
 
-_CONNECTIONS = 32
+CONNECTIONS = 32
 _MOST_READY = 160  # Deciding further ahead would only make a later, more important pod wait behind these.
 _PERMIT_SECONDS = 900  # kube-scheduler's limit
 _LATE_WRITE_SECONDS = 2
@@ -44,7 +44,7 @@ class Binder:
         self._bindings: dict[str, _Binding] = {}  # by UID
         self._ready: set[_Binding] = set()  # those that wait for nothing but the API server
         self._tasks: set[asyncio.Task[None]] = set()
-        self._connections = asyncio.Semaphore(_CONNECTIONS)
+        self._connections = asyncio.Semaphore(CONNECTIONS)
         self._room = asyncio.Event()
 
     def __len__(self) -> int:
@@ -187,7 +187,7 @@ class Binder:
 
     def _set_aside(self, binding: _Binding) -> None:
         self._ready.discard(binding)
-        if len(self._ready) <= _MOST_READY - _CONNECTIONS:  # room for a whole slice of decisions
+        if len(self._ready) <= _MOST_READY - CONNECTIONS:  # room for a whole slice of decisions
             self._room.set()
 
     def _arguments(self, binding: _Binding) -> tuple[object, ...]:

@@ -5,6 +5,7 @@ import itertools
 import time
 from collections.abc import Awaitable, Callable
 
+from trimtab.kube.errors import NotLeader
 from trimtab.live.scheduler.binder import Binder
 from trimtab.live.scheduler.parts import FAULTS, Parts
 from trimtab.live.scheduler.preemptor import Preemptor
@@ -21,15 +22,17 @@ _OPTIONS_FOR_EXTENDERS = 100
 
 
 class Cycle:
-    def __init__(self, parts: Parts, binder: Binder, preemptor: Preemptor) -> None:
-        self._parts, self._binder, self._preemptor = parts, binder, preemptor
-
-    async def run(self, until_fit: Callable[[], Awaitable[None]]) -> None:
+    def __init__(
+        self, parts: Parts, binder: Binder, preemptor: Preemptor, until_fit: Callable[[], Awaitable[None]]
+    ) -> None:
         """`until_fit` returns when it is safe to decide."""
+        self._parts, self._binder, self._preemptor, self._until_fit = parts, binder, preemptor, until_fit
+
+    async def run(self) -> None:
         while True:
             await self._parts.waiting.until_due()
             await self._binder.until_room()
-            await until_fit()
+            await self._until_fit()
             await self._slice()
             await asyncio.sleep(0)
 
@@ -47,6 +50,8 @@ class Cycle:
                     await self._attempt_with_extenders(entry, pod, now)
                 else:
                     self._attempt(entry, pod, now)
+            except NotLeader:
+                raise
             except FAULTS as error:
                 parts.retry(entry, error, now)
             now = time.monotonic()
@@ -61,6 +66,7 @@ class Cycle:
         profile = parts.engine.profiles[pod.scheduler_name]
         feasible = profile.filters.judge(pod, parts.cluster).feasible.nonzero()[0].tolist()
         advice = await parts.extenders.advise(pod, [parts.cluster.columns.names[row] for row in feasible])
+        await self._until_fit()
         if entry.place is not Place.TAKEN:
             return
         decision = profile.decide(parts.cluster.pods[pod.key], parts.cluster, advice=advice)

@@ -10,6 +10,8 @@ from trimtab.objects.decoder import Decoder, Json
 from trimtab.objects.kinds import Kind, KubeObject
 from trimtab.objects.pod import Pod
 
+_MOST_UNREADABLE = 10_000
+
 
 class _Spec(msgspec.Struct, rename="camel"):
     scheduler_name: str = ""
@@ -56,5 +58,7 @@ class Manifests(Decoder):
     def _note_unreadable(self, key: str, uid: str, spec: _Spec) -> None:
         if spec.scheduler_name in self._profiles and not spec.node_name:
             self.unreadable_pods[key] = uid, spec.scheduler_name
+            if len(self.unreadable_pods) > _MOST_UNREADABLE:  # nothing tells us when one is deleted
+                del self.unreadable_pods[next(iter(self.unreadable_pods))]
         else:
             self.unreadable_pods.pop(key, None)

@@ -45,7 +45,7 @@ class Preemptor:
         task.add_done_callback(self._tasks.discard)
 
     def on_leaving(self, pod: Pod) -> None:
-        if seen := self._evicting.get(pod.uid):
+        if seen := self._evicting.pop(pod.uid, None):
             seen.set()
 
     def stop(self) -> None:
@@ -69,17 +69,18 @@ class Preemptor:
     async def _evict(self, victim: Pod, entry: Entry, node: str) -> None:
         if self._binder.call_off(victim, Unschedulable(f"preempted by {entry.pod.key} before it was bound")):
             self._parts.reporter.preempted(victim, entry.pod, node)
-        elif seen := self._evicting.get(victim.uid):  # for another preemptor too
+            return
+        while seen := self._evicting.get(victim.uid):  # for another preemptor, which may yet give up
             await seen.wait()
-        else:
-            seen = self._evicting[victim.uid] = asyncio.Event()
-            try:
-                if await self._delete(victim, entry, node):
-                    await asyncio.wait_for(seen.wait(), _WATCH_SECONDS)
-            except (KubeError, TimeoutError) as error:
-                cause = str(error) or "its deletion was accepted but has not been seen"
-                raise TrimtabError(f"preempting {victim.key}: {cause}") from error
-            finally:
+        seen = self._evicting[victim.uid] = asyncio.Event()
+        try:
+            if await self._delete(victim, entry, node):
+                await asyncio.wait_for(seen.wait(), _WATCH_SECONDS)
+        except (KubeError, TimeoutError) as error:
+            cause = str(error) or "its deletion was accepted but has not been seen"
+            raise TrimtabError(f"preempting {victim.key}: {cause}") from error
+        finally:
+            if not seen.is_set():
                 self._evicting.pop(victim.uid).set()
 
     async def _delete(self, victim: Pod, entry: Entry, node: str) -> bool:

@@ -13,7 +13,7 @@ from trimtab.live.lifecycle import background
 from trimtab.live.logs import Log
 from trimtab.live.mirror import Mirror
 from trimtab.live.scheduler.assumptions import Assumptions
-from trimtab.live.scheduler.binder import Binder
+from trimtab.live.scheduler.binder import CONNECTIONS, Binder
 from trimtab.live.scheduler.cycle import Cycle
 from trimtab.live.scheduler.extenders import Extenders
 from trimtab.live.scheduler.manifests import Manifests
@@ -32,9 +32,8 @@ from trimtab.scheduling.queue import Place, Queue
 from trimtab.scheduling.queue_hints import is_edited
 
 _STATUS_WRITERS = 8
-_EVENT_WRITERS = 8
-_EVENTS_URGENT = 10_000  # With this many unwritten, they no longer yield to bindings,
-_EVENTS_CRITICAL = 15_000  # and with this many, scheduling waits for them.
+_EVENT_WRITERS = CONNECTIONS  # so that Events keep pace with bindings once they no longer yield
+_EVENTS_URGENT = 10_000  # half of what the writer can hold
 _EVENTS_YIELD_SECONDS = 30
 _STOP_SECONDS = 3
 _QUEUES = (Place.ACTIVE, Place.BACKOFF, Place.PARKED, Place.GATED)
@@ -70,7 +69,7 @@ class Term:
         async with self._events.running(_EVENT_WRITERS, settings.qps, settings.burst), background(*writers):
             try:
                 self._begin()
-                await Cycle(self._parts, self._binder, self._preemptor).run(self._until_fit)
+                await Cycle(self._parts, self._binder, self._preemptor, self._until_fit).run()
             finally:
                 await self._end()
 
@@ -103,8 +102,6 @@ class Term:
             self._queue.sizes.clear()
 
     async def _until_fit(self) -> None:
-        while self._events.backlog >= _EVENTS_CRITICAL:
-            await asyncio.sleep(0.05)
         await self._mirror.wait_healthy()
         self._parts.client.before_write()  # Raises if the Lease has run out, which ends the term.
 
@@ -115,7 +112,7 @@ class Term:
             self._yielding_since = self._yielding_since or now
             if self._events.backlog >= _EVENTS_URGENT or now > self._yielding_since + _EVENTS_YIELD_SECONDS:
                 return
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(0.2)
         if not self._events.backlog:
             self._yielding_since = None
 
@@ -130,6 +127,7 @@ class Term:
         elif new is None and isinstance(old, Node):
             for pod in list(self._parts.cluster.pods_on(old.key)):
                 self._binder.call_off(pod, TrimtabError(f'node "{old.key}" was deleted before the pod was bound'))
+            self._parts.waiting.activate(self._parts.cluster.nominated.get(old.key, ()))
         self._parts.waiting.on_change(old, new)
 
     def _on_pod(self, old: Pod | None, new: Pod) -> None:
