@@ -47,11 +47,9 @@ def controller_objects(app: App, replicas: int) -> Iterator[Manifest]:
     if app.kind == "StatefulSet":
         claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
         claims = [{"metadata": {"name": "data"}, "spec": claim | {"storageClassName": "zonal"}}]
-        spec |= {
-            "podManagementPolicy": "Parallel",
-            "updateStrategy": {"type": "OnDelete"},
-            "volumeClaimTemplates": claims,
-        }
+        spec |= {"podManagementPolicy": "Parallel", "volumeClaimTemplates": claims}
+    if app.kind in ("StatefulSet", "DaemonSet"):  # The pods have no revision label, so a controller would roll them.
+        spec |= {"updateStrategy": {"type": "OnDelete"}}
     yield {
         "apiVersion": "apps/v1",
         "kind": app.kind,
