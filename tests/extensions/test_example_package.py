@@ -36,7 +36,7 @@ def test_it_changes_explain_plan_and_live_binding(example, site, install_example
             "-m",
             "trimtab",
             *words,
-            "-f=cluster.yaml",
+            "--filename=cluster.yaml",
             "--scheduler-config=scheduler.yaml",
             "-ojson",
         ]

@@ -103,6 +103,7 @@ def test_nothing_moves(state, args):
 
 
 def test_the_limits_above_can_be_met():
+    assert "moveHigherPriority" in make_room(in_pieces(priority=10)).notes[0]
     assert make_room(in_pieces(priority=10), moveHigherPriority=True, minPendingTime="30s").moves
 
 

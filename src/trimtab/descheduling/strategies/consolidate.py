@@ -8,12 +8,12 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta, field
 
-from trimtab.cluster.arrays import Mask, Selection
+from trimtab.cluster.arrays import Mask, Rows
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, Problems, exclusions_only, percentages
 from trimtab.descheduling.draft import Verdict
 from trimtab.descheduling.goals import Goal, Guard, Rank
-from trimtab.descheduling.holds import could_help
+from trimtab.descheduling.holds import could_help, holding
 from trimtab.descheduling.load import Load, Thresholds, names_in, why_none_underused
 from trimtab.descheduling.node_fit import ready_nodes, uncordoned
 from trimtab.descheduling.plan import Code, Refusal
@@ -50,8 +50,8 @@ class Emptying(Goal):
         self._targets, self._avoided = targets, avoided
         self.aim = "stay in use" + (" and within targetThresholds" if targets else "")
         self.holds = holds
-        holding = f", holding {count(len(holds), 'node')} meanwhile" if holds else ""
-        super().__init__(f"empties {self._node}{holding}")
+        held = f", holding {count(len(holds), 'node')} meanwhile" if holds else ""
+        super().__init__(f"empties {self._node}{held}")
 
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:
         columns, open_ = cluster.columns, _in_use(cluster) & ~cluster.node_labels.named(self._avoided)
@@ -114,7 +114,7 @@ class Consolidate(Strategy):
 
     def _movable(self, node: str, planner: Planner) -> list[Pod]:
         """All of the node's pods, the largest first, or none."""
-        pods = _tenants(planner.cluster.pods_on(node))
+        pods = list(_tenants(planner.cluster.pods_on(node)))
         pods.sort(key=lambda pod: (-pod.requests.wanted.get("cpu", 0), pod.key))
         if not {pod.key for pod in pods} <= {pod.key for pod in planner.pods_on(node)}:
             return []  # it has taken pods in this cycle, and so stays
@@ -129,7 +129,8 @@ class Consolidate(Strategy):
         targets = self.args.target_thresholds
         verdict = planner.try_move(pods, Emptying(pods, targets, next_up, ()))
         if verdict.refusal and could_help(verdict.refusal) and (holds := self._holds(pods, next_up, planner)):
-            return planner.try_move(pods, Emptying(pods, targets, next_up, holds))
+            with holding(holds, planner.cluster):  # once for the group, since a change to a node empties every cache
+                return planner.try_move(pods, Emptying(pods, targets, next_up, holds))
         return verdict
 
     def _protection(self, pod: Pod, planner: Planner) -> Refusal | None:
@@ -148,17 +149,17 @@ class Consolidate(Strategy):
         return clearing if packs and self.args.hold != "Never" else []
 
 
-def _tenants(pods: Collection[Pod]) -> list[Pod]:
+def _tenants(pods: Iterable[Pod]) -> Iterator[Pod]:
     """DaemonSet and static pods go with their node, so they do not keep it in use."""
-    return [pod for pod in pods if not (pod.terminating or is_daemon(pod) or is_static(pod))]
+    return (pod for pod in pods if not (pod.terminating or is_daemon(pod) or is_static(pod)))
 
 
 def _in_use(cluster: Cluster) -> Mask:
     residents = cluster.columns.residents
 
-    def compute(rows: Selection) -> Mask:
+    def compute(rows: Rows) -> Mask:
         chosen = np.arange(len(residents))[rows].tolist()
-        return np.array([bool(_tenants(residents[row].values())) for row in chosen], np.bool_)
+        return np.array([any(_tenants(reversed(residents[row].values()))) for row in chosen], np.bool_)
 
     return cluster.memo.of_rows("in use", compute)
 

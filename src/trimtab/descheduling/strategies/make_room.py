@@ -23,6 +23,7 @@ from trimtab.scheduling.engine import Engine
 
 _TRIES_PER_SIZE = 48
 _FRUITLESS_SEARCHES = 20
+_FRUITLESS_TRIES = 400
 # These refusals are of the pod itself, whichever pods go with it.
 _FINAL = {Code.BACKING_OFF, Code.JOB, Code.NODE_FIT, Code.NOT_REPLACED, Code.UNSETTLED, Code.UNVERIFIED}
 
@@ -75,7 +76,10 @@ class MakeRoom(Strategy):
     args: MakeRoomArgs
 
     def prepare(self, planner: Planner) -> Iterable[Guard]:
-        self._queue = planner.engine.queue(planner.cluster)  # without the pods that this plan's own moves strand
+        # Taken now, to leave out the pods that this plan's own moves strand. Among equals the smallest goes first,
+        # since it would take the room that is made for a larger one.
+        self._queue = sorted(planner.engine.queue(planner.cluster), key=partial(_turn, planner.engine))
+        self._tries_left = _FRUITLESS_TRIES
         return ()
 
     def balance(self, planner: Planner) -> None:
@@ -89,11 +93,13 @@ class MakeRoom(Strategy):
                 continue
             search = Search(waiting, planner, partial(self._may_move, waiting, planner))
             why = self._why_not_search(waiting, search, planner)
-            if why is None and not searches_left:
-                why = f"not searched for, after {_FRUITLESS_SEARCHES} searches that found nothing"
+            if why is None and not (searches_left and self._tries_left > 0):
+                why = "not searched for, after many searches that found nothing"
             if why is None and not self._make_room(waiting, search, planner):
                 searches_left -= 1
-                why = f"no {count(self.args.max_moves, 'move')} or fewer would let it fit"
+                why = f"no {count(self.args.max_moves, 'move')} or fewer were found that let it fit"
+                if not self.args.move_higher_priority and search.meets_higher_priority():
+                    why += "; pods of a higher priority stay, unless moveHigherPriority is set"
             if why:
                 given_up.add(kind)
                 planner.note(f"nothing moves for {waiting.key}: {why}")
@@ -129,12 +135,13 @@ class MakeRoom(Strategy):
         staying: set[str] = set()
         for size in range(1, self.args.max_moves + 1):
             open_ = (each for each in search.clearings(size) if staying.isdisjoint(pod.key for pod in each.pods))
-            enough = (each for each in open_ if _is_enough(each, waiting, planner))
+            enough = (each for each in islice(open_, 4 * _TRIES_PER_SIZE) if _is_enough(each, waiting, planner))
             to_hold = []
-            for clearing in islice(enough, _TRIES_PER_SIZE):
+            for clearing in islice(enough, max(0, min(_TRIES_PER_SIZE, self._tries_left))):
                 verdict = planner.try_move(clearing.pods, RoomFor(waiting, clearing, planner.engine, held=False))
                 if verdict.refusal is None:
                     return True
+                self._tries_left -= 1
                 if verdict.refusal.code in _FINAL or (size == 1 and verdict.refusal.code == Code.BUDGET):
                     staying.add(verdict.culprit)
                 elif self.args.hold and could_help(verdict.refusal):
@@ -142,6 +149,10 @@ class MakeRoom(Strategy):
             if any(planner.try_move(each.pods, RoomFor(waiting, each, planner.engine, held=True)) for each in to_hold):
                 return True
         return False
+
+
+def _turn(engine: Engine, pod: Pod) -> tuple[object, ...]:
+    return engine.queue_key(pod), pod.requests.wanted.get("cpu", 0), pod.requests.wanted.get("memory", 0)
 
 
 def _is_enough(clearing: Clearing, waiting: Pod, planner: Planner) -> bool:

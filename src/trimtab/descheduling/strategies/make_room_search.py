@@ -59,6 +59,10 @@ class Search:
         clearing = (node for node in self.nodes if any(pod.terminating for pod in cluster.pods_on(node)))
         return next((node for node in clearing if fits_without(self._waiting, node, (), cluster, engine)), None)
 
+    def meets_higher_priority(self) -> bool:
+        pods = (pod for node in self.nodes for pod in self._planner.pods_on(node))
+        return any(pod.priority > self._waiting.priority and not self._planner.protection(pod) for pod in pods)
+
     def clearings(self, size: int) -> list[Clearing]:
         """Those of exactly so many pods that free enough resources, the least risky first."""
         found = []
