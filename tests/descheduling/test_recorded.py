@@ -10,7 +10,7 @@ import pytest
 from tests.descheduling.plans import DATA
 from trimtab.cluster.loading import load_dumps
 from trimtab.descheduling.disorder import measure
-from trimtab.descheduling.inputs import PlanOptions
+from trimtab.descheduling.inputs import Cycle, PlanOptions
 from trimtab.descheduling.outcome import apply_plan
 from trimtab.descheduling.plan import Plan
 from trimtab.descheduling.planning import make_plan
@@ -74,15 +74,16 @@ def test_five_cycles_remove_nine_tenths_of_what_upstream_does_with_half_its_evic
     assert excess <= 1032 - 0.9 * (1032 - 486)
 
 
-def test_waves_carry_out_most_of_a_plan_in_few_steps():
-    cluster = recorded("cluster-2").snapshot()
-    planned = remaining = make_plan(cluster, USUAL, ENGINE, NOW).moves
-    sizes = []
-    while (wave := next_wave(remaining, cluster, ENGINE, NOW, limit=6)).moves:
-        assert len({move.owner_uid for move in wave.moves}) == len(wave.moves)
-        apply_plan(Plan(wave.moves), cluster, ENGINE, NOW)
-        sizes.append(len(wave.moves))
-        remaining = wave.waiting
-    assert sum(sizes) + len(wave.refused) == len(planned)
-    assert sum(sizes) >= 0.75 * len(planned)
-    assert len(sizes) <= len(planned) / 2
+def test_waves_and_new_plans_get_as_far_as_one_plan_promised():
+    cluster, promised = recorded("cluster-2").snapshot(), recorded("cluster-2").snapshot()
+    apply_plan(make_plan(promised, USUAL, ENGINE, NOW), promised, ENGINE, NOW)
+    cycle, waves = Cycle(), 0
+    while (plan := make_plan(cluster, USUAL, ENGINE, NOW, cycle=cycle)).moves:
+        remaining = plan.moves
+        while (wave := next_wave(remaining, cluster, ENGINE, NOW)).moves:
+            assert len({move.owner_uid for move in wave.moves}) == len(wave.moves)
+            new = {pod.uid for pod in apply_plan(Plan(wave.moves), cluster, ENGINE, NOW).values()}
+            cycle = Cycle([*cycle.evicted, *wave.moves], cycle.replacements | new, classes=plan.classes)
+            remaining, waves = wave.waiting, waves + 1
+    assert waves <= len(cycle.evicted) / 2
+    assert all(left <= expected for left, expected in zip(measure(cluster), measure(promised), strict=True))

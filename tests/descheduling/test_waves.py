@@ -1,4 +1,4 @@
-from tests.descheduling.plans import DUPLICATES, HIGH, NOW, RESTART, TAINTS, moves, packing_engine, plan, retiring
+from tests.descheduling.plans import DUPLICATES, HIGH, LOW, NOW, RESTART, TAINTS, moves, packing_engine, plan, retiring
 from trimtab.descheduling.outcome import apply_plan
 from trimtab.descheduling.plan import Plan
 from trimtab.descheduling.waves import judge, next_wave, recheck
@@ -35,6 +35,16 @@ def test_moves_that_hold_only_in_one_order_go_in_separate_waves():
     assert moves(first) == [("big-0", "c")]
     apply_plan(Plan(first.moves), state, ENGINE, NOW)
     assert moves(next_wave(first.waiting, state, ENGINE, NOW)) == [("small-0", "b")]
+
+
+def test_moves_for_load_are_left_for_the_next_plan_while_others_can_go():
+    apps = [workload("api", ["a"], cpu=1), workload("web", ["c"] * 3, cpu=1)]
+    state = cluster(retiring("a"), node("b", cpu=16), node("c"), apps)
+    planned = plan(state, TAINTS | LOW).moves
+    wave = next_wave(planned, state, ENGINE, NOW)
+    assert (moves(wave), wave.waiting, wave.postponed) == ([("api-0", "b")], (), planned[1:])
+    put(state, budget("api", allowed=0))
+    assert moves(next_wave(planned, state, ENGINE, NOW)) == [("web-0", "b")]
 
 
 def test_a_wave_spends_a_shared_budget():

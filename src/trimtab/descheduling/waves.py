@@ -7,6 +7,7 @@ from datetime import datetime
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arrivals import first_upset
 from trimtab.descheduling.budgets import spend_budget
+from trimtab.descheduling.goals import Rank
 from trimtab.descheduling.node_fit import suitable, uncordoned
 from trimtab.descheduling.plan import Code, Move, Refusal, Skip
 from trimtab.descheduling.reviewer import Reviewer
@@ -23,10 +24,28 @@ class Wave:
     """For a later wave."""
     refused: tuple[Skip, ...] = ()
     """Filled only when no move can go, since until then another move may yet clear the way."""
+    postponed: tuple[Move, ...] = ()
+    """Left for the next plan of the cycle."""
 
 
 def next_wave(remaining: Sequence[Move], cluster: Cluster, engine: Engine, now: datetime, limit: int = 16) -> Wave:
-    """The earliest moves that still hold, one for each owner, in whatever order their replacements arrive."""
+    """The earliest moves that still hold, one for each owner, in whatever order their replacements arrive.
+
+    Moves for load use up the empty nodes. So they are postponed while others can go, and the next plan first offers
+    that room to the rules, spread and duplicates that a budget held back.
+    """
+    for_load = [move for move in remaining if (move.intent.goal.rank or 0) >= Rank.LOAD]
+    others = [move for move in remaining if (move.intent.goal.rank or 0) < Rank.LOAD]
+    first = _cut(others, cluster, engine, now, limit)
+    if first.moves:
+        return replace(first, postponed=tuple(for_load))
+    second = _cut(for_load, cluster, engine, now, limit)
+    if second.moves:
+        return replace(second, postponed=tuple(others))
+    return Wave(refused=first.refused + second.refused)
+
+
+def _cut(remaining: Sequence[Move], cluster: Cluster, engine: Engine, now: datetime, limit: int) -> Wave:
     if not remaining:
         return Wave()
     refused: list[Skip] = []

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import islice, permutations
 from math import ceil
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
 
 _LONGEST_GROUP = 3
+_GROUPS_TRIED = 6  # of each size; which node a pod leaves changes where the next one lands
 
 
 class Args(Spec, frozen=True):
@@ -134,8 +136,9 @@ def _move_in_turn(pods: Sequence[Pod], fair: int, planner: Planner) -> bool:
     """
     for size in range(2, min(len(pods), _LONGEST_GROUP) + 1):
         reason = f"its node has more than {count(fair, 'pod')} of its owner; {size} moves together even them out"
-        if planner.try_move(pods[:size], Evener(reason, sideways=[pod.uid for pod in pods[: size - 1]]), record=False):
-            return True
+        for group in islice(permutations(pods, size), _GROUPS_TRIED):
+            if planner.try_move(group, Evener(reason, sideways=[pod.uid for pod in group[:-1]]), record=False):
+                return True
     return False
 
 
