@@ -1,0 +1,50 @@
+{{/* Rules that several components need. */}}
+
+{{/* What the engine reads. Takes root, verbs, files (the component's) and planning (false for the scheduler). */}}
+{{- define "trimtab.reads" -}}
+{{- $reads := list
+  (list "" "namespaces nodes persistentvolumeclaims persistentvolumes pods replicationcontrollers services")
+  (list "apps" "replicasets statefulsets")
+  (list "policy" "poddisruptionbudgets")
+  (list "storage.k8s.io" "csidrivers csinodes csistoragecapacities storageclasses volumeattachments") }}
+{{- if .planning }}
+  {{- $reads = concat $reads (list (list "batch" "jobs") (list "scheduling.k8s.io" "priorityclasses")) }}
+{{- end }}
+{{- if regexMatch "MoveToData|StorageLocality" .files }}
+  {{- $reads = append $reads (list "longhorn.io" "nodes replicas") }}
+{{- end }}
+{{- range $reads }}
+- {{ dict "apiGroups" (list (first .)) "resources" (last . | splitList " ") "verbs" $.verbs | toJson }}
+{{- end }}
+{{- range .root.Values.rbac.extraReads }}
+- {{ merge (dict "verbs" $.verbs) . | toJson }}
+{{- end }}
+{{- end }}
+
+{{/* Measured usage, if the policy asks for it: a cluster rule, and a rule for the one Secret that it names. */}}
+{{- define "trimtab.usageReads" -}}
+{{- if regexMatch "KubernetesMetrics|metricsServer|metricsCollector" (include "trimtab.policy" .) }}
+- {apiGroups: [metrics.k8s.io], resources: [nodes, pods], verbs: [list]}
+{{- end }}
+{{- end }}
+
+{{- define "trimtab.usageSecrets" -}}
+{{- range (include "trimtab.policy" . | fromYaml).metricsProviders }}
+  {{- with dig "prometheus" "authToken" "secretReference" nil . }}
+- namespace: {{ required "deschedulerPolicy: a secretReference needs a namespace" .namespace | quote }}
+  rule:
+    apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ required "deschedulerPolicy: a secretReference needs a name" .name | quote }}]
+    verbs: [get]
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* Takes namespace and name. A POST has no name yet, so `create` cannot be narrowed to one. */}}
+{{- define "trimtab.leaseRules" }}
+- namespace: {{ quote .namespace }}
+  rule: {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- namespace: {{ quote .namespace }}
+  rule: {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ quote .name }}], verbs: [get, update]}
+{{- end }}

@@ -1,0 +1,24 @@
+{{- /* Mistakes that the schema cannot put into words. This file makes no resource. */}}
+{{- with .Values }}
+{{- if not (or .descheduler.enabled .scheduler.enabled .sentinel.enabled .ui.enabled .dashboards.enabled) }}
+  {{- fail "nothing is enabled: set descheduler.enabled, scheduler.enabled, sentinel.enabled or ui.enabled" }}
+{{- end }}
+{{- if hasSuffix "/descheduler/descheduler" .image.repository }}
+  {{- fail "image.repository names upstream's descheduler: set it, and image.tag, to your build of trimtab" }}
+{{- end }}
+{{- if and (eq (include "trimtab.kind" $) "CronJob") (gt (int .replicas) 1) }}
+  {{- fail "replicas must be 1 for a CronJob: for high availability, set kind to Deployment" }}
+{{- end }}
+{{- if lt (include "trimtab.seconds" .deschedulingInterval | int) 1 }}
+  {{- fail "deschedulingInterval must be at least 1s: for single cycles, set kind to CronJob" }}
+{{- end }}
+{{- if .deschedulerPolicy.strategies }}
+  {{- fail "deschedulerPolicy.strategies is of v1alpha1, and the default profile would run in its place: write it as profiles" }}
+{{- end }}
+{{- if and (not .serviceAccount.create) (not .serviceAccount.name) }}
+  {{- fail "serviceAccount.name is required when serviceAccount.create is false" }}
+{{- end }}
+{{- if and .sentinel.slack.existingSecret .sentinel.slack.webhookUrl }}
+  {{- fail "give sentinel.slack.existingSecret or sentinel.slack.webhookUrl, but not both" }}
+{{- end }}
+{{- end }}
