@@ -53,11 +53,12 @@ class Observation(NamedTuple):
 class Reference:
     def __init__(self, plane: ControlPlane) -> None:
         self._plane, self._api, self.version = plane, plane.api, plane.version
+        self._unsettled = set(KINDS)  # the kinds that may have changed since the last dump
 
     def observe(self, case: Case) -> Observation:
         self._plane.reset()
         early = self._build(case)
-        dump = [each for each in self._dump() if each["kind"] != "Pod" or key_of(each) not in early]
+        dump = [each for each in self._dump(case) if each["kind"] != "Pod" or key_of(each) not in early]
         scheduler = self._start(case)
         with scheduler.log_file.open() as log:
             answers = list(self._offer(case.probes, early, Transcript(scheduler, log)))
@@ -84,9 +85,13 @@ class Reference:
         owner = claim["metadata"]["ownerReferences"][0] | ({"uid": pod["metadata"]["uid"]} if pod else {})
         return claim | {"metadata": claim["metadata"] | {"ownerReferences": [owner]}}
 
-    def _dump(self) -> list[Object]:
-        with ThreadPoolExecutor(len(KINDS)) as pool:
-            return [each for listed in pool.map(self._settled, KINDS) for each in listed]
+    def _dump(self, case: Case) -> list[Object]:
+        """Also lists the kinds of the last case, to see that they are gone."""
+        used = {"Namespace", "Pod", *(each["kind"] for each in case.objects)}
+        kinds = [kind for kind in KINDS if kind in used | self._unsettled]
+        self._unsettled = used
+        with ThreadPoolExecutor(len(kinds)) as pool:
+            return [each for listed in pool.map(self._settled, kinds) for each in listed]
 
     def _settled(self, kind: str) -> list[Object]:
         """A kind's objects, once the watch cache that kube-scheduler will list from has them too."""
