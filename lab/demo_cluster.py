@@ -79,7 +79,7 @@ class Show:
             return sum(float(line.split()[-1]) for line in lines if line.startswith(cycles))
 
         process.wait_until(lambda: done() >= 4, "four cycles", timeout=300)
-        source = [f"--metrics-url=https://127.0.0.1:{port}", "--insecure-skip-tls-verify", "--state", state]
+        source = [f"--metrics-url=https://127.0.0.1:{port}", "--insecure-skip-tls-verify", f"--state={state}"]
         self._trimtab("sentinel", "audit", *source, f"--max-evictions-per-window={LIMITS.max_evictions_per_window}")
         process.stop()
 

@@ -29,7 +29,7 @@ _LIMIT = 900  # seconds, for any one step
 
 class Result(NamedTuple):
     decision_ms: float
-    per_second: float  # from the first binding to the last
+    per_second: float  # from the first change to a pod to the last binding
     with_events: float  # the same, until the last pod's Scheduled Event is stored too
     megabytes: float
 
@@ -84,10 +84,10 @@ class Bench:
         watcher.start()
         scheduler, port = self._start(trimtab)
         watcher.join(_LIMIT)
-        if len(times) < len(scenario.pending):
-            raise TimeoutError(f"only {len(times)} pods were bound:\n{scheduler.log()[-2000:]}")
+        if len(times) <= len(scenario.pending):
+            raise TimeoutError(f"not every pod was bound:\n{scheduler.log()[-2000:]}")
         # A pod that preempts also gets FailedScheduling, and its victim Preempted.
-        events = len(times) * (3 if scenario.running else 1)
+        events = len(scenario.pending) * (3 if scenario.running else 1)
         wait_for(lambda: self._seeder.count("/registry/events/") >= events, "the Events", _LIMIT)
         finished, peak = time.monotonic(), peak_megabytes(scheduler.pid)
         metrics = self._plane.scrape(port) or ""
@@ -119,9 +119,11 @@ class Bench:
         while time.monotonic() < deadline:  # the server drops a watch that falls behind
             for line in self._plane.api.stream(f"{_UNBOUND}&watch=1&resourceVersion={version}", _LIMIT):
                 version = re.findall(rb'"resourceVersion":"([0-9]+)"', line[:600])[0].decode()
+                if not times:
+                    times.append(time.monotonic())  # the scheduler's first act, which in a storm is a nomination
                 if line.startswith(b'{"type":"DELETED"'):
                     times.append(time.monotonic())
-                    if len(times) == count:
+                    if len(times) > count:
                         return
 
     def _clear(self) -> None:

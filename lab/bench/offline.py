@@ -77,7 +77,7 @@ def files(generated: Generated, with_yaml: bool) -> None:
 
 
 def start_up() -> None:
-    small = [*TRIMTAB, "plan", "-f", RECORDED / "cluster-3" / "cluster.json.gz", "--policy-config-file", POLICY]
+    small = [*TRIMTAB, "plan", "-f", str(RECORDED / "cluster-3" / "cluster.json.gz"), f"--policy-config-file={POLICY}"]
     for label, command in (("plan on 60 nodes, median of 5", small), ("--help, median of 5", [*TRIMTAB, "--help"])):
         say(label, sorted(run(command) for _ in range(5))[2])
 

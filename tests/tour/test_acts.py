@@ -36,10 +36,10 @@ def test_the_sentinel_is_blind_then_alerts_then_falls_quiet(exhibits):
 
 
 def test_step_waits_between_scenes():
-    result = CliRunner().invoke(app, ["demo", "--step"], input="\n" * 7)
+    result = CliRunner().invoke(app, ["demo", "--step"], input="\n" * 8)
     assert result.exit_code == 0
-    assert result.stderr.count("Press Enter") == 7
-    assert "8. The sentinel" in result.stdout
+    assert result.stderr.count("Press Enter") == 8
+    assert "9. The sentinel" in result.stdout
 
 
 def test_simulate_applies_its_what_if_flags(tmp_path):

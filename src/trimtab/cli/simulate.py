@@ -71,7 +71,7 @@ def command(
     elif output is web_flags.Format.HTML:
         from trimtab.web.scene import Scene
 
-        title = web_flags.title_of(files, context)
+        title = web_flags.title_of(files, context, policy_file)
         web_flags.print_report(Scene(title, source.cluster, engine, now=time, simulation=result.to_document()))
     else:
         print_document(result.to_document(), output)

@@ -40,10 +40,9 @@ class Footprints:
     def claim_users(self, claim_key: str) -> Counts:
         return self._of(claim_key)
 
-    def terms_about(self, pod: Pod, namespace_labels: Mapping[str, str]) -> list[tuple[PodTerm, Tally]]:
-        """Bound pods' affinity terms that select this pod, each with where its holders are."""
+    def terms_about(self, pod: Pod, namespace_labels: Mapping[str, str]) -> list[tuple[PodTerm, Counts]]:
         return [
-            (term, self._holders[term])
+            (term, Counts.of([self._holders[term]]))
             for term in self._terms.matching(pod.labels, pod.namespace)
             if term.namespace_selector is None or term.selects(pod.labels, pod.namespace, namespace_labels)
         ]

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from trimtab.cluster.arrays import ALL_ROWS, Selection
+from trimtab.cluster.arrays import Rows
 from trimtab.cluster.columns import Columns
 
 T = TypeVar("T")
@@ -18,6 +18,7 @@ S = TypeVar("S", bound=np.generic)
 
 _CELLS_KEPT = 4_000_000  # rows times entries, in each of two generations
 _MOST_ENTRIES = 4096
+_MOST_RECENT = 64
 _MISSING: Any = object()
 
 
@@ -25,7 +26,9 @@ class Memo:
     def __init__(self, columns: Columns) -> None:
         self._columns = columns
         self._epoch = -1
+        self._clock = -1
         self._limit = 0
+        self._recent: dict[Hashable, Any] = {}
         self._young: dict[Hashable, Any] = {}
         self._old: dict[Hashable, Any] = {}
 
@@ -34,13 +37,22 @@ class Memo:
 
     def of_nodes(self, key: Hashable, compute: Callable[[], T]) -> T:
         """A result that depends on `key` and the Node objects alone."""
-        value: T = self._get(key)
-        if value is _MISSING:
+        value: T = self._young.get(key, _MISSING) if self._epoch == self._columns.epoch else _MISSING
+        if value is _MISSING and (value := self._get(key)) is _MISSING:
             value = compute()
             self._set(key, value)
         return value
 
-    def of_rows(self, key: Hashable, compute: Callable[[Selection], NDArray[S]]) -> NDArray[S]:
+    def of_pods(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """A result that depends on `key` and on where the pods are. It lasts until one moves: about one decision."""
+        if self._clock != self._columns.clock or len(self._recent) >= _MOST_RECENT:
+            self._clock, self._recent = self._columns.clock, {}
+        value: T = self._recent.get(key, _MISSING)
+        if value is _MISSING:
+            value = self._recent[key] = compute()
+        return value
+
+    def of_rows(self, key: Hashable, compute: Callable[[Rows], NDArray[S]]) -> NDArray[S]:
         """An array whose entry for a row depends on `key`, the nodes, and the pods on that row alone.
 
         `compute` is asked only for the rows that changed since the last time.
@@ -48,7 +60,7 @@ class Memo:
         columns = self._columns
         entry = self._get(key)
         if entry is _MISSING:
-            values = compute(ALL_ROWS)
+            values = compute(np.arange(columns.size))
         else:
             clock, values = entry
             if clock == columns.clock:

@@ -22,6 +22,7 @@ class Domains(NamedTuple):
     codes: Rows  # for each row
     code_of: dict[str | None, int]  # in the order of the codes
     labelled: Mask
+    everywhere: bool  # every node has the label
 
     @property
     def size(self) -> int:
@@ -151,7 +152,7 @@ class NodeLabels:
         code_of: dict[str | None, int] = {None: 0}
         values = (node and value_of(node) for node in self._columns.nodes)
         codes = np.array([code_of.setdefault(value, len(code_of)) for value in values], np.intp)
-        return Domains(codes, code_of, codes > 0)
+        return Domains(codes, code_of, codes > 0, bool(codes[self._columns.alive].all()))
 
 
 def _accepted_codes(requirement: Requirement, domains: Domains) -> Mask:

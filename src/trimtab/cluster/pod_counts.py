@@ -14,7 +14,7 @@ from trimtab.objects.meta import Labels
 from trimtab.objects.pod import Pod
 from trimtab.objects.selectors import Selector
 
-_Query = tuple[Selector, tuple[str, ...], bool]
+_Query = tuple[Selector, tuple[str, ...], bool]  # with the namespaces, and whether terminating pods count
 
 _WORTH_A_RUNNING_TOTAL = 96  # groups tried plus rows added up
 _RUNNING_TOTALS_KEPT = 256
@@ -48,8 +48,8 @@ class PodCounts:
         if self._totals:
             self._update_totals(pod, row, sign)
 
-    def count(self, selector: Selector, namespaces: tuple[str, ...], terminating: bool, size: int) -> Counts:
-        query = (selector, namespaces, terminating)
+    def count(self, query: _Query, size: int) -> Counts:
+        selector, namespaces, terminating = query
         if (total := self._totals.pop(query, None)) is not None:
             self._totals[query] = total
             rows = (total > 0).nonzero()[0]

@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from trimtab.cluster.arrays import Counts
+import numpy as np
+
+from trimtab.cluster.arrays import Counts, Ints, Rows
 from trimtab.cluster.columns import Columns
 from trimtab.cluster.field_index import FieldIndex
 from trimtab.cluster.footprints import Footprints
@@ -153,12 +155,36 @@ class Cluster:
 
     def count(self, selector: Selector, namespaces: tuple[str, ...], *, terminating: bool = True) -> Counts:
         """How many matching pods hold room on each row. Affinity counts terminating pods; topology spread does not."""
-        return self._counts.count(selector, namespaces, terminating, self.columns.size)
+        query = (selector, namespaces, terminating)
+        return self.memo.of_pods(query, lambda: self._counts.count(query, self.columns.size))
+
+    def terms_about(self, pod: Pod) -> list[tuple[PodTerm, Counts]]:
+        """Bound pods' affinity terms that select this pod, each with where its holders are."""
+        key = (pod.labels, pod.namespace, self._revisions["Namespace"])
+        return self.memo.of_pods(key, lambda: self.footprints.terms_about(pod, self.namespace_labels(pod.namespace)))
 
     def promised(self, pod: Pod, node: str) -> list[Pod]:
         """The nominated pods whose room on a node this pod must leave free."""
         others = self.nominated.get(node, {}).values()
         return [other for other in others if other.priority >= pod.priority and other.key != pod.key]
+
+    def promised_amounts(self, pod: Pod, resource: str) -> Ints:
+        """How much of a resource those pods will hold, on each row."""
+
+        def compute(rows: Rows) -> Ints:
+            amounts = np.zeros(len(rows), np.int64)
+            for at, row in enumerate(rows.tolist()):
+                if others := self.nominated.get(self.columns.names[row]):
+                    held = (other.requests.held for other in others.values() if other.priority >= pod.priority)
+                    amounts[at] = sum(each.get(resource, 0) for each in held)
+            return amounts
+
+        amounts = self.memo.of_rows(("promised", pod.priority, resource), compute)
+        own = self.waiting.get(pod.key)
+        if own and own.priority >= pod.priority and own.nominated_node in self.nodes:
+            amounts = amounts.copy()
+            amounts[self.columns.row_of[own.nominated_node]] -= own.requests.held.get(resource, 0)
+        return amounts
 
     # Indexing
 
@@ -204,6 +230,8 @@ class Cluster:
 
     def _index_waiting(self, pod: Pod, sign: int) -> None:
         node = pod.nominated_node
+        if node in self.nodes:
+            self.columns.touch(self.columns.row_of[node])
         if sign > 0:
             self.waiting[pod.key] = pod
             if node:

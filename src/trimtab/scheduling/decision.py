@@ -46,7 +46,7 @@ class Decision:
     def best_rows(self) -> Rows:
         """The rows that share the highest total, among which kube-scheduler picks at random."""
         rows, totals, _ = self.scoring
-        return rows[totals == totals.max()] if len(rows) else rows
+        return rows[totals == totals[totals.argmax()]] if len(rows) else rows
 
     @property
     def best_nodes(self) -> list[str]:

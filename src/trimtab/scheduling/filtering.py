@@ -151,7 +151,8 @@ class FilterChain:
         NodeResourcesFit already leaves their resources free, so only nodes promised to a rival need a trial.
         """
         is_rival = self.rivals(pod, cluster)
-        for node in sorted(cluster.nominated.keys() & cluster.nodes.keys()):
+        contested = {node for node, others in cluster.nominated.items() for other in others.values() if is_rival(other)}
+        for node in sorted(contested & cluster.nodes.keys()):
             row, promised = cluster.columns.row_of[node], cluster.promised(pod, node)
             if candidates[row] and any(map(is_rival, promised)):
                 only = cluster.node_labels.named([node])

@@ -214,5 +214,5 @@ class Plugin:
 
 def scaled(scores: Ints) -> Ints | int:
     """Non-negative scores as a share of the highest, from 0 to 100: the usual `normalize`."""
-    highest = int(scores.max())
+    highest = scores.item(scores.argmax())
     return scores * MAX_SCORE // highest if highest else 0

@@ -11,7 +11,7 @@ from contextlib import nullcontext
 
 import numpy as np
 
-from trimtab.cluster.arrays import Ints, Mask, Selection
+from trimtab.cluster.arrays import Ints, Mask, Rows
 from trimtab.cluster.state import Cluster
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.framework import Filtering, Filters, Preemption
@@ -45,9 +45,11 @@ class Search:
     def __init__(self, pod: Pod, cluster: Cluster, filters: Filters, nodes: Mask) -> None:
         """`nodes` are those on which evicting pods could help."""
         self._pod, self._cluster, self._filters, self._nodes = pod, cluster, filters, nodes
-        self._fit = next((each for each in filters.plugins if isinstance(each, NodeResourcesFit)), None)
+        self._fit = fit = next((each for each in filters.plugins if isinstance(each, NodeResourcesFit)), None)
         self._needs = self._fit.needs(pod) if self._fit else {}
-        self._free = {name: self._fit.free(pod, cluster, name) for name in self._needs} if self._fit else {}
+        self._free = {
+            name: cluster.columns.allocatable[name] - fit.taken(pod, cluster, name) for name in self._needs if fit
+        }
         self._lower = cluster.memo.of_rows(("lower", pod.priority, *self._needs), self._summarize)
         self._populated = nodes & (self._lower[:, 0] > 0)
         if self._populated.any():
@@ -82,10 +84,10 @@ class Search:
         reasons["Preemption is not helpful for scheduling"] = len(self._cluster.nodes) - helpable
         return reasons
 
-    def _summarize(self, rows: Selection) -> Ints:
+    def _summarize(self, rows: Rows) -> Ints:
         """Per row, of the pods below ours: count, lowest priority, its latest start, each resource's sum and peak."""
         columns, priority = self._cluster.columns, self._pod.priority
-        chosen = np.arange(columns.size)[rows].tolist()
+        chosen = rows.tolist()
         table = np.zeros((len(chosen), 3 + 2 * len(self._needs)), np.int64)
         for at, row in enumerate(chosen):
             if lower := [other for other in columns.residents[row].values() if other.priority < priority]:

@@ -1,13 +1,19 @@
 """What the two NodeResources plugins share: which resources count, and how they are weighted."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
+import numpy as np
+
+from trimtab.cluster.arrays import Ints, Rows
+from trimtab.cluster.columns import Amounts
+from trimtab.cluster.state import Cluster
 from trimtab.formats.spec import Spec
 
 BASIC = ("cpu", "memory", "ephemeral-storage")
 
 
-class WeightedResource(Spec, frozen=True):
+class WeightedResource(Spec, frozen=True, cache_hash=True):
     name: str
     weight: int = 1  # 0 also means 1
 
@@ -16,7 +22,7 @@ class WeightedResource(Spec, frozen=True):
             yield "weight", "must be from 1 to 100"
 
 
-CPU_AND_MEMORY = (WeightedResource("cpu"), WeightedResource("memory"))
+CPU_AND_MEMORY: tuple[WeightedResource, ...] = (WeightedResource("cpu"), WeightedResource("memory"))
 
 
 def is_extended(resource: str) -> bool:
@@ -28,10 +34,31 @@ def is_scalar(resource: str) -> bool:
     return "/" in resource or resource.startswith(("hugepages-", "attachable-volumes-"))
 
 
-def scored_for(resources: Sequence[WeightedResource], requests: Mapping[str, int]) -> list[WeightedResource]:
+class Basis(NamedTuple):
+    """The resources that a pod is scored on, and what the nodes have of them. Tables have a line for each resource."""
+
+    names: tuple[str, ...]
+    weights: Ints
+    allocatable: Ints
+
+    def use(self, requested: Amounts, added: Mapping[str, int], rows: Rows) -> tuple[Ints, Ints]:
+        """For some rows, what would be requested with a pod added, capped at what is allocatable; and that."""
+        allocatable = self.allocatable.take(rows, axis=1)
+        used = np.empty_like(allocatable)
+        for line, name in enumerate(self.names):
+            np.add(requested[name].take(rows), added.get(name, 0), out=used[line])
+        return np.minimum(used, allocatable, out=used), allocatable
+
+
+def basis(resources: Sequence[WeightedResource], requests: Mapping[str, int], cluster: Cluster) -> Basis:
     """A GPU, say, counts only for pods that request one."""
-    return [
-        each
-        for each in resources or CPU_AND_MEMORY
-        if each.name in BASIC or (is_scalar(each.name) and requests.get(each.name))
-    ]
+    scored = CPU_AND_MEMORY
+    if resources:
+        scored = tuple(r for r in resources if r.name in BASIC or (is_scalar(r.name) and requests.get(r.name)))
+
+    def compute() -> Basis:
+        columns, names = cluster.columns, tuple(each.name for each in scored)
+        table = np.array([columns.allocatable[name] for name in names], np.int64).reshape(len(names), columns.size)
+        return Basis(names, np.array([each.weight or 1 for each in scored], np.int64), table)
+
+    return cluster.memo.of_nodes(("basis", scored), compute)

@@ -49,7 +49,7 @@ class Tour:
 
     def acts(self) -> Iterator[Act]:
         yield self._filters_and_weights()
-        yield self._two_schedulers()
+        yield from self._two_schedulers()
         yield self._preemption()
         yield self._storage()
         drifted = testing.cluster(script.opening(), script.new_nodes())
@@ -77,16 +77,17 @@ class Tour:
         )
         return Act(self._scene("Filters and weights", cluster, text, explain=usual.pod.key), [cluster, usual, picky])
 
-    def _two_schedulers(self) -> Act:
-        spread, packed = (
-            testing.cluster(script.opening(), script.batch(name)) for name in (script.MAIN, script.PACKER)
-        )
-        by_spreading, by_packing = (Counter(each.node for each in self._engine.place(c)) for c in (spread, packed))
-        text = (
-            f"The same {count(by_packing.total(), 'pod')} go to two schedulers. The default profile looks for empty "
-            f"nodes: {_tally(by_spreading)}. The packer (MostAllocated) fills the fullest: {_tally(by_packing)}."
-        )
-        return Act(self._scene("Two schedulers", packed, text), [])
+    def _two_schedulers(self) -> Iterator[Act]:
+        for scheduler, title, opening in (
+            (script.MAIN, "One scheduler spreads", "The default profile looks for empty nodes"),
+            (script.PACKER, "Another packs", "A second profile (MostAllocated) fills the fullest nodes"),
+        ):
+            cluster = testing.cluster(script.opening(), script.batch(scheduler))
+            placed = list(self._engine.place(cluster))
+            nodes = Counter(each.node for each in placed).most_common()
+            where = ", ".join(f"{pods} on {node}" for node, pods in nodes)
+            text = f"{opening}. Of a batch of {count(len(placed), 'pod')}, it puts {where}."
+            yield Act(self._scene(title, cluster, text, marked=[each.pod.key for each in placed]), [cluster])
 
     def _preemption(self) -> Act:
         cluster = testing.cluster(script.opening(), script.payments())
@@ -168,7 +169,3 @@ class Tour:
 
     def _scene(self, title: str, cluster: Cluster, text: str, **shown: Any) -> Scene:
         return Scene(title, cluster.snapshot(), self._engine, text, now=NOW, **shown)
-
-
-def _tally(nodes: "Counter[str | None]") -> str:
-    return ", ".join(f"{pods} on {node}" for node, pods in nodes.most_common())

@@ -60,7 +60,8 @@ def checkout(scheduler: str) -> Manifest:
 
 
 def batch(scheduler: str) -> list[Manifest]:
-    return [pod(f"{scheduler}-job-{n}", cpu="500m", memory="1Gi", schedulerName=scheduler) for n in range(6)]
+    fields: Manifest = {"cpu": "500m", "memory": "1Gi", "labels": {"app": "batch"}, "schedulerName": scheduler}
+    return [pod(f"{scheduler}-batch-{n}", **fields) for n in range(6)]
 
 
 def payments() -> Manifest:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from trimtab.cluster.arrays import Counts, Ints, Mask, Rows
+from trimtab.cluster.arrays import Counts, Ints, Mask, Rows, extremes
 from trimtab.cluster.state import Cluster
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
@@ -40,8 +40,8 @@ class InterPodAffinity(Plugin):
             if len(rows := _selected(term, cluster).rows):
                 too_near = domains(term.topology_key).shared_with(rows)
                 yield Rejection(too_near, "node(s) didn't match pod anti-affinity rules")
-        about = cluster.footprints.terms_about(pod, cluster.namespace_labels(pod.namespace))
-        objections = [(term, Counts.of([holders])) for term, holders in about if term.role == Role.FORBIDDEN]
+        about = cluster.terms_about(pod)
+        objections = [(term, holders) for term, holders in about if term.role == Role.FORBIDDEN]
         if objections and (own.required or own.forbidden or not _only_nominated(objections, pod, cluster)):
             for term, holders in objections:
                 too_near = domains(term.topology_key).shared_with(holders.rows)
@@ -66,7 +66,7 @@ class InterPodAffinity(Plugin):
         pull: dict[str, Ints] = {}  # by topology key, for each of its domains
         for key, weight, counts in self._pulls(pod, cluster):
             domains = cluster.node_labels.domains(key)
-            if domains.labelled.take(counts.rows).any():
+            if np.count_nonzero(domains.labelled.take(counts.rows)):
                 totals = domains.fold(Counts(counts.rows, weight * counts.amounts))
                 totals[0] = 0
                 pull[key] = pull[key] + totals if key in pull else totals
@@ -74,7 +74,7 @@ class InterPodAffinity(Plugin):
         return sum(parts[1:], parts[0]) if parts else None
 
     def normalize(self, scores: Ints) -> Ints | int:
-        least, most = int(scores.min()), int(scores.max())
+        least, most = extremes(scores)
         # In floating point and in this order, as upstream: 100 * (29 / 100) truncates to 28.
         return (MAX_SCORE * ((scores - least) / (most - least))).astype(np.int64) if most > least else 0
 
@@ -91,9 +91,9 @@ class InterPodAffinity(Plugin):
         """Each group of pods that attracts or repels this one: its topology key, its weight, and where it is."""
         for term in self._own(pod).preferred:
             yield term.topology_key, term.weight, _selected(term, cluster)
-        for term, holders in cluster.footprints.terms_about(pod, cluster.namespace_labels(pod.namespace)):
+        for term, holders in cluster.terms_about(pod):
             if weight := self.args.hard_pod_affinity_weight if term.role == Role.REQUIRED else term.weight:
-                yield term.topology_key, weight, Counts.of([holders])
+                yield term.topology_key, weight, holders
 
 
 def _only_nominated(objections: list[tuple[PodTerm, Counts]], pod: Pod, cluster: Cluster) -> bool:

@@ -1,15 +1,15 @@
 """Prefers nodes whose resources would be used in equal shares."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from trimtab.cluster.arrays import Floats, Ints, Mask, Rows, Selection
+from trimtab.cluster.arrays import Floats, Ints, Mask, Rows
 from trimtab.cluster.state import Cluster
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.framework import MAX_SCORE, Plugin, Scores
-from trimtab.scheduling.resources import WeightedResource, scored_for
+from trimtab.scheduling.resources import Basis, WeightedResource, basis
 
 
 class BalancedAllocationArgs(Spec, frozen=True):
@@ -31,41 +31,34 @@ class NodeResourcesBalancedAllocation(Plugin):
 
     def pre_score(self, pod: Pod, cluster: Cluster, rows: Rows) -> bool:
         requests = pod.requests.held
-        asks = any(requests.get(each.name) for each in scored_for(self.args.resources, requests))
+        asks = any(map(requests.get, basis(self.args.resources, requests, cluster).names))
         return asks or self.version.balances_best_effort_pods
 
     def score(self, pod: Pod, cluster: Cluster, rows: Rows) -> Scores:
-        requests = pod.requests.held
-        names = [each.name for each in scored_for(self.args.resources, requests)]
-        if not (any(map(requests.get, names)) or self.version.balances_best_effort_pods):
+        if not self.pre_score(pod, cluster, rows):
             return 0  # reached only in a profile that disables the pre-score
+        requests = pod.requests.held
+        return cluster.memo.of_rows((self, requests), lambda some: self._score(requests, cluster, some)).take(rows)
 
-        def compute(some: Selection) -> Ints:
-            after = _balance(names, requests, cluster, some)
-            if not self.version.scores_change_in_balance:
-                return after
-            half = MAX_SCORE // 2
-            return half + (half + after - _balance(names, {}, cluster, some)) // 2
+    def _score(self, requests: Mapping[str, int], cluster: Cluster, rows: Rows) -> Ints:
+        scored = basis(self.args.resources, requests, cluster)
+        after = _balance(scored, requests, cluster, rows)
+        if not self.version.scores_change_in_balance:
+            return after
+        half = MAX_SCORE // 2
+        return half + (half + after - _balance(scored, {}, cluster, rows)) // 2
 
-        return cluster.memo.of_rows((self, requests), compute).take(rows)
 
-
-def _balance(names: Sequence[str], added: Mapping[str, int], cluster: Cluster, rows: Selection) -> Ints:
+def _balance(scored: Basis, added: Mapping[str, int], cluster: Cluster, rows: Rows) -> Ints:
     """The order of the floating-point steps is kube-scheduler's, since the result is truncated."""
-    columns = cluster.columns
-    present: list[Mask] = []
-    shares: list[Floats] = []
-    for name in names:
-        allocatable = columns.allocatable[name][rows]
-        used = np.minimum(columns.requested[name][rows] + added.get(name, 0), allocatable)
-        present.append(allocatable > 0)
-        shares.append(used / np.maximum(allocatable, 1))
-    if len(names) < 2:
-        return np.full(len(columns.alive[rows]), MAX_SCORE, np.int64)
-    if len(names) == 2:
-        deviation = np.abs(shares[0] - shares[1]) / 2 * (present[0] & present[1])
+    if len(scored.names) < 2:
+        return np.full(len(rows), MAX_SCORE, np.int64)
+    used, allocatable = scored.use(cluster.columns.requested, added, rows)
+    if len(scored.names) == 2 and np.count_nonzero(allocatable) == allocatable.size:
+        shares = used / allocatable
+        deviation = np.abs(shares[0] - shares[1]) / 2
     else:
-        deviation = _deviation(np.array(shares), np.array(present))
+        deviation = _deviation(used / np.maximum(allocatable, 1), allocatable > 0)
     scores: Ints = ((1 - deviation) * MAX_SCORE).astype(np.int64)
     return scores
 

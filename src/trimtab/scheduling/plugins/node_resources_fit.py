@@ -1,13 +1,13 @@
 """Checks that a pod's requests fit, and scores nodes by how full they would be."""
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
-from trimtab.cluster.arrays import Ints, Mask, Rows, Selection
+from trimtab.cluster.arrays import Ints, Mask, Rows
 from trimtab.cluster.state import Cluster
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
@@ -17,7 +17,9 @@ from trimtab.scheduling.framework import (
     Rejection,
     Scores,
 )
-from trimtab.scheduling.resources import BASIC, WeightedResource, is_extended, is_scalar, scored_for
+from trimtab.scheduling.resources import BASIC, WeightedResource, basis, is_extended, is_scalar
+
+_ANY_AMOUNT = np.iinfo(np.int64).max
 
 
 class ShapePoint(Spec, frozen=True):
@@ -91,28 +93,35 @@ class NodeResourcesFit(Plugin):
             needs |= {name: wanted[name] for name in sorted(wanted) if wanted[name] and self._is_checked_scalar(name)}
         return needs
 
-    def free(self, pod: Pod, cluster: Cluster, resource: str) -> Ints:
-        """What each node has left for this pod. Nominated pods of at least its priority keep their room."""
-        columns = cluster.columns
-        free = columns.allocatable[resource] - columns.requested[resource]
-        for node in cluster.nominated:
-            if node in columns.row_of:
-                for other in cluster.promised(pod, node):
-                    free[columns.row_of[node]] -= other.requests.held.get(resource, 0)
-        return free
+    def taken(self, pod: Pod, cluster: Cluster, resource: str) -> Ints:
+        """What this pod cannot have of each node. Nominated pods of at least its priority keep their room."""
+        taken = cluster.columns.requested[resource]
+        return taken + cluster.promised_amounts(pod, resource) if cluster.nominated else taken
 
-    def filter(self, pod: Pod, cluster: Cluster, candidates: Mask) -> Iterator[Rejection]:
-        for resource, amount in self.needs(pod).items():
-            short = self.free(pod, cluster, resource) < amount
-            allocatable = cluster.columns.allocatable[resource]
-            if resource != "pods" and self.version.oversized_pod_is_unresolvable:
-                alive = cluster.columns.alive
-                least = cluster.memo.of_nodes(("least", resource), lambda: allocatable[alive].min(initial=2**62))  # noqa: B023
-                if amount > least:
-                    too_small = allocatable < amount
-                    yield Rejection(too_small, shortage(resource), resolvable=False, stacks=True)
-                    short &= ~too_small
-            yield Rejection(short, shortage(resource), stacks=True)
+    def filter(self, pod: Pod, cluster: Cluster, candidates: Mask) -> list[Rejection]:
+        rejections = []
+        for resource, fullest, hopeless in cluster.memo.of_nodes(
+            (self, pod.requests), lambda: self._room(pod, cluster)
+        ):
+            if hopeless:
+                rejections.append(hopeless)
+            rejections.append(Rejection(self.taken(pod, cluster, resource) > fullest, shortage(resource), True, True))
+        return rejections
+
+    def _room(self, pod: Pod, cluster: Cluster) -> list[tuple[str, Ints, Rejection | None]]:
+        return [
+            cluster.memo.of_nodes((self, *need), partial(self._room_for, *need, cluster))
+            for need in self.needs(pod).items()
+        ]
+
+    def _room_for(self, resource: str, amount: int, cluster: Cluster) -> tuple[str, Ints, Rejection | None]:
+        """How much of each node may be taken with the amount still fitting, and the nodes too small even if empty."""
+        fullest = cluster.columns.allocatable[resource] - amount
+        too_small = (fullest < 0) & cluster.columns.alive
+        if resource == "pods" or not self.version.oversized_pod_is_unresolvable or not np.count_nonzero(too_small):
+            return resource, fullest, None
+        fullest[too_small] = _ANY_AMOUNT  # so that they are not given the reason twice
+        return resource, fullest, Rejection(too_small, shortage(resource), resolvable=False, stacks=True)
 
     def rivals(self, pod: Pod, cluster: Cluster) -> None:
         """Preemption and nomination account for resources themselves."""
@@ -121,26 +130,20 @@ class NodeResourcesFit(Plugin):
         requests = pod.requests.wanted_for_scoring
         return cluster.memo.of_rows((self, requests), lambda some: self._score(requests, cluster, some)).take(rows)
 
-    def _score(self, requests: Mapping[str, int], cluster: Cluster, rows: Selection) -> Ints:
+    def _score(self, requests: Mapping[str, int], cluster: Cluster, rows: Rows) -> Ints:
         """The weighted mean over the resources that each node has."""
-        columns, strategy = cluster.columns, self.args.scoring_strategy
-        total = np.zeros(len(columns.alive[rows]), np.int64)
-        weights = total.copy()
-        for each in scored_for(strategy.resources, requests):
-            allocatable = columns.allocatable[each.name][rows]
-            used = np.minimum(columns.requested_for_scoring[each.name][rows] + requests.get(each.name, 0), allocatable)
-            measured = allocatable - used if strategy.type == "LeastAllocated" else used
-            scores = measured * MAX_SCORE // np.maximum(allocatable, 1)
-            counted = allocatable > 0
-            if strategy.type == "RequestedToCapacityRatio":
-                scores = self._shape[scores] * counted
-                counted = scores > 0  # upstream leaves a resource that scores 0 out of the mean
-            total += scores * (each.weight or 1)
-            weights += counted * (each.weight or 1)
-        weights = np.maximum(weights, 1)
-        if strategy.type == "RequestedToCapacityRatio":
-            return (2 * total + weights) // (2 * weights)  # only this strategy rounds
-        return total // weights
+        strategy = self.args.scoring_strategy
+        scored = basis(strategy.resources, requests, cluster)
+        used, allocatable = scored.use(cluster.columns.requested_for_scoring, requests, rows)
+        scores = allocatable - used if strategy.type == "LeastAllocated" else used
+        scores *= MAX_SCORE
+        scores //= np.maximum(allocatable, 1)
+        if strategy.type != "RequestedToCapacityRatio":
+            return scored.weights.dot(scores) // np.maximum(scored.weights.dot(np.sign(allocatable)), 1)
+        # Upstream leaves a resource that scores 0 out of this mean, and rounds only this one.
+        scores = self._shape[scores] * np.sign(allocatable)
+        weights = np.maximum(scored.weights.dot(np.sign(scores)), 1)
+        return (2 * scored.weights.dot(scores) + weights) // (2 * weights)
 
     @cached_property
     def _shape(self) -> Ints:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trimtab.cluster.arrays import Ints, Mask, Selection
+from trimtab.cluster.arrays import Ints, Mask, Rows
 from trimtab.cluster.state import Cluster
 from trimtab.objects.pod import Pod
 from trimtab.objects.pod_volumes import MIGRATED_DRIVERS, Attachment
@@ -90,8 +90,8 @@ def _most_attached(cluster: Cluster) -> Ints:
     """An upper bound on each node's attached volumes, of all drivers."""
     columns = cluster.columns
 
-    def mounted(rows: Selection) -> Ints:
-        chosen = np.arange(columns.size)[rows].tolist()
+    def mounted(rows: Rows) -> Ints:
+        chosen = rows.tolist()
         return np.array([sum(map(_mounts, columns.residents[row].values())) for row in chosen], np.int64)
 
     def attached() -> Ints:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from trimtab.cluster.arrays import NO_COUNTS, Counts, Floats, Ints, Mask, Rows
+from trimtab.cluster.arrays import NO_COUNTS, Counts, Floats, Ints, Mask, Rows, extremes
 from trimtab.cluster.node_labels import Domains
 from trimtab.cluster.state import Cluster
 from trimtab.formats.spec import Spec
@@ -43,11 +43,13 @@ class Scope(NamedTuple):
 
     domains: Domains
     nodes: Mask
+    whole: bool  # no node is left out
     in_play: Rows  # the codes of the domains that have such a node
 
     def totals(self, constraint: Spread, pod: Pod, cluster: Cluster) -> Ints:
         """The matching pods in each domain."""
-        return self.domains.fold(peers(constraint, pod, cluster).within(self.nodes))
+        counts = peers(constraint, pod, cluster)
+        return self.domains.fold(counts if self.whole else counts.within(self.nodes))
 
 
 def scope_of(constraint: Spread, pod: Pod, cluster: Cluster, required_keys: tuple[str, ...]) -> Scope:
@@ -63,7 +65,8 @@ def scope_of(constraint: Spread, pod: Pod, cluster: Cluster, required_keys: tupl
         if tolerations is not None:
             nodes = nodes & ~labels.repelling(tolerations)
         domains = labels.domains(constraint.topology_key)
-        return Scope(domains, nodes, domains.among(nodes).nonzero()[0])
+        whole = domains.everywhere and np.array_equal(nodes, cluster.columns.alive)
+        return Scope(domains, nodes, whole, domains.among(nodes).nonzero()[0])
 
     return cluster.memo.of_nodes(("scope", constraint.topology_key, required_keys, rules, tolerations), compute)
 
@@ -97,9 +100,10 @@ class PodTopologySpread(Plugin):
             totals = scope.totals(each, pod, cluster)
             for row, change in _miscounted(each, pod, cluster):
                 totals[scope.domains.codes[row]] += change * scope.nodes[row]
-            fewest = int(totals.take(scope.in_play).min()) if len(scope.in_play) >= each.min_domains else 0
+            fewest = extremes(totals.take(scope.in_play))[0] if len(scope.in_play) >= each.min_domains else 0
             crowded = totals > each.max_skew + fewest - each.selector.matches(pod.labels)
-            yield Rejection(~scope.domains.labelled, f"{_SKEWED} (missing required label)", resolvable=False)
+            if not scope.domains.everywhere:
+                yield Rejection(~scope.domains.labelled, f"{_SKEWED} (missing required label)", resolvable=False)
             yield Rejection(crowded.take(scope.domains.codes), _SKEWED)
 
     def rivals(self, pod: Pod, cluster: Cluster) -> PodTest | None:
@@ -115,10 +119,9 @@ class PodTopologySpread(Plugin):
         # The system defaults must work on nodes without a zone. Otherwise a node that lacks a key scores 0.
         lenient = not pod.spread and self.args.defaulting_type == "System"
         keys = () if lenient else tuple(each.topology_key for each in constraints)
-        usable = _labelled(cluster, keys).take(rows) if keys else None
-        if usable is None or usable.all():
+        if all(cluster.node_labels.domains(key).everywhere for key in keys):
             return _score(constraints, keys, pod, cluster, rows)
-        scores = np.zeros(len(rows), np.int64)
+        usable, scores = _labelled(cluster, keys).take(rows), np.zeros(len(rows), np.int64)
         if usable.any():
             scores[usable] = _score(constraints, keys, pod, cluster, rows[usable])
         return scores
@@ -145,16 +148,17 @@ def _score(constraints: Sequence[Spread], keys: tuple[str, ...], pod: Pod, clust
         crowding += _crowding(each, keys, pod, cluster, rows)
     crowding += 0.5  # Go rounds halves up
     rounded = crowding.astype(np.int64)
-    least, most = int(rounded.min()), int(rounded.max())
+    least, most = extremes(rounded)
     return MAX_SCORE if least == most else (most + least - rounded) * MAX_SCORE // most
 
 
 def _crowding(constraint: Spread, keys: tuple[str, ...], pod: Pod, cluster: Cluster, rows: Rows) -> Floats:
     """The peers in each row's domain, weighted by the logarithm of how many domains there are to choose from."""
     if constraint.topology_key == HOSTNAME:  # counted by node, whatever the label says and the policies let in
-        counts = peers(constraint, pod, cluster).dense(cluster.columns.size).take(rows)
-        crowding = counts * math.log(len(rows) + 2) + (constraint.max_skew - 1)
-        return crowding if keys else crowding * cluster.node_labels.domains(HOSTNAME).labelled.take(rows)
+        counts, hosts = peers(constraint, pod, cluster), cluster.node_labels.domains(HOSTNAME)
+        crowding = np.bincount(*counts, minlength=cluster.columns.size).take(rows) * math.log(len(rows) + 2)
+        crowding += constraint.max_skew - 1
+        return crowding if hosts.everywhere else crowding * hosts.labelled.take(rows)
     scope = scope_of(constraint, pod, cluster, keys)
     codes = scope.domains.codes.take(rows)
     totals, on_offer = scope.totals(constraint, pod, cluster), np.bincount(codes, minlength=scope.domains.size)
