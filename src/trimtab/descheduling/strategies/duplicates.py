@@ -22,7 +22,7 @@ from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
 
 _LONGEST_GROUP = 3
-_GROUPS_TRIED = 6  # of each size; which node a pod leaves changes where the next one lands
+_GROUPS_TRIED = 30  # of each size; which node a pod leaves changes where the next one lands
 
 
 class Args(Spec, frozen=True):
@@ -134,11 +134,18 @@ def _move_in_turn(pods: Sequence[Pod], fair: int, planner: Planner) -> bool:
 
     So one or two pods may move sideways, no worse and no better, but only in a group whose last move gains.
     """
+    dead_ends: set[tuple[str, ...]] = set()  # beginnings that cannot even move sideways
     for size in range(2, min(len(pods), _LONGEST_GROUP) + 1):
         reason = f"its node has more than {count(fair, 'pod')} of its owner; {size} moves together even them out"
         for group in islice(permutations(pods, size), _GROUPS_TRIED):
-            if planner.try_move(group, Evener(reason, sideways=[pod.uid for pod in group[:-1]]), record=False):
+            keys = tuple(pod.key for pod in group)
+            if any(keys[:length] in dead_ends for length in range(1, size)):
+                continue
+            verdict = planner.try_move(group, Evener(reason, sideways=[pod.uid for pod in group[:-1]]), record=False)
+            if verdict:
                 return True
+            if verdict.culprit != keys[-1]:
+                dead_ends.add(keys[: keys.index(verdict.culprit) + 1])
     return False
 
 
