@@ -38,7 +38,7 @@ function verdict({ node, chosen, tied, preemption, feasible }, { nodeLink }) {
 function inThePlan(pod, { planned, edits, nodeLink }) {
   if (planned?.edits !== edits) return null;
   const move = planned.plan.moveOf(pod);
-  if (move) return h("p", h("span.tag.accent", move.strategy), " The plan ", move.to ? ["moves it to ", nodeLink(move.to)] : "evicts it", `: ${move.reason}`);
+  if (move) return h("p", h("span.tag.accent", move.strategy), " The plan ", move.to ? ["moves it to ", nodeLink(move.to), " in its turn"] : "evicts it", `: ${move.reason}`);
   return planned.plan.skipsOf(pod).map((skip) => h("p", h("span.tag.warn", skip.code), ` ${skip.strategy} skips it: ${skip.detail}`));
 }
 
