@@ -23,6 +23,27 @@ def priority_class(name, value, **fields):
     }
 
 
+def storage_class(name, provisioner):
+    kind = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": name}}
+    return kind | {"provisioner": provisioner, "volumeBindingMode": "WaitForFirstConsumer"}
+
+
+def claim(name, storage):
+    spec = {
+        "storageClassName": storage,
+        "accessModes": ["ReadWriteOnce"],
+        "resources": {"requests": {"storage": "1Gi"}},
+    }
+    return {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": name}, "spec": spec}
+
+
+def local_volume(name, storage, on, **spec):
+    term = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [on]}]}
+    spec |= {"storageClassName": storage, "accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}}
+    spec |= {"local": {"path": f"/mnt/{name}"}, "nodeAffinity": {"required": {"nodeSelectorTerms": [term]}}}
+    return {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": name}, "spec": spec}
+
+
 def profile(name="trimtab", **plugins):
     return {"schedulerName": name, "plugins": plugins}
 

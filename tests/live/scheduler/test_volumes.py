@@ -1,28 +1,7 @@
-from tests.live.scheduler.rig import pod
+from tests.live.scheduler.rig import claim, local_volume, pod, storage_class
 from trimtab.testing import node
 
 SELECTED = "volume.kubernetes.io/selected-node"
-
-
-def storage_class(name, provisioner):
-    kind = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": name}}
-    return kind | {"provisioner": provisioner, "volumeBindingMode": "WaitForFirstConsumer"}
-
-
-def claim(name, storage):
-    spec = {
-        "storageClassName": storage,
-        "accessModes": ["ReadWriteOnce"],
-        "resources": {"requests": {"storage": "1Gi"}},
-    }
-    return {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": name}, "spec": spec}
-
-
-def volume(name, storage, on, **spec):
-    term = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [on]}]}
-    spec |= {"storageClassName": storage, "accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}}
-    spec |= {"local": {"path": f"/mnt/{name}"}, "nodeAffinity": {"required": {"nodeSelectorTerms": [term]}}}
-    return {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": name}, "spec": spec}
 
 
 def test_delayed_volumes_are_matched_or_provisioned_before_the_pod_is_bound(rig):
@@ -39,7 +18,7 @@ def test_delayed_volumes_are_matched_or_provisioned_before_the_pod_is_bound(rig)
         storage_class("csi", "disk.example"),
     )
     rig.plane.start_controllers(["persistentvolume-binder"])
-    rig.add(volume("only", "local", on="b"), claim("one", "local"), claim("two", "local"), claim("made", "csi"))
+    rig.add(local_volume("only", "local", on="b"), claim("one", "local"), claim("two", "local"), claim("made", "csi"))
     rig.start()
     rig.until(lambda: rig.api.get("PersistentVolume", "only")["status"]["phase"] == "Available", "the controller")
     rig.add(pod("one", claims=["one"]))
@@ -49,7 +28,7 @@ def test_delayed_volumes_are_matched_or_provisioned_before_the_pod_is_bound(rig)
     assert claim_of("one")["spec"]["volumeName"] == "only"
     assert rig.api.get("PersistentVolume", "only")["metadata"]["annotations"]["pv.kubernetes.io/bound-by-controller"]
     rig.pending("two", "2 node(s) didn't find available persistent volumes to bind")
-    rig.add(volume("later", "local", on="a"))
+    rig.add(local_volume("later", "local", on="a"))
     assert rig.bound("two") == "a"
 
     # Here the test is the provisioner: it gives up once, which asks for a new choice, and then makes the volume.
@@ -59,6 +38,6 @@ def test_delayed_volumes_are_matched_or_provisioned_before_the_pod_is_bound(rig)
     chosen = rig.until(lambda: selected("made"), "a node to be selected again")
     assert not rig.node_of("made")
     reference = {"namespace": "default", "name": "made", "uid": claim_of("made")["metadata"]["uid"]}
-    rig.api.create(volume("new", "csi", on=chosen, claimRef=reference))
+    rig.api.create(local_volume("new", "csi", on=chosen, claimRef=reference))
     assert rig.bound("made") == chosen
     assert claim_of("made")["spec"]["volumeName"] == "new"
