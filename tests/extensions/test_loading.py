@@ -190,6 +190,16 @@ def test_plugins_and_their_kinds_steer_the_commands(write, line, found):
     assert found(json.loads(result.stdout)) == "c"
 
 
+def test_a_live_cycle_with_a_faulty_plugin_evicts_nothing(write, plane, tmp_path):
+    write("mine.py", "class Mine(Strategy):\n    def balance(self, planner): raise KeyError('late')")
+    write("policy.json", policy_with(deschedule=TAINTS, balance={"Mine": {}}))
+    plane.load([node("a", taints=["old=true:NoSchedule"]), node("b"), *workload("web", ["a"])])
+    files = f"--policy-config-file={tmp_path / 'policy.json'}", f"--plugin={tmp_path / 'mine.py'}"
+    process = plane.trimtab("descheduler", *files, f"--kubeconfig={plane.kubeconfig}", "--secure-port=0")
+    assert (process.wait(), "plugin Mine: KeyError" in process.log()) == (1, True), process.log()
+    assert "deletionTimestamp" not in plane.api.get("Pod", "default/web-0")["metadata"]
+
+
 CONFIGURED = "--policy-config-file policy.json --scheduler-config scheduler.json"
 
 
