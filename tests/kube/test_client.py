@@ -1,10 +1,11 @@
+import aiohttp
 import pytest
 
 from lab.controlplane import free_port
 from lab.controlplane.relay import Relay
 from trimtab.kube.client import Client, _worth_retrying
 from trimtab.kube.credentials import load_credentials
-from trimtab.kube.errors import ApiError, Unreachable
+from trimtab.kube.errors import ApiError, NotLeader, Unreachable
 from trimtab.kube.resources import CONFIG_MAPS
 
 
@@ -41,3 +42,22 @@ async def test_an_unreachable_server_is_one_line(plane):
 )
 def test_which_failures_are_retried(method, status, retry_after, retried):
     assert _worth_retrying(method, ApiError.from_answer(status, b"<html>\n\xff", retry_after)) == retried
+
+
+async def test_a_write_is_held_back_if_the_lease_runs_out_while_it_connects(plane, monkeypatch):
+    connect, connected = aiohttp.TCPConnector.connect, []
+
+    async def slow_connect(*arguments, **named):
+        connected.append(await connect(*arguments, **named))
+        return connected[-1]
+
+    def check():
+        if connected:
+            raise NotLeader("too late")
+
+    monkeypatch.setattr(aiohttp.TCPConnector, "connect", slow_connect)
+    async with Client(load_credentials(plane.kubeconfig)) as client:
+        client.before_write = check
+        with pytest.raises(NotLeader):
+            await client.request("POST", CONFIG_MAPS.path("default/"), {"metadata": {"name": "late"}})
+    assert plane.api.get("ConfigMap", "default/late") is None

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import AsyncGenerator, Callable, Mapping
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import aiohttp
 import msgspec
@@ -35,7 +35,7 @@ class Client:
 
     async def __aenter__(self) -> Self:
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar(), read_bufsize=1 << 20
+            connector=_Connector(self), cookie_jar=aiohttp.DummyCookieJar(), read_bufsize=1 << 20
         )
         return self
 
@@ -159,6 +159,24 @@ class Client:
             return Unreachable(self.server, f"the proxy answered {error.status}", sent=False)
         cause = f"no answer in {timeout:g} s" if isinstance(error, TimeoutError) else str(error) or "connection lost"
         return Unreachable(self.server, " ".join(cause.split()))
+
+
+class _Connector(aiohttp.TCPConnector):
+    """Asks `before_write` again once connected: connecting can outlast a Lease, and aiohttp resends some writes."""
+
+    def __init__(self, client: Client) -> None:
+        super().__init__(limit=0)
+        self._client = client
+
+    async def connect(self, req: aiohttp.ClientRequest, *arguments: Any, **named: Any) -> aiohttp.connector.Connection:
+        connection = await super().connect(req, *arguments, **named)
+        try:
+            if req.method != "GET":
+                self._client.before_write()
+        except BaseException:
+            connection.close()
+            raise
+        return connection
 
 
 class _Version(msgspec.Struct, rename="camel"):
