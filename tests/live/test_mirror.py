@@ -93,3 +93,15 @@ async def test_every_missing_right_is_named_at_once(plane):
         with pytest.raises(MissingRights, match=r"right to list pods, list replicasets.apps: do this$"):
             async with Mirror(client, resources=resources).running() as mirror:
                 await mirror.wait_synced(patient=True, fix="do this")
+
+
+async def test_a_watch_that_is_ended_early_confirms_nothing(plane, client, monkeypatch):
+    async def ended_at_once(*_):
+        yield []
+
+    monkeypatch.setattr(client, "stream", ended_at_once)
+    async with Mirror(client, resources=[PODS]).running() as mirror:
+        await mirror.wait_synced()
+        plane.load([pod("unseen")])
+        await mirror.confirm()
+        assert list(mirror.cluster.pods) == ["default/unseen"]

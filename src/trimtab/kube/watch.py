@@ -21,6 +21,7 @@ WATCH_SECONDS = 30
 GRACE_SECONDS = 15
 _SLICE_SECONDS = 0.01
 _BACKLOG = 100
+_EARLY_ENDS = 3
 
 
 class Metadata(msgspec.Struct, rename="camel", gc=False):
@@ -141,11 +142,23 @@ class Follower:
     async def _confirm(self) -> None:
         """Repeats while the server keeps us busy, since it ends a watch on time even with a backlog."""
         started = time.monotonic()
-        events = await self._watch(1)
-        if events < _BACKLOG or time.monotonic() - started < 2:
+        events = await self._watch_for_a_second()
+        if events is None:
+            await self._list()
+        if events is None or events < _BACKLOG or time.monotonic() - started < 2:
             self._must_confirm = False
             self.confirmed_at = started
             self._set_health(True)
+
+    async def _watch_for_a_second(self) -> int | None:
+        """None if it keeps being ended early, by a proxy or a server that is stopping, perhaps with events unsent."""
+        for failures in range(1, _EARLY_ENDS + 1):
+            started = time.monotonic()
+            events = await self._watch(1)
+            if time.monotonic() - started > 0.9:
+                return events
+            await asyncio.sleep(backoff(failures))
+        return None
 
     async def _watch_at_length(self) -> None:
         started = time.monotonic()
