@@ -134,6 +134,18 @@ def test_a_refusal_and_a_lost_answer_do_not_end_the_cycle(plane, scene, relay):
     assert len(scene.events("EvictionFailed")) == 1
 
 
+def test_an_eviction_that_may_yet_happen_counts_against_the_limit(plane, scene, relay):
+    def hold_back(request):
+        if "/eviction" in request:
+            raise ConnectionResetError  # For all that the descheduler knows, it is still on its way.
+
+    scene.tainted(1, *workload("api", ["old"]))
+    scene.policy_file = plane.write("policy", policy(maxNoOfPodsToEvictTotal=1))
+    relay.before = hold_back
+    scene.run_once(kubeconfig=relay.kubeconfig)
+    assert sum("/eviction" in request for request in relay.requests) == 1
+
+
 def test_nothing_is_evicted_after_the_deadline(scene):
     scene.tainted(1)
     assert "result=deadline totalEvicted=0" in scene.run_once("--cycle-deadline=1us")

@@ -56,6 +56,8 @@ class Progress:
 
     deadline: float
     evicted: list[Move] = field(default_factory=list)
+    in_doubt: list[Move] = field(default_factory=list)
+    """Evictions with no answer and no effect so far. They may yet happen, so they count against the limits."""
     replacements: set[str] = field(default_factory=set)
     leave_alone: dict[str, str] = field(default_factory=dict)
     refused: list[Skip] = field(default_factory=list)
@@ -188,8 +190,11 @@ class Applier:
         self._progress.attempts += 1
         with self._services.span("EvictPod", {"podName": move.pod, "strategy": move.strategy, "reason": move.reason}):
             failure = await evict(self._services.client, move, self._policy.grace_period_seconds)
-        if failure and failure.cause == Cause.NO_ANSWER and await self._went_through(move):
-            failure = None
+        if failure and failure.cause == Cause.NO_ANSWER:
+            if await self._went_through(move):
+                failure = None
+            else:
+                self._progress.in_doubt.append(move)
         if failure:
             self._fail(flight, failure)
             return False

@@ -79,7 +79,7 @@ class CycleRun:
 
     async def _plan(self) -> Plan:
         services, progress = self._services, self.progress
-        spent = (*progress.evicted, *services.evacuations.moves)
+        spent = (*progress.evicted, *progress.in_doubt, *services.evacuations.moves)
         so_far = Cycle(spent, frozenset(progress.replacements), dict(progress.leave_alone), self._classes, self._usage)
         objects, now = services.mirror.cluster.objects(), datetime.now(UTC)
         starts: list[tuple[tuple[str, str], float]] = []
