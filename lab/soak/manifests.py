@@ -1,0 +1,74 @@
+"""The soak's objects. The batch pool is kept overbooked, and the service pool has room for pods to move."""
+
+from collections.abc import Iterator
+
+from lab.controlplane import Object
+from lab.soak.judges import LIMITS
+
+BATCH, SERVICE = "batch", "service"
+NAMESPACES = ("shop", "bank")
+GUARDED = "guarded"
+"""The priority class of the pods under a budget. It is the highest, since preemption may rightly break a budget."""
+RETIRING = {"key": "example.com/retiring", "effect": "NoSchedule"}
+_PRIORITIES = {"urgent": 100, GUARDED: 1000}
+
+
+def foundations() -> Iterator[Object]:
+    for name, value in _PRIORITIES.items():
+        yield _object("scheduling.k8s.io/v1", "PriorityClass", name) | {"value": value}
+    for namespace in NAMESPACES:
+        for kind in ("ReplicaSet", "StatefulSet"):
+            name = f"{GUARDED}-{kind.lower()}"
+            yield workload(kind, namespace, name, 6, 400, GUARDED)
+            spec = {"minAvailable": 5, "selector": {"matchLabels": {"app": name}}}
+            yield _object("policy/v1", "PodDisruptionBudget", name, namespace) | {"spec": spec}
+
+
+def node(name: str, pool: str, zone: int) -> Object:
+    made = _object("v1", "Node", name)
+    made["metadata"]["labels"] = {
+        "pool": pool,
+        "kubernetes.io/hostname": name,
+        "topology.kubernetes.io/zone": f"z{zone}",
+    }
+    room = {"cpu": "4", "memory": "8Gi", "pods": "6" if pool == BATCH else "20"}
+    return made | {
+        "status": {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]}
+    }
+
+
+def workload(kind: str, namespace: str, name: str, replicas: int, millicores: int, priority: str = "") -> Object:
+    labels = {"app": name}
+    template = {"metadata": {"labels": labels}, "spec": _pod_spec(SERVICE, millicores, 256, priority)}
+    spec = {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template}
+    parallel = {"podManagementPolicy": "Parallel"} if kind == "StatefulSet" else {}
+    return _object("apps/v1", kind, name, namespace) | {"spec": spec | parallel}
+
+
+def batch_pod(name: str, millicores: int, mebibytes: int, urgent: bool) -> Object:
+    made = _object("v1", "Pod", name, "default")
+    made["metadata"]["labels"] = {"run": name}
+    return made | {"spec": _pod_spec(BATCH, millicores, mebibytes, "urgent" if urgent else "")}
+
+
+def policy() -> Object:
+    deschedule, balance = ["RemovePodsViolatingNodeTaints"], ["RemoveDuplicates", "LowNodeUtilization"]
+    arguments = {"LowNodeUtilization": {"thresholds": {"cpu": 20}, "targetThresholds": {"cpu": 50}}}
+    profile = {
+        "name": "soak",
+        "pluginConfig": [{"name": name, "args": arguments.get(name, {})} for name in (*deschedule, *balance)],
+        "plugins": {"deschedule": {"enabled": deschedule}, "balance": {"enabled": balance}},
+    }
+    head = {"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy", "nodeSelector": f"pool={SERVICE}"}
+    return head | {f"maxNoOfPodsToEvict{name}": limit for name, limit in LIMITS.items()} | {"profiles": [profile]}
+
+
+def _pod_spec(pool: str, millicores: int, mebibytes: int, priority: str) -> Object:
+    requests = {"cpu": f"{millicores}m", "memory": f"{mebibytes}Mi"}
+    container = {"name": "app", "image": "app:1", "resources": {"requests": requests}}
+    return {"nodeSelector": {"pool": pool}, "priorityClassName": priority, "containers": [container]}
+
+
+def _object(api_version: str, kind: str, name: str, namespace: str = "") -> Object:
+    metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata}

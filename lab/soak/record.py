@@ -1,0 +1,145 @@
+"""The cluster as etcd had it, judged at every change. It shares no code with trimtab."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from functools import cache
+from typing import NamedTuple
+
+from lab.controlplane import Object, is_ready, key_of
+from lab.soak.tally import Tally
+
+OVERFILL, BUDGET = "no overfilled node", "no broken budget"
+_UNITS = {"m": 1, "": 1000, "Mi": 1000 << 20, "Gi": 1000 << 30}
+
+
+class Term(NamedTuple):
+    """One write of a Lease. Times are seconds since the epoch."""
+
+    start: float
+    end: float
+    holder: str
+
+
+class Eviction(NamedTuple):
+    node: str
+    namespace: str
+
+
+class Record:
+    def __init__(self, tally: Tally) -> None:
+        self.pods: dict[str, Object] = {}
+        self.nodes: dict[str, Object] = {}
+        self.terms: defaultdict[str, list[Term]] = defaultdict(list)
+        """By the Lease's name."""
+        self.evicted: dict[str, Eviction] = {}
+        """By the pod's UID."""
+        self._tally = tally
+        self._budgets: dict[str, Object] = {}
+        self._room: dict[str, dict[str, int]] = {}  # of deleted nodes too, since a stale view may still bind to one
+
+    def take(self, obj: Object, deleted: bool = False) -> None:
+        kind, key = obj["kind"], key_of(obj)
+        if kind == "Lease":
+            self._take_lease(obj)
+            return
+        objects = {"Pod": self.pods, "Node": self.nodes, "PodDisruptionBudget": self._budgets}[kind]
+        old = objects.pop(key, None)
+        if not deleted:
+            objects[key] = obj
+        if kind != "PodDisruptionBudget" and (deleted or not old):
+            self._tally.count(f"{kind.lower()}s {'deleted' if deleted else 'created'}")
+        if kind == "Node":
+            self._room[key] = {name: _amount(text) for name, text in obj["status"]["allocatable"].items()}
+        elif kind == "Pod" and old:
+            if obj["spec"].get("nodeName") and not old["spec"].get("nodeName"):
+                self._on_binding(obj)
+            if (deleted or is_leaving(obj)) and not is_leaving(old):
+                self._on_leaving(old)
+
+    def pods_on(self, node: str) -> list[Object]:
+        """Those that hold room there."""
+        return [pod for pod in self.pods.values() if pod["spec"].get("nodeName") == node and not _is_finished(pod)]
+
+    def waiting(self) -> list[Object]:
+        return [pod for pod in self.pods.values() if not pod["spec"].get("nodeName") and not is_leaving(pod)]
+
+    def schedulable(self) -> Iterator[str]:
+        """The UIDs of the Pending pods that a node has room for, if need be by preemption."""
+        residents = {name: self.pods_on(name) for name, node in self.nodes.items() if not node["spec"].get("taints")}
+        for pod in self.waiting():
+            selector = pod["spec"].get("nodeSelector", {})
+            for name, others in residents.items():
+                staying = [other for other in others if _priority(other) >= _priority(pod)]
+                if _has_labels(self.nodes[name], selector) and not self._exceeded(name, [pod, *staying]):
+                    yield pod["metadata"]["uid"]
+                    break
+
+    def _on_binding(self, pod: Object) -> None:
+        node = pod["spec"]["nodeName"]
+        residents = self.pods_on(node)
+        self._tally.count("bindings")
+        if exceeded := self._exceeded(node, residents):
+            self._tally.violate(OVERFILL, f"{key_of(pod)} took {node} over its {' and '.join(exceeded)}")
+        elif self._exceeded(node, [pod, *residents]):
+            self._tally.count("bindings that left no room for the same pod again")
+
+    def _on_leaving(self, pod: Object) -> None:
+        conditions = pod["status"].get("conditions") or ()
+        reasons = {each.get("reason") for each in conditions if each["type"] == "DisruptionTarget"}
+        if "PreemptionByScheduler" in reasons:
+            self._tally.count("pods preempted")
+        if "EvictionByEvictionAPI" in reasons:
+            metadata = pod["metadata"]
+            self.evicted[metadata["uid"]] = Eviction(pod["spec"].get("nodeName", ""), metadata["namespace"])
+        for key, budget in self._budgets.items():
+            if is_ready(pod) and _covers(budget, pod):
+                self._tally.count("Ready pods removed under a budget")
+                left = sum(is_ready(p) and not is_leaving(p) and _covers(budget, p) for p in self.pods.values())
+                if left < budget["spec"]["minAvailable"]:
+                    self._tally.violate(BUDGET, f"removing {key_of(pod)} left {key} with {left} Ready pods")
+
+    def _take_lease(self, lease: Object) -> None:
+        spec, terms = lease["spec"], self.terms[lease["metadata"]["name"]]
+        start, holder = datetime.fromisoformat(spec["renewTime"]).timestamp(), spec.get("holderIdentity") or ""
+        if holder and terms and terms[-1].holder != holder and lease["metadata"]["namespace"] == "default":
+            self._tally.count(f"changes of {lease['metadata']['name']} leader")
+        terms.append(Term(start, start + spec["leaseDurationSeconds"], holder))
+
+    def _exceeded(self, node: str, pods: Iterable[Object]) -> list[str]:
+        left = dict(self._room[node])
+        for pod in pods:
+            left["pods"] -= _UNITS[""]
+            for container in pod["spec"]["containers"]:
+                for name, text in container["resources"]["requests"].items():
+                    left[name] -= _amount(text)
+        return [name for name, amount in left.items() if amount < 0]
+
+
+def is_leaving(pod: Object) -> bool:
+    return bool(pod["metadata"].get("deletionTimestamp"))
+
+
+def _is_finished(pod: Object) -> bool:
+    return pod["status"].get("phase") in ("Succeeded", "Failed")
+
+
+def _priority(pod: Object) -> int:
+    return int(pod["spec"].get("priority", 0))
+
+
+def _has_labels(obj: Object, wanted: dict[str, str]) -> bool:
+    return bool(wanted.items() <= obj["metadata"].get("labels", {}).items())
+
+
+def _covers(budget: Object, pod: Object) -> bool:
+    same_namespace = budget["metadata"]["namespace"] == pod["metadata"]["namespace"]
+    return same_namespace and _has_labels(pod, budget["spec"]["selector"]["matchLabels"])
+
+
+@cache
+def _amount(quantity: str) -> int:
+    """In thousandths. It reads only the spellings that the soak's own objects have."""
+    number, unit = re.split(r"(?<=\d)(?!\d)", quantity)
+    return int(number) * _UNITS[unit]

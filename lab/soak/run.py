@@ -1,0 +1,220 @@
+"""One run: rounds of faults and turnover, each followed by a calm in which everything must come right."""
+
+import itertools
+import re
+import signal
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from random import Random
+from threading import Event
+
+from lab.controlplane import ApiFailure, ControlPlane
+from lab.soak import judges
+from lab.soak.proxy import FAULTS, Proxy
+from lab.soak.record import Record
+from lab.soak.replicas import DESCHEDULER, SCHEDULER, SENTINEL, Replica, Token, start_replicas
+from lab.soak.tally import Tally, say
+from lab.soak.turnover import Turnover
+from lab.soak.witness import Witness
+from trimtab.cluster.state import Cluster
+from trimtab.live.fetch import fetch_cluster
+from trimtab.live.state_report import digests
+
+ALL_FAULTS = (
+    *FAULTS,
+    *(f"{program} leaders {how}" for program in (SCHEDULER, DESCHEDULER) for how in ("killed", "paused")),
+    *("API servers killed", "tokens rotated", "requests refused for a revoked token"),
+)
+ALL_WORK = (
+    *("pods created", "pods deleted", "nodes created", "nodes deleted", "bindings"),
+    *("bindings that left no room for the same pod again", "pods preempted", "evictions"),
+    *("cycles that evicted", "cycles that reached the total limit", "Ready pods removed under a budget"),
+    *("changes of scheduler leader", "changes of descheduler leader", "writes checked against the Lease"),
+    *("calms", "states found equal to a fresh list", "audits that could see", "evictions that the sentinel counted"),
+)
+_ROUND_SECONDS = 150
+_CALM_SECONDS = 120  # Twice the time that a stalled watch takes to be noticed.
+_STEP_SECONDS = 0.4
+
+
+class Soak:
+    def __init__(self, plane: ControlPlane, seed: int) -> None:
+        self.tally = Tally()
+        self.waits = judges.Waits(self.tally)
+        self.calms: list[float] = []
+        """The seconds that each took to come right."""
+        self.replicas: list[Replica] = []
+        self._plane, self._random = plane, Random(f"blows {seed}")
+        self._record = Record(self.tally)
+        self._witness = Witness(plane.etcd_port, self._record)
+        self._proxy = Proxy(plane, self.tally, seed)
+        self._turnover = Turnover(plane.api, self._witness, self._record, seed)
+        self._token = Token(plane)
+        self._blows = self._deal_blows()
+        self._ended = Event()
+
+    def run(self, seconds: float) -> None:
+        try:
+            self._start()
+            self._run_rounds(seconds)
+            self._conclude()
+        finally:
+            self._plane.stop_clients()
+            self._proxy.stop()
+
+    def _run_rounds(self, seconds: float) -> None:
+        ends = time.monotonic() + seconds
+        with ThreadPoolExecutor() as pool:
+            jobs = [pool.submit(self._repeat, self._turn_over, _STEP_SECONDS), pool.submit(self._repeat, self._look, 2)]
+            try:
+                while (left := ends - time.monotonic()) > 0 and not any(job.done() for job in jobs):
+                    self._storm(min(left, _ROUND_SECONDS))
+                    self._calm()
+            finally:
+                self._ended.set()
+        for job in jobs:
+            job.result()
+
+    def _start(self) -> None:
+        self._plane.load(self._turnover.first_objects())
+        self._plane.start_controllers(("replicaset", "statefulset", "disruption"))
+        self._plane.start_kubelets(ready_after=1, gone_after=1)
+        self.replicas = start_replicas(self._plane, self._proxy, self._token)
+        for replica in self.replicas:
+            replica.process.wait_until(partial(getattr, replica, "started"), f"{replica.name} to start", 300)
+        self._calm()
+
+    def _repeat(self, work: Callable[[], None], pause: float) -> None:
+        while not self._ended.wait(pause):
+            work()
+
+    def _turn_over(self) -> None:
+        if self._proxy.faulty:
+            self._turnover.step()
+
+    def _look(self) -> None:
+        self.waits.look(self._schedulable(), time.monotonic())
+        for replica in self.replicas:
+            replica.measure()
+
+    def _schedulable(self) -> list[str]:
+        with self._witness.lock:
+            return list(self._record.schedulable())
+
+    def _pass_time(self, seconds: float) -> None:
+        time.sleep(max(seconds, 0))
+        for replica in self.replicas:
+            replica.supervise(self.tally)
+
+    def _storm(self, seconds: float) -> None:
+        ends, self._proxy.faulty = time.monotonic() + seconds, True
+        while True:
+            self._pass_time(min(self._random.uniform(8, 20), ends - time.monotonic()))
+            if time.monotonic() >= ends:
+                break
+            if blow := next(self._blows)():
+                self.tally.count(blow)
+                say(f"{blow}: {self.tally.counts[blow]}")
+        self._proxy.faulty = False
+
+    def _deal_blows(self) -> Iterator[Callable[[], str | None]]:
+        deposals = [partial(self._depose, program) for program in (SCHEDULER, DESCHEDULER)]
+        blows = [*deposals, *deposals, self._kill_api_server, self._rotate_token]
+        return itertools.chain.from_iterable(self._random.sample(blows, len(blows)) for _ in itertools.count())
+
+    def _depose(self, program: str) -> str | None:
+        """A lasting leader is paused until the other has taken over, and wakes with its old work in hand."""
+        if not (leader := self._leader(program)):
+            return None
+        if not leader.lasting:
+            leader.process.kill()
+            leader.restart()
+            return f"{program} leaders killed"
+        leader.process.send(signal.SIGSTOP)
+        gives_up = time.monotonic() + 40
+        while self._leader(program) is leader and time.monotonic() < gives_up:
+            self._pass_time(0.5)
+        self._pass_time(self._random.uniform(0, 3))
+        leader.process.send(signal.SIGCONT)
+        return f"{program} leaders paused"
+
+    def _leader(self, program: str) -> Replica | None:
+        with self._witness.lock:
+            holders = [term.holder for term in self._record.terms[program][-1:] if term.holder]
+        return next((replica for replica in self.replicas if replica.caller.identity in holders), None)
+
+    def _kill_api_server(self) -> str:
+        self._plane.restart_apiserver()
+        return "API servers killed"
+
+    def _rotate_token(self) -> str:
+        self._token.rotate()
+        return "tokens rotated"
+
+    def _calm(self) -> None:
+        started = time.monotonic()
+        while (faults := self._unsettled()) and time.monotonic() < started + _CALM_SECONDS:
+            self._pass_time(2)
+        for rule, detail in faults:
+            self.tally.violate(rule, f"after {_CALM_SECONDS} s of calm, {detail}")
+        self.calms.append(time.monotonic() - started)
+        self.tally.count("calms")
+        self._judge_writes()
+        say(f"calm after {self.calms[-1]:.0f} s; {self.tally.counts['bindings']} bindings so far")
+        with suppress(ApiFailure):  # Or each miss would keep a workload out of the rest of the run.
+            self._plane.api.delete("ConfigMap", "kube-system/trimtab-descheduler")
+
+    def _unsettled(self) -> list[tuple[str, str]]:
+        self._witness.catch_up()
+        if waiting := self._schedulable():
+            return [(judges.PENDING, f"there is room for the pods with UIDs {', '.join(waiting)}")]
+        mirrors = [replica for replica in self.replicas if replica.program != SENTINEL]
+        if starting := [replica.name for replica in mirrors if not (replica.process.running and replica.started)]:
+            return [(judges.ALIVE, f"{name} has not started") for name in starting]
+        held = {replica: replica.state() for replica in mirrors}
+        listed, _ = fetch_cluster(self._plane.kubeconfig, None)
+        wrong = {each.name: judges.differences(held[each], _expected(each.program, listed)) for each in mirrors}
+        if not any(wrong.values()):
+            self.tally.count("states found equal to a fresh list", len(mirrors))
+        return [(judges.STATE, f"{name} differs in {', '.join(parts)}") for name, parts in wrong.items() if parts]
+
+    def _judge_writes(self) -> tuple[int, list[int]]:
+        """Gives the number of writes, and of evictions in each cycle."""
+        writes = list(self._proxy.writes)
+        self._witness.catch_up()
+        with self._witness.lock:
+            judges.judge_leases(writes, self._record.terms, self.tally)
+            return len(writes), judges.judge_limits(writes, self._record.evicted, self.tally)
+
+    def _conclude(self) -> None:
+        tally, metrics = self.tally, self._plane.scrape(self.replicas[-1].port) or ""
+        writes, cycles = self._judge_writes()
+        seeing = _total(metrics, 'audits_total{status="(?:NOMINAL|ALERT)"}')
+        counted = _total(metrics, 'evictions_total{result="success"}')
+        tally.count("writes checked against the Lease", writes)
+        tally.count("evictions", sum(cycles))
+        tally.count("cycles that evicted", len(cycles))
+        tally.count("cycles that reached the total limit", cycles.count(judges.LIMITS["Total"]))
+        tally.count("audits that could see", seeing)
+        tally.count("evictions that the sentinel counted", counted)
+        judges.judge_sentinel(seeing, counted, sum(cycles), tally)
+        for replica in self.replicas:
+            judges.judge_log(replica.name, replica.process.log(), tally)
+            if replica.lasting:
+                judges.judge_memory(replica.name, replica.memory, tally)
+        judges.judge_activity((*ALL_FAULTS, *ALL_WORK), tally)
+
+
+def _expected(program: str, listed: Cluster) -> dict[str, str]:
+    if program == DESCHEDULER:
+        return digests(listed)
+    finished = {pod.key for pod in listed.pods.values() if pod.finished}  # The scheduler does not watch these.
+    unread = {"Job", "PriorityClass"}
+    return digests(Cluster(each for each in listed.objects() if each.kind not in unread and each.key not in finished))
+
+
+def _total(metrics: str, series: str) -> int:
+    return int(sum(map(float, re.findall(rf"^trimtab_sentinel_{series} (\S+)$", metrics, re.MULTILINE))))
