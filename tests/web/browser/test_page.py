@@ -93,7 +93,10 @@ async def test_the_keyboard_reaches_a_node_of_a_large_cluster_and_its_pods(show)
     await page.keyboard.press("b")
     await expect(page.get_by_role("button", name="After")).to_have_attribute("aria-pressed", "true")
     await expect(tile(page, "busy")).to_be_focused()
-    await page.keyboard.press("2")
+    await page.keyboard.press("/")
+    await page.keyboard.type("129\n")
+    await expect(page.locator(".side h2")).to_have_text("n129")
+    await tile(page, "n129").press("2")
     await expect(page.locator(".verdict")).to_be_visible()
 
 

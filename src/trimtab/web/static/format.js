@@ -18,7 +18,7 @@ export function amount(resource, value) {
 }
 
 export function requests(wanted) {
-  const parts = Object.entries(wanted).map(([resource, value]) => `${amount(resource, value)} ${resource}`);
+  const parts = Object.keys(wanted).sort().map((resource) => `${amount(resource, wanted[resource])} ${resource}`);
   return parts.join(" · ") || "no requests";
 }
 

@@ -7,7 +7,7 @@ const PAGE = 100;
 const GLIMPSE = 4; // rows of each group at first, so that the other groups are in sight
 
 export function planLists(session, highlight) {
-  const [tabs, body] = [h("div"), h("div.rows", h("p.empty", "The plan will appear here."))];
+  const [tabs, body] = [h("div"), h("div.rows.planned", h("p.empty", "The plan will appear here."))];
   const filter = h("input", { type: "search", placeholder: "Filter by pod, node or reason", "aria-label": "Filter the plan", oninput: () => draw() });
   const limits = new Map();
   let plan, tab;

@@ -17,6 +17,7 @@ export function planView(session) {
   const map = nodeMap(session, state);
   const lists = planLists(session, map.highlight);
   const element = h("div.plan", stats, h("section.card.canvas", { "aria-label": "Map" }, controls, map.element, legend), side);
+  const finder = h("input", { type: "search", placeholder: "Go to a node", "aria-label": "Go to a node", "data-key": "find", onkeydown: find });
   const [planSignal, nodeSignal] = [latest(), latest()];
 
   function change(changes) {
@@ -28,6 +29,7 @@ export function planView(session) {
       controls,
       scene.plans && segmented("Moment", [[false, "Before"], [true, "After"]], state.after, (after) => change({ after })),
       h("span.quiet.grows", { role: "status" }, state.planning && h("span.working", "Planning")),
+      !state.overview.detailed && finder,
       segmented("Colour by", RESOURCES, state.resource, (resource) => change({ resource })),
     );
     fill(legend, keys(state));
@@ -69,6 +71,13 @@ export function planView(session) {
     side.scrollTop = 0;
     const belowTheMap = side.offsetLeft < map.element.offsetWidth;
     if (state.selected && belowTheMap) side.scrollIntoView({ block: "nearest" });
+  }
+
+  function find({ key }) {
+    const text = finder.value.trim();
+    if (key !== "Enter" || !text) return;
+    const names = state.overview.nodes.map((node) => node.name);
+    location.hash = link("plan", { node: names.includes(text) ? text : (names.find((name) => name.includes(text)) ?? text) });
   }
 
   function onKey(key) {
