@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from random import Random
+from typing import Any
 
 import aiohttp
 from aiohttp import web
@@ -135,7 +136,8 @@ class Proxy:
         await response.prepare(request)
         copying = asyncio.create_task(_copy(answer, response))
         self._watches.append(watch)
-        await asyncio.wait([copying, watch.fault], return_when=asyncio.FIRST_COMPLETED)
+        outcomes: list[asyncio.Future[Any]] = [copying, watch.fault]
+        await asyncio.wait(outcomes, return_when=asyncio.FIRST_COMPLETED)
         self._watches.remove(watch)
         if copying.done():
             return response if copying.result() else _cut(request)

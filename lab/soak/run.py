@@ -122,7 +122,7 @@ class Soak:
 
     def _deal_blows(self) -> Iterator[Callable[[], str | None]]:
         deposals = [partial(self._depose, program) for program in (SCHEDULER, DESCHEDULER)]
-        blows = [*deposals, *deposals, self._kill_api_server, self._rotate_token]
+        blows: list[Callable[[], str | None]] = [*deposals, *deposals, self._kill_api_server, self._rotate_token]
         return itertools.chain.from_iterable(self._random.sample(blows, len(blows)) for _ in itertools.count())
 
     def _depose(self, program: str) -> str | None:
