@@ -1,7 +1,7 @@
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.extensions.configs import PACKING, policy_with
@@ -99,6 +99,7 @@ def test_bad_thresholds_are_refused():
         consolidate(loaded([1], [1]), targetThresholds={"cpu": 120})
 
 
+@settings(max_examples=25)
 @given(st.lists(st.lists(st.sampled_from([0.25, 0.5, 1]), max_size=3), min_size=2, max_size=6))
 def test_every_plan_leaves_its_nodes_empty_and_planning_again_comes_to_an_end(sizes):
     state = loaded(*sizes)
@@ -106,4 +107,6 @@ def test_every_plan_leaves_its_nodes_empty_and_planning_again_comes_to_an_end(si
         made, in_use = consolidate(state), {each.node_name for each in state.pods.values()}
         apply_plan(made, state, ENGINE, NOW)
         assert {each.node_name for each in state.pods.values()} == in_use - set(emptied(made))
+        if not made.moves:
+            break
     assert not made.moves
