@@ -44,8 +44,9 @@ class StorageLocality(Plugin):
         volumes = [each for each in self._locator.volumes(pod, cluster) if each.rows]
         if not volumes or not seeks_data(pod):
             return None
-        total = self._locator.nearness(volumes, cluster).take(rows)
-        return total if len(volumes) == 1 else total // len(volumes)
+        if len(volumes) == 1 and volumes[0].rows:
+            return self._locator.scores(volumes[0].rows, cluster).take(rows).astype(np.int64)
+        return self._locator.nearness(volumes, cluster).take(rows) // len(volumes)
 
     def _is_local_only(self, pod: Pod) -> bool:
         asked = flag(pod.annotations.get(LOCAL_ONLY))

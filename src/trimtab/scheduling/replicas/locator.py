@@ -83,15 +83,20 @@ class Locator:
 
     def nearness(self, volumes: Sequence[Located], cluster: Cluster) -> Ints:
         """For each row, the sum of the volumes' scores. A volume scores by its nearest replica."""
-        around = cluster.memo.of_nodes(("surroundings", self._labels), lambda: _Surroundings(self._labels, cluster))
         total = np.zeros(cluster.columns.size, np.int64)
         for rows in filter(None, (volume.rows for volume in volumes)):
-            scores = np.zeros(len(total), np.uint8)
-            for row in rows:
-                np.maximum(scores, around.of(row), out=scores)
-                scores[row] = ON_NODE
-            total += scores
+            total += self.scores(rows, cluster)
         return total
+
+    def scores(self, replicas: list[int], cluster: Cluster) -> NDArray[np.uint8]:
+        """For each row, its score for one volume. Bytes, since at thousands of nodes the cost is memory."""
+        around = cluster.memo.of_nodes(("surroundings", self._labels), lambda: _Surroundings(self._labels, cluster))
+        scores = around.of(replicas[0]).copy()
+        for row in replicas[1:]:
+            np.maximum(scores, around.of(row), out=scores)
+        for row in replicas:
+            scores[row] = ON_NODE
+        return scores
 
 
 def seeks_data(pod: Pod) -> bool:
