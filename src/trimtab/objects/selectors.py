@@ -11,6 +11,9 @@ from trimtab.formats.spec import Spec
 LABEL_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 NODE_OPERATORS = (*LABEL_OPERATORS, "Gt", "Lt")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
+_NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?")
+_DOMAIN_PART = re.compile(r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?")
+_NAME_RULE = "up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
 
 
 class Requirement(msgspec.Struct, frozen=True, order=True, cache_hash=True):
@@ -88,6 +91,18 @@ class LabelSelector(Spec, frozen=True):
     match_expressions: tuple[Expression, ...] | None = None
 
     def problems(self) -> Iterator[tuple[str, str]]:
+        yield from self.faults()
+        for key, value in (self.match_labels or {}).items():
+            if cause := _key_fault(key) or _value_fault(value):
+                yield "matchLabels", cause
+        for index, expression in enumerate(self.match_expressions or ()):
+            if cause := _key_fault(expression.key):
+                yield f"matchExpressions[{index}].key", cause
+            for cause in filter(None, map(_value_fault, expression.values or ())):
+                yield f"matchExpressions[{index}].values", cause
+
+    def faults(self) -> Iterator[tuple[str, str]]:
+        """What no stored object has. Older API servers did let in values that no label can have."""
         for index, expression in enumerate(self.match_expressions or ()):
             for field, cause in expression.faults(LABEL_OPERATORS):
                 yield f"matchExpressions[{index}].{field}", cause
@@ -100,9 +115,21 @@ def read_selector(wire: LabelSelector | None, field: str) -> Selector:
     """An object's selector. An absent one matches nothing, an empty one everything."""
     if wire is None:
         return NOTHING
-    for path, cause in wire.problems():
+    for path, cause in wire.faults():
         raise InputError(f"{field}.{path}: {cause}")
     return wire.selector()
+
+
+def _key_fault(key: str) -> str | None:
+    prefix, slash, name = key.rpartition("/")
+    is_domain = len(prefix) <= 253 and all(map(_DOMAIN_PART.fullmatch, prefix.split(".")))
+    if _NAME.fullmatch(name) and (is_domain or not slash):
+        return None
+    return f"{key!r} is not a label key: an optional lower-case domain and '/', then {_NAME_RULE}"
+
+
+def _value_fault(value: str) -> str | None:
+    return f"{value!r} is not a label value: {_NAME_RULE}" if value and not _NAME.fullmatch(value) else None
 
 
 _KEY = r"[A-Za-z0-9](?:[A-Za-z0-9_./-]*[A-Za-z0-9])?"
@@ -124,6 +151,8 @@ def parse_selector(text: str) -> Selector:
         requirement = _requirement(clause) if clause else None
         if clause is None or requirement is None:
             raise ValueError(f"cannot read {text[position:].strip()!r} as a label selector (such as a=b,c in (d,e))")
+        for cause in filter(None, (_key_fault(requirement.key), *map(_value_fault, requirement.values))):
+            raise ValueError(cause)
         requirements.append(requirement)
         position = clause.end()
     return Selector.of({}, requirements)
@@ -136,7 +165,6 @@ def _requirement(clause: re.Match[str]) -> Requirement | None:
         return Requirement(clause["key"], "Exists")
     operator = _OPERATORS[clause["sign"] or clause["word"]]
     values = {clause["value"]} if clause["sign"] else {value.strip() for value in clause["list"].split(",")}
-    form = _INTEGER.pattern if operator in ("Gt", "Lt") else _VALUE
-    if not all(re.fullmatch(form, value) for value in values):
+    if operator in ("Gt", "Lt") and not (_INTEGER.fullmatch(clause["value"]) and int(clause["value"]) < 2**63):
         return None
     return Requirement(clause["key"], operator, tuple(sorted(values)))
