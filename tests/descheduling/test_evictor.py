@@ -5,6 +5,7 @@ from trimtab.errors import InputError
 from trimtab.testing import budget, cluster, node, pod, volume, workload
 
 EVICT = "descheduler.alpha.kubernetes.io/evict"
+NAME_LABEL = "kubernetes.io/metadata.name"
 SCRATCH = {"volumes": [{"name": "scratch", "emptyDir": {}}]}
 RELUCTANT = {"annotations": {"descheduler.alpha.kubernetes.io/prefer-no-eviction": ""}}
 CRITICAL = {"priority": 2_000_000_000}
@@ -81,3 +82,22 @@ def test_an_unknown_priority_class_is_an_error():
     state = cluster(node("a"), node("b"), workload("web", ["a"]))
     with pytest.raises(InputError, match="no PriorityClass 'high'"):
         plan(state, {"DefaultEvictor": {"priorityThreshold": {"name": "high"}}} | RESTART)
+
+
+@pytest.mark.parametrize(
+    ("key", "known", "evicted"), [("frozen", False, False), ("frozen", True, True), (NAME_LABEL, False, True)]
+)
+def test_a_namespace_whose_labels_are_unknown_is_left_alone(key, known, evicted):
+    selector = {"matchExpressions": [{"key": key, "operator": "NotIn", "values": ["yes"]}]}
+    namespaces = [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "default"}}] * known
+    state = cluster(node("a"), node("b"), namespaces, workload("web", ["a"]))
+    assert bool(moved(plan(state, {"DefaultEvictor": {"namespaceLabelSelector": selector}, **RESTART}))) == evicted
+
+
+@pytest.mark.parametrize(
+    ("name", "args", "evicted"),
+    [("system-node-critical", {}, False), ("gold", {"priorityThreshold": {"value": 5}}, False), ("gold", {}, True)],
+)
+def test_an_unknown_priority_is_not_taken_for_a_low_one(name, args, evicted):
+    state = cluster(node("a"), node("b"), workload("web", ["a"], priorityClassName=name))
+    assert bool(moved(plan(state, {"DefaultEvictor": args, **RESTART}))) == evicted

@@ -9,12 +9,13 @@ from tests.descheduling.plans import (
     moves,
     plan,
     pod_rule,
+    requires,
     retiring,
     skips,
 )
 from trimtab.scheduling.engine import Engine
 from trimtab.scheduling.versions import Version
-from trimtab.testing import cluster, node, pod, workload
+from trimtab.testing import cluster, node, pod, volume, workload
 
 
 def test_a_replacement_that_would_preempt_is_refused():
@@ -125,3 +126,43 @@ def test_an_unpredictable_landing_needs_allow_unverified(fields, config):
     assert skips(plan(state, TAINTS, engine=engine)) == {"web-0": "Unverified"}
     (move,) = plan(state, TAINTS, engine=engine, allow_unverified=True).moves
     assert (move.to, move.confidence) == (None, "unverified")
+
+
+def _claim(**metadata):
+    pv, claim = volume("data")
+    claim["metadata"] |= metadata
+    return [pv, claim]
+
+
+ON_A = requires("kubernetes.io/hostname", "a")
+LOCAL = {"required": ON_A["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]}
+
+
+@pytest.mark.parametrize(
+    ("fields", "storage", "detail"),
+    [
+        ({"claims": ["data"]}, volume("data", nodeAffinity=LOCAL), "its volume pv-data is tied"),
+        ({"claims": ["data"]}, _claim(deletionTimestamp="2026-01-01T00:00:00Z"), "its claim data is being deleted"),
+        ({"claims": ["data"]}, [], "its claim data is not known"),
+        ({"affinity": ON_A}, [], "it is tied"),
+        ({"nodeSelector": {"kubernetes.io/hostname": "a"}}, [], "it is tied"),
+    ],
+)
+def test_allow_pending_strands_no_pod_that_a_new_node_would_not_help(fields, storage, detail):
+    made = plan(cluster(retiring("a"), node("b"), storage, workload("db", ["a"], **fields)), TAINTS, allow_pending=True)
+    assert skips(made) == {"db-0": "WouldBePending"}
+    assert detail in made.skipped[0].detail
+
+
+def test_allow_pending_strands_a_pod_whose_zone_could_get_a_new_node():
+    nodes = [retiring("a", zone="x"), node("b", zone="y")]
+    state = cluster(nodes, volume("data", zone="x"), workload("db", ["a"], claims=["data"]))
+    assert moves(plan(state, TAINTS, allow_pending=True)) == [("db-0", None)]
+
+
+def test_each_pending_pod_of_a_daemon_set_waits_for_its_own_node():
+    agents = workload("agent", [None, None], kind="DaemonSet", cpu=2)
+    for agent, name in zip(agents[1:], "ba", strict=True):
+        agent["spec"]["affinity"] = requires("kubernetes.io/hostname", name)
+    state = cluster(node("a"), node("b"), agents, workload("web", ["a"], cpu=3), pod("bare", on="b", cpu=3))
+    assert skips(plan(state, RESTART))["web-0"] == "WouldBePending"

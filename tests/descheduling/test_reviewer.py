@@ -114,3 +114,29 @@ def test_the_node_selector_narrows_the_sources():
     state = cluster(nodes, workload("web", ["a", "c"]))
     assert moved(plan(state, TAINTS, top={"nodeSelector": "pool=x"})) == ["web-0"]
     assert "0 Ready nodes" in plan(state, TAINTS, top={"nodeSelector": "pool=y"}).notes[0]
+
+
+def test_a_soft_taint_deletes_no_pod_that_would_come_back_or_never_return():
+    owned = workload("web", ["a"])[1]
+    owned["metadata"]["ownerReferences"][0]["controller"] = False
+    nodes = [node("a", taints=["busy:PreferNoSchedule"]), node("b")]
+    configured = {
+        "DefaultEvictor": {"evictDaemonSetPods": True},
+        "RemovePodsViolatingNodeTaints": {"includePreferNoSchedule": True},
+    }
+    made = plan(cluster(nodes, owned, workload("agent", ["a"], kind="DaemonSet")), configured)
+    assert skips(made) == {"agent-0": "WouldReturn", "web-0": "NotReplaced"}
+
+
+@pytest.mark.parametrize(("status", "expected"), [("True", []), ("False", ["web-0"])])
+def test_a_workload_that_cannot_create_pods_loses_none(status, expected):
+    web = workload("web", ["a"])
+    web[0]["status"] = {"conditions": [{"type": "ReplicaFailure", "status": status, "reason": "FailedCreate"}]}
+    assert moved(plan(cluster(NODES, web), TAINTS)) == expected
+
+
+def test_the_victims_of_a_pending_pod_come_out_of_their_budget():
+    nodes = [*NODES, node("c", labels={"disk": "ssd"})]
+    urgent = pod("urgent", cpu=4, priority=10, nodeSelector={"disk": "ssd"})
+    state = cluster(nodes, workload("web", ["a", "c"], cpu=1), budget("web", allowed=1), urgent)
+    assert skips(plan(state, TAINTS)) == {"web-0": "DisruptionBudget"}

@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.budgets import spend_budget
 from trimtab.descheduling.goals import Goal
 from trimtab.descheduling.inputs import Cycle, PlanOptions
 from trimtab.descheduling.limits import Limits
@@ -65,6 +66,8 @@ class Draft:
         placed = self.reviewer.forecast.pending.place_all()
         for victim in (victim for placement in placed for victim in placement.victims):
             self.candidates[victim.node_name].pop(victim.key, None)
+            if not victim.terminating:
+                spend_budget(victim, self.cluster)
         if placed:
             self.notes.append(f"Room is held for {count(len(placed), 'pending pod')}, placed before any move.")
 

@@ -119,6 +119,7 @@ class DefaultEvictor(EvictionFilter):
         self._nodes = parse_selector(args.node_selector)
         self._pods = args.label_selector.selector() if args.label_selector else EVERYTHING
         self._namespaces = args.namespace_label_selector.selector() if args.namespace_label_selector else EVERYTHING
+        self._needs_namespace = any(each.key != "kubernetes.io/metadata.name" for each in self._namespaces.requirements)
         claims = args.pod_protections.config.pods_with_pvc
         self._storage_classes = {each.name for each in claims.protected_storage_classes}
 
@@ -132,6 +133,8 @@ class DefaultEvictor(EvictionFilter):
 
     def pre_eviction_filter(self, pod: Pod, context: EvictionContext) -> str | Refusal | None:
         cluster = context.cluster
+        if self._needs_namespace and pod.namespace not in cluster.namespaces:
+            return "the labels of its namespace are unknown, and namespaceLabelSelector reads them"
         if not self._namespaces.matches(cluster.namespace_labels(pod.namespace)):
             return "its namespace does not match namespaceLabelSelector"
         if self.args.node_fit and not fits_elsewhere(pod, cluster, ready_nodes(cluster, self._nodes)):
@@ -165,6 +168,9 @@ class DefaultEvictor(EvictionFilter):
         if "SystemCriticalPods" in on and pod.priority >= (threshold := self._threshold(cluster)):
             critical = pod.priority >= SYSTEM_CRITICAL
             yield "it is system-critical (SystemCriticalPods)" if critical else f"its priority is not below {threshold}"
+        name = pod.unresolved_priority_class if "SystemCriticalPods" in on else ""
+        if name and (name.startswith("system-") or self._threshold(cluster) < SYSTEM_CRITICAL):
+            yield f"the value of its priority class, {name}, is unknown (SystemCriticalPods)"
         if "PodsWithLocalStorage" in on and pod.volumes.local_storage:
             yield "it has an emptyDir or hostPath volume (PodsWithLocalStorage)"
         if "PodsWithPVC" in on:

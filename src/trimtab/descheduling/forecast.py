@@ -15,6 +15,7 @@ from trimtab.descheduling.landings import possible_rows, sampling_risk, shortfal
 from trimtab.descheduling.moments import same_at_both
 from trimtab.descheduling.pending import PendingPods
 from trimtab.descheduling.plan import Code, Confidence, Refusal
+from trimtab.descheduling.stranding import beyond_new_nodes
 from trimtab.descheduling.target import Target
 from trimtab.descheduling.workloads import Return, has_pending_sibling, renew
 from trimtab.objects.pod import Pod
@@ -117,6 +118,8 @@ class Forecast:
             return Refusal(Code.NO_FIT, str(decision.message).partition(" preemption: ")[0].partition(" no new ")[0])
         if has_pending_sibling(old, self._cluster):
             return Refusal(Code.NO_FIT, "it fits nowhere, and its workload already has a Pending pod")
+        if why := beyond_new_nodes(old, self._cluster):
+            return Refusal(Code.NO_FIT, f"it fits nowhere, and a new node would not help: {why}")
         return None
 
     def _sampled(self, decision: Decision) -> bool:

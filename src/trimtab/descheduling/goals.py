@@ -83,6 +83,14 @@ class Restart(Goal):
     rank = None
     aim = "take it"
 
+    def __init__(self, reason: str, applies: Callable[[Pod], bool] | None = None) -> None:
+        """`applies` is asked again just before the eviction, in case the pod has recovered."""
+        super().__init__(reason)
+        self._applies = applies
+
+    def obstacle(self, pod: Pod, cluster: Cluster) -> str | None:
+        return None if self._applies is None or self._applies(pod) else "its state no longer matches the policy"
+
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:
         return cluster.columns.alive
 

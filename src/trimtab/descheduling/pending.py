@@ -36,7 +36,8 @@ class PendingPods:
 
     def leave(self, pod: Pod) -> None:
         self._cluster.put(pod)
-        self._stuck[pod.controller or pod.key, pod.requests, pod.volumes.claims].append(pod.key)
+        alike = (pod.controller or pod.key, pod.requests, pod.volumes.claims, pod.node_rules, pod.gates)
+        self._stuck[alike].append(pod.key)
 
     def admit(self, node: str) -> list[str]:
         """Places the stuck pods that fit now that a pod has left this node, and returns their names."""

@@ -120,8 +120,10 @@ class Reviewer:
         workload = cluster.workload_of(pod)
         if workload and workload.pinned_node and intent.goal.rank is not None:
             return Refusal(Code.WOULD_RETURN, f"its template names the node {workload.pinned_node}")
-        if intent.for_balance and (refusal := self._unfit_for_balance(pod)):
+        if intent.goal.rank not in (None, Rank.RULE) and (refusal := self._going_nowhere(pod)):
             return refusal
+        if intent.for_balance and self._loses_work(pod):
+            return Refusal(Code.JOB, "it would lose its work and count against backoffLimit (see --move-jobs)")
         if workload is None:
             return None
         if workload.uid not in self._unsettled:
@@ -132,15 +134,18 @@ class Reviewer:
             return Refusal(Code.UNSETTLED, f"its replacement would wait for {name}, which is not Ready")
         return None
 
-    def _unfit_for_balance(self, pod: Pod) -> Refusal | None:
+    def _going_nowhere(self, pod: Pod) -> Refusal | None:
+        """Only a hard rule or a restart is worth a deletion."""
         owner = pod.controller
         if owner is None:
             # A pod with no owner at all got here only because someone annotated it for eviction.
             return Refusal(Code.NOT_REPLACED, "none of its owners is a controller") if pod.owners else None
         if workloads.return_of(pod, self.cluster) is Return.IN_PLACE:
             return Refusal(Code.WOULD_RETURN, f"its {owner.kind} would recreate it on the same node")
-        if owner.kind == "Job" and not self._options.move_jobs:
-            job = self.cluster.workload_of(pod)
-            if not (job and job.ignores_disruption):
-                return Refusal(Code.JOB, "it would lose its work and count against backoffLimit (see --move-jobs)")
         return None
+
+    def _loses_work(self, pod: Pod) -> bool:
+        if self._options.move_jobs or pod.controller is None or pod.controller.kind != "Job":
+            return False
+        job = self.cluster.workload_of(pod)
+        return not (job and job.ignores_disruption)

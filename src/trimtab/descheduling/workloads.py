@@ -54,6 +54,8 @@ def unsettled(workload: Workload, cluster: Cluster) -> str | None:
         return "is being deleted"
     if not workload.observed:
         return "has a change that its controller has not seen yet"
+    if workload.failing:
+        return "fails to create or delete pods (ReplicaFailure)"
     if workload.kind == "Job":
         return None
     if workload.updating or _has_rival_revision(workload, cluster):

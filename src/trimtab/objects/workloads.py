@@ -17,6 +17,7 @@ class Workload(Stored, frozen=True):
     observed: bool  # its controller has seen the present spec
     updating: bool  # a StatefulSet with pods of an older revision
     update_revision: str
+    failing: bool  # its pods are being refused, by a quota or a webhook, say
     ordered: bool  # a StatefulSet under OrderedReady
     ignores_disruption: bool  # a Job whose podFailurePolicy does not count evictions
     pinned_node: str  # the template's nodeName: new pods never meet a scheduler
@@ -36,14 +37,14 @@ class _Template(Wire, frozen=True):
     spec: _PodSpec | None = None
 
 
-class _OnCondition(Wire, frozen=True):
+class _Condition(Wire, frozen=True):
     type: str = ""
     status: str | None = None
 
 
 class _FailureRule(Wire, frozen=True):
     action: str = ""
-    on_pod_conditions: tuple[_OnCondition, ...] | None = None
+    on_pod_conditions: tuple[_Condition, ...] | None = None
 
 
 class _FailurePolicy(Wire, frozen=True):
@@ -82,6 +83,7 @@ class _Status(Wire, frozen=True):
     updated_replicas: int = 0
     current_revision: str = ""
     update_revision: str = ""
+    conditions: tuple[_Condition, ...] | None = None
 
 
 class WireWorkload(WireObject, frozen=True):
@@ -116,6 +118,7 @@ def read_workload(kind: str, wire: WireWorkload | WirePlainSelector) -> Workload
         # Under OnDelete, currentRevision never catches up, so the count of updated pods has the last word.
         updating=status.current_revision != status.update_revision and status.updated_replicas < (status.replicas or 0),
         update_revision=status.update_revision,
+        failing=_Condition("ReplicaFailure", "True") in (status.conditions or ()),
         ordered=kind == "StatefulSet" and spec.pod_management_policy != "Parallel",
         ignores_disruption=spec.pod_failure_policy is not None and spec.pod_failure_policy.ignores_disruption(),
         pinned_node=template.node_name or "",

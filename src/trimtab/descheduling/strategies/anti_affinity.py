@@ -22,6 +22,9 @@ class Apart(Goal):
         near = _near_rivals(pod, cluster)
         return ~near & bool(near[row_of(pod, cluster)])
 
+    def obstacle(self, pod: Pod, cluster: Cluster) -> str | None:
+        return None if _near_rivals(pod, cluster)[row_of(pod, cluster)] else "the pod that it must avoid has left"
+
 
 class RemovePodsViolatingInterPodAntiAffinity(Strategy):
     Args = ScopedArgs

@@ -13,7 +13,7 @@ from trimtab.descheduling.plan import Code, NodeClasses, Refusal
 from trimtab.descheduling.planner import Planner
 from trimtab.descheduling.plugin import Strategy
 from trimtab.descheduling.wording import count, percent
-from trimtab.descheduling.workloads import is_daemon, is_static
+from trimtab.descheduling.workloads import is_daemon, is_static, workload_of
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
 
@@ -85,6 +85,12 @@ class HighNodeUtilization(Strategy):
             pod for pod in planner.cluster.pods_on(node) if not (pod.terminating or is_daemon(pod) or is_static(pod))
         ]
         pods = sorted(filter(self._is_load, pods), key=lambda pod: (-pod.requests.wanted.get("cpu", 0), pod.key))
+        offered = {pod.key for pod in planner.pods_on(node)}
+        if newcomer := next((pod for pod in pods if pod.key not in offered), None):
+            why = f"its node cannot be emptied: it gets a pod of {workload_of(newcomer, planner.cluster)} in this cycle"
+            for pod in (pod for pod in pods if pod.key in offered):
+                planner.skip(pod, Refusal(Code.NO_GAIN, why))
+            return
         for pod in pods:
             excluded = not self.args.evictable_namespaces.admits(pod.namespace)
             refusal = (

@@ -170,18 +170,20 @@ class LowNodeUtilization(Strategy):
 
     def _relieve(self, node: str, load: Load, pool: Pool, planner: Planner) -> None:
         row, targets = planner.cluster.columns.row_of[node], self._classes.targets
-        pods = [pod for pod in planner.pods_on(node) if self.args.evictable_namespaces.admits(pod.namespace)]
         allowed = self._allowance(node, planner)
-        for pod in self._in_order(pods, row, load, planner):
+        for pod in self._in_order(planner.pods_on(node), row, load, planner):
             if not ((misses := load.misses(row, targets)) and (planner.verifies or pool.has_room)):
                 return
             amounts = self._gauge.of_pod(pod)
-            if amounts is None:
+            if not self.args.evictable_namespaces.admits(pod.namespace):
+                planner.skip(pod, Refusal(Code.PROTECTED, "evictableNamespaces excludes it"))
+            elif amounts is None:
                 planner.skip(pod, planner.protection(pod) or Refusal(Code.NO_USAGE, "its usage is missing or stale"))
             elif allowed <= 0:
-                planner.skip(pod, Refusal(Code.LIMIT, "the limit for its node is reached (evictionLimits.node)"))
+                spent = Refusal(Code.LIMIT, "the limit for its node is reached (evictionLimits.node)")
+                planner.skip(pod, planner.protection(pod) or spent)
             elif not planner.verifies and (refusal := pool.refusal(pod)):
-                planner.skip(pod, refusal)
+                planner.skip(pod, planner.protection(pod) or refusal)
             elif verdict := planner.try_move(pod, self._goal(misses, amounts, row, load, planner.cluster)):
                 allowed -= 1
                 pool.take(amounts)

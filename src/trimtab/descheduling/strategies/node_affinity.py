@@ -33,6 +33,9 @@ class Accepted(Goal):
         accepted = cluster.node_labels.accepted_by(pod.node_rules)
         return accepted & (not accepted[row_of(pod, cluster)])
 
+    def obstacle(self, pod: Pod, cluster: Cluster) -> str | None:
+        return "its node matches it again" if pod.node_rules.accepts(cluster.nodes[pod.node_name]) else None
+
 
 class MorePreferred(Goal):
     rank = Rank.PREFERENCE

@@ -54,6 +54,10 @@ class OffTaint(Goal):
         clear = self._args.clear_nodes(self._effect, pod, cluster)
         return clear & (not clear[row_of(pod, cluster)])
 
+    def obstacle(self, pod: Pod, cluster: Cluster) -> str | None:
+        taints = cluster.nodes[pod.node_name].taints
+        return None if self._args.breaks(pod, taints, self._effect) else "it now tolerates the taints of its node"
+
 
 class RemovePodsViolatingNodeTaints(Strategy):
     args: Args

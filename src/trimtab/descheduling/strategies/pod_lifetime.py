@@ -1,6 +1,7 @@
 """PodLifeTime: restarts pods that are too old, or that are in a given state."""
 
 from datetime import datetime
+from functools import partial
 
 from trimtab.descheduling.arguments import Names, Problems, ScopedArgs, not_negative, one_of
 from trimtab.descheduling.goals import Goal, Restart
@@ -76,9 +77,10 @@ class PodLifeTime(Strategy):
             planner.note(f"the oldest of {count(len(pods), 'pod')} is {oldest} old, against {duration(limit or 0)}")
 
     def _goal(self, pod: Pod, now: datetime) -> Goal:
+        applies = partial(self._matches, now=now)
         if (limit := self.args.max_pod_life_time_seconds) is None:
-            return Restart("its state matches the policy")
-        return Restart(f"it is {duration(_age(pod, now))} old, and the limit is {duration(limit)}")
+            return Restart("its state matches the policy", applies)
+        return Restart(f"it is {duration(_age(pod, now))} old, and the limit is {duration(limit)}", applies)
 
     def _matches(self, pod: Pod, now: datetime) -> bool:
         args, kinds = self.args, {owner.kind for owner in pod.owners}

@@ -30,7 +30,8 @@ class RemovePodsHavingTooManyRestarts(Strategy):
             counted = [(self._restarts(pod), pod) for pod in planner.pods_on(node.key, finished=True) if in_scope(pod)]
             for restarts, pod in sorted(counted, key=lambda each: -each[0]):
                 if restarts >= threshold and self._in_state(pod):
-                    planner.try_move(pod, Restart(f"{count(restarts, 'restart')}, and the threshold is {threshold}"))
+                    reason = f"{count(restarts, 'restart')}, and the threshold is {threshold}"
+                    planner.try_move(pod, Restart(reason, self._in_state))
 
     def _containers(self, pod: Pod) -> tuple[ContainerStatus, ...]:
         status = pod.status

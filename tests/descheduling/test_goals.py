@@ -1,0 +1,47 @@
+"""A move is dropped once its cause has gone, also where there is no landing to check."""
+
+import pytest
+
+from tests.descheduling.plans import ANTI_AFFINITY, NOW, TAINTS, moved, plan, pod_rule, requires, retiring
+from trimtab.descheduling.waves import recheck
+from trimtab.scheduling.engine import Engine
+from trimtab.testing import cluster, node, pod, workload
+
+AFFINITY = {"RemovePodsViolatingNodeAffinity": {"nodeAffinityType": ["requiredDuringSchedulingIgnoredDuringExecution"]}}
+UNREADY = {"PodLifeTime": {"conditions": [{"type": "Ready", "status": "False"}]}}
+CRASHING = {"RemovePodsHavingTooManyRestarts": {"podRestartThreshold": 3, "states": ["CrashLoopBackOff"]}}
+
+
+def assert_dropped(configured, before, after):
+    made = plan(before, configured)
+    assert moved(made) == ["web-0"]
+    assert recheck(made.moves[0], before, Engine(), NOW) is None
+    assert recheck(made.moves[0], after, Engine(), NOW).code == "NoGain"
+
+
+@pytest.mark.parametrize(
+    ("configured", "affinity", "broken", "mended"),
+    [
+        (TAINTS, {}, retiring("a"), node("a")),
+        (AFFINITY, requires("disk", "ssd"), node("a"), node("a", labels={"disk": "ssd"})),
+        (
+            ANTI_AFFINITY,
+            pod_rule("podAntiAffinity", "db"),
+            [node("a"), pod("db", on="a", labels={"app": "db"})],
+            node("a"),
+        ),
+    ],
+)
+def test_a_pod_is_not_deleted_for_a_rule_that_it_no_longer_breaks(configured, affinity, broken, mended):
+    rest = [node("b"), workload("web", ["a"], kind="DaemonSet", affinity=affinity)]
+    configured = {"DefaultEvictor": {"evictDaemonSetPods": True}, **configured}
+    assert_dropped(configured, cluster(broken, rest), cluster(mended, rest))
+
+
+@pytest.mark.parametrize("configured", [UNREADY, CRASHING])
+def test_a_pod_that_has_recovered_is_not_restarted(configured):
+    sick, well = workload("web", ["a"]), workload("web", ["a"])
+    sick[1]["status"]["conditions"] = [{"type": "Ready", "status": "False"}]
+    sick[1]["status"]["containerStatuses"] = [{"restartCount": 5, "state": {"waiting": {"reason": "CrashLoopBackOff"}}}]
+    well[1]["status"]["containerStatuses"] = [{"restartCount": 6, "state": {"running": {}}}]
+    assert_dropped(configured, cluster(node("a"), node("b"), sick), cluster(node("a"), node("b"), well))
