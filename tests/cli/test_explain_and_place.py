@@ -62,6 +62,10 @@ def test_both_show_preemption(run):
     assert "preempting default/old" in run("explain", items=items).stdout
 
 
+def test_short_flags_may_be_spelled_as_for_kubectl(run):
+    assert json.loads(run("explain", "-o=json", items=[]).stdout) == {"pods": []}
+
+
 def test_a_running_pod_is_decided_as_if_it_were_gone(run):
     assert "default/old → b" in run("explain", "old", items=[pod("old", on="b", cpu=3)]).stdout
 

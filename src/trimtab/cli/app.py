@@ -48,6 +48,11 @@ class _LazyGroup(TyperGroup):
             holder.command(cmd_name, cls=getattr(command, "cls", None))(command)
         return typer.main.get_group(holder).commands[cmd_name]
 
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """kubectl also takes `-f=FILE` and `-o=json`."""
+        words = [part for word in args for part in (word.split("=", 1) if word[:3] in ("-f=", "-o=") else [word])]
+        return super().parse_args(ctx, words)
+
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)

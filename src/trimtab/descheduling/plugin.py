@@ -93,5 +93,5 @@ def call(plugin: str, function: Callable[..., T], *arguments: Any) -> T:
         return function(*arguments)
     except TrimtabError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise PluginError(plugin, f"{type(error).__name__}: {error}") from error

@@ -7,13 +7,15 @@ import numpy as np
 from trimtab.errors import PluginError
 from trimtab.scheduling.framework import MAX_SCORE, Plugin, Rejection
 
+FAULTS = (Exception, SystemExit)  # a plugin that calls sys.exit() has failed like any other
+
 
 def built_in(plugin: Plugin) -> bool:
     """Built-in plugins' results go unchecked, to save time; the conformance runs vouch for them."""
     return type(plugin).__module__.startswith("trimtab.scheduling.plugins.")
 
 
-def failure(plugin: Plugin | type[Plugin], point: str, error: Exception) -> PluginError:
+def failure(plugin: Plugin | type[Plugin], point: str, error: BaseException) -> PluginError:
     if isinstance(error, PluginError):
         return error
     return PluginError(plugin.name, f"{point} raised {type(error).__name__}: {error}")

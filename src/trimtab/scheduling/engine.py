@@ -9,7 +9,7 @@ from trimtab.objects.kinds import Kind, KubeObject
 from trimtab.objects.pod import Pod
 from trimtab.objects.pod_rules import Spread
 from trimtab.scheduling.config import DEFAULT_SCHEDULER, SchedulerConfig, default_scheduler_config
-from trimtab.scheduling.contract import failure
+from trimtab.scheduling.contract import FAULTS, failure
 from trimtab.scheduling.decision import Decision
 from trimtab.scheduling.framework import Unschedulable
 from trimtab.scheduling.plugins.pod_topology_spread import PodTopologySpread
@@ -113,7 +113,7 @@ class Engine:
         for plugin in next(iter(self.profiles.values())).at["queueSort"]:
             try:
                 return tuple(plugin.queue_key(pod))
-            except Exception as error:
+            except FAULTS as error:
                 raise failure(plugin, "queue_key", error) from error
         return (-pod.priority,)
 

@@ -9,7 +9,7 @@ from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.objects.pod import Pod
 from trimtab.objects.selectors import EVERYTHING
-from trimtab.scheduling.contract import built_in, check_rejection, failure
+from trimtab.scheduling.contract import FAULTS, built_in, check_rejection, failure
 from trimtab.scheduling.framework import Plugin, PodTest, Rejection, Unschedulable, Verdict
 from trimtab.scheduling.supposed import suppose
 
@@ -92,7 +92,7 @@ class FilterChain:
                 outcome = Outcome(cluster, np.zeros_like(alive), [step], str(refusal))
                 outcome.unasked = [later.name for later in self._pre_filters[self._pre_filters.index(plugin) + 1 :]]
                 return outcome
-            except Exception as error:
+            except FAULTS as error:
                 raise failure(plugin, "pre_filter", error) from error
         if narrowing and pod.nominated_node:  # kube-scheduler filters that node first, whatever the pre-filters say
             candidates = candidates | cluster.node_labels.named([pod.nominated_node])
@@ -121,7 +121,7 @@ class FilterChain:
             try:
                 if test := plugin.rivals(pod, cluster):
                     tests.append(test)
-            except Exception as error:
+            except FAULTS as error:
                 raise failure(plugin, "rivals", error) from error
         return tests[0] if len(tests) == 1 else lambda other: any(test(other) for test in tests)
 
@@ -133,7 +133,7 @@ class FilterChain:
                 continue
             try:
                 rejections = list(plugin.filter(pod, cluster, feasible.copy() if checked else feasible))
-            except Exception as error:
+            except FAULTS as error:
                 raise failure(plugin, "filter", error) from error
             if rejections:
                 steps.append((plugin.name, rejections))

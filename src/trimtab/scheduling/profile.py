@@ -7,7 +7,7 @@ from trimtab.cluster.state import Cluster
 from trimtab.objects.kinds import KubeObject
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.config import ProfileConfig
-from trimtab.scheduling.contract import built_in, checked_scores, failure
+from trimtab.scheduling.contract import FAULTS, built_in, checked_scores, failure
 from trimtab.scheduling.decision import Advice, Decision, Scoring
 from trimtab.scheduling.filtering import FilterChain, Outcome
 from trimtab.scheduling.framework import Plugin, Preemption, Rejection, Unschedulable
@@ -37,7 +37,7 @@ class Profile:
             try:
                 if reason := plugin.pre_enqueue(pod):
                     return str(reason)
-            except Exception as error:
+            except FAULTS as error:
                 raise failure(plugin, "pre_enqueue", error) from error
         return None
 
@@ -76,7 +76,7 @@ class Profile:
                 changed += plugin.reserve(pod, node, cluster) or ()
             except Unschedulable:
                 raise
-            except Exception as error:
+            except FAULTS as error:
                 raise failure(plugin, "reserve", error) from error
         return changed
 
@@ -95,7 +95,7 @@ class Profile:
                     scores = checked_scores(plugin, plugin.normalize(raw), len(rows), final=True)
                 elif not isinstance(scores, int):
                     scores = plugin.normalize(scores)
-            except Exception as error:
+            except FAULTS as error:
                 raise failure(plugin, "score", error) from error
             parts.append((plugin.name, weight, scores))
         return parts
@@ -107,7 +107,7 @@ class Profile:
             except Unschedulable as last_word:
                 decision.remarks = [str(last_word)]
                 return
-            except Exception as error:
+            except FAULTS as error:
                 raise failure(plugin, "post_filter", error) from error
             if isinstance(result, Preemption):
                 decision.preemption, decision.remarks = result, []
@@ -119,7 +119,7 @@ class Profile:
 def _build(plugin: type[Plugin], config: ProfileConfig, version: Version) -> Plugin:
     try:
         return plugin(config.args.get(plugin.name), version)
-    except Exception as error:
+    except FAULTS as error:
         raise failure(plugin, "__init__", error) from error
 
 

@@ -12,8 +12,9 @@ from trimtab.kube.resources import PODS
 from trimtab.live.logs import Log
 from trimtab.live.scheduler.assumptions import Reserved
 from trimtab.live.scheduler.hooks import PluginApi, run_hook
-from trimtab.live.scheduler.parts import FAULTS, Parts
+from trimtab.live.scheduler.parts import Parts
 from trimtab.objects.pod import Pod
+from trimtab.scheduling.contract import FAULTS
 from trimtab.scheduling.framework import Unschedulable
 from trimtab.scheduling.profile import Profile
 from trimtab.scheduling.queue import Entry

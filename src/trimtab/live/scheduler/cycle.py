@@ -7,9 +7,10 @@ from collections.abc import Awaitable, Callable
 
 from trimtab.kube.errors import NotLeader
 from trimtab.live.scheduler.binder import Binder
-from trimtab.live.scheduler.parts import FAULTS, Parts
+from trimtab.live.scheduler.parts import Parts
 from trimtab.live.scheduler.preemptor import Preemptor
 from trimtab.objects.pod import Pod
+from trimtab.scheduling.contract import FAULTS
 from trimtab.scheduling.decision import Decision
 from trimtab.scheduling.plugins.default_preemption import awaits_victims
 from trimtab.scheduling.preemption import Search, rank

@@ -8,7 +8,7 @@ import msgspec
 
 from trimtab.errors import TrimtabError
 from trimtab.kube.client import JSON, MERGE_PATCH, Client
-from trimtab.live.scheduler.parts import FAULTS
+from trimtab.scheduling.contract import FAULTS
 from trimtab.scheduling.framework import Plugin, Unschedulable
 
 T = TypeVar("T")

@@ -14,9 +14,6 @@ from trimtab.scheduling.engine import Engine
 from trimtab.scheduling.framework import Unschedulable
 from trimtab.scheduling.queue import Entry, Place
 
-FAULTS = (Exception, SystemExit)
-"""What fails one pod and not the process. A plugin may call `sys.exit`."""
-
 
 @dataclass(frozen=True, slots=True)
 class Parts:

@@ -8,9 +8,10 @@ from trimtab.kube.client import STRATEGIC_PATCH
 from trimtab.kube.errors import ApiError, KubeError
 from trimtab.kube.resources import PODS
 from trimtab.live.scheduler.binder import Binder
-from trimtab.live.scheduler.parts import FAULTS, Parts
+from trimtab.live.scheduler.parts import Parts
 from trimtab.live.scheduler.statuses import condition
 from trimtab.objects.pod import Pod
+from trimtab.scheduling.contract import FAULTS
 from trimtab.scheduling.framework import Preemption, Unschedulable
 from trimtab.scheduling.queue import Entry, Place
 from trimtab.scheduling.queue_hints import Change

@@ -18,7 +18,7 @@ from trimtab.live.scheduler.cycle import Cycle
 from trimtab.live.scheduler.extenders import Extenders
 from trimtab.live.scheduler.manifests import Manifests
 from trimtab.live.scheduler.metrics import Metrics
-from trimtab.live.scheduler.parts import FAULTS, Parts
+from trimtab.live.scheduler.parts import Parts
 from trimtab.live.scheduler.preemptor import Preemptor
 from trimtab.live.scheduler.reporter import Reporter
 from trimtab.live.scheduler.settings import Settings
@@ -27,6 +27,7 @@ from trimtab.live.scheduler.waiting import Waiting
 from trimtab.objects.kinds import KubeObject
 from trimtab.objects.node import Node
 from trimtab.objects.pod import Pod
+from trimtab.scheduling.contract import FAULTS
 from trimtab.scheduling.engine import Engine
 from trimtab.scheduling.queue import Place, Queue
 from trimtab.scheduling.queue_hints import is_edited
