@@ -166,3 +166,18 @@ def test_each_pending_pod_of_a_daemon_set_waits_for_its_own_node():
         agent["spec"]["affinity"] = requires("kubernetes.io/hostname", name)
     state = cluster(node("a"), node("b"), agents, workload("web", ["a"], cpu=3), pod("bare", on="b", cpu=3))
     assert skips(plan(state, RESTART))["web-0"] == "WouldBePending"
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [({"schedulerName": "other"}, []), ({"resourceClaims": [{"name": "gpu"}]}, []), ({}, [("web-0", "b")])],
+)
+def test_no_move_counts_on_the_victims_of_an_unpredictable_pod(fields, expected):
+    others = [pod("big", on="b", cpu=4), pod("urgent", cpu=1, priority=9, **fields)]
+    assert moves(plan(cluster(retiring("a"), node("b"), workload("web", ["a"], cpu=2), others), TAINTS)) == expected
+
+
+def test_allow_unverified_does_not_strand_a_whole_workload():
+    state = cluster(retiring("a"), node("b", cpu=1), workload("web", ["a", "a"], cpu=2, schedulerName="other"))
+    made = plan(state, TAINTS, allow_unverified=True)
+    assert (moves(made), skips(made)) == ([("web-0", None)], {"web-1": "WouldBePending"})

@@ -7,17 +7,23 @@ from tests.descheduling.plans import (
     DUPLICATES,
     HIGH,
     LOW,
+    NOW,
     RESTART,
     SPREAD,
     TAINTS,
     packing_engine,
     plan,
     pod_rule,
+    policy,
     prefers,
     retiring,
     skips,
     spread,
 )
+from trimtab.descheduling.inputs import Cycle
+from trimtab.descheduling.planning import make_plan
+from trimtab.descheduling.policy import Policy
+from trimtab.scheduling.engine import Engine
 from trimtab.testing import budget, cluster, node, pod, workload
 
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
@@ -117,3 +123,12 @@ def test_low_node_utilization_says_why_a_protected_or_excluded_pod_stays():
     ]
     made = plan(cluster(zoned(), pods), {"LowNodeUtilization": args})
     assert skips(made) == {"keys-0": "Protected", "bare": "Protected", "web-0": "LimitReached"}
+
+
+def test_profiles_that_share_a_name_keep_their_own_thresholds_in_a_later_plan():
+    configured = ({"LowNodeUtilization": {"thresholds": {"cpu": 20}, "targetThresholds": {"cpu": n}}} for n in (30, 90))
+    both = Policy(profiles=tuple(policy(each).profiles[0] for each in configured))
+    state = cluster(zoned(), workload("web", ["a"] * 3, cpu=1))
+    first = make_plan(state, both, Engine(), NOW)
+    later = make_plan(state, both, Engine(), NOW, cycle=Cycle(classes=first.classes))
+    assert [each.targets for each in later.classes] == [{"cpu": 30}, {"cpu": 90}]

@@ -140,3 +140,12 @@ def test_the_victims_of_a_pending_pod_come_out_of_their_budget():
     urgent = pod("urgent", cpu=4, priority=10, nodeSelector={"disk": "ssd"})
     state = cluster(nodes, workload("web", ["a", "c"], cpu=1), budget("web", allowed=1), urgent)
     assert skips(plan(state, TAINTS)) == {"web-0": "DisruptionBudget"}
+
+
+@pytest.mark.parametrize(("revision", "expected"), [("bad", []), ("good", ["db-0"])])
+def test_a_stateful_set_is_left_alone_while_it_rolls_back(revision, expected):
+    db = workload("db", ["a", "b"], kind="StatefulSet")
+    db[0]["status"] = {"replicas": 2, "currentRevision": "good", "updateRevision": "good"}
+    for each, name in zip(db[1:], ("good", revision), strict=True):
+        each["metadata"]["labels"]["controller-revision-hash"] = name
+    assert moved(plan(cluster(NODES, db), TAINTS)) == expected

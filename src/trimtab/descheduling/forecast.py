@@ -35,7 +35,7 @@ class Landing(NamedTuple):
 class Forecast:
     def __init__(self, cluster: Cluster, engine: Engine, now: datetime, options: PlanOptions) -> None:
         self._cluster, self._engine, self._now, self._options = cluster, engine, now, options
-        self.pending = PendingPods(cluster, engine, now)
+        self.pending = PendingPods(cluster, engine, now, self.doubt)
 
     def move(self, pod: Pod, returns: Return, target: Target, may_strand: bool) -> Landing | Refusal:
         """Puts the replacement in the pod's place. After a refusal the cluster is as it was."""
@@ -45,11 +45,7 @@ class Forecast:
         with self._cluster.trial() as trial, holding(target.goal.holds, self._cluster):
             self._cluster.remove("Pod", pod.key)
             new = renew(pod, self._cluster, self._now)
-            if doubt:
-                self.pending.place(new)  # a guess, so that later moves do not count on the room that it will take
-                result: Landing | Refusal = Landing(None, Confidence.UNVERIFIED)
-            else:
-                result = self._land(pod, new, returns, target, may_strand)
+            result = self._guess(new) if doubt else self._land(pod, new, returns, target, may_strand)
             if isinstance(result, Landing):
                 trial.keep()
         return result
@@ -73,6 +69,12 @@ class Forecast:
     def settle(self, new: Pod, node: str) -> None:
         """Later moves wait for this replacement to be Ready, so that is how they see it."""
         self._engine.assume(new.changed(phase="Running", ready=True, started=self._now), node, self._cluster)
+
+    def _guess(self, new: Pod) -> Landing | Refusal:
+        """Takes some room, so that later moves do not count on it."""
+        if self.pending.place(new) is None and has_pending_sibling(new, self._cluster):
+            return Refusal(Code.NO_FIT, "it seems to fit nowhere, and its workload already has a Pending pod")
+        return Landing(None, Confidence.UNVERIFIED)
 
     def _land(self, old: Pod, new: Pod, returns: Return, target: Target, may_strand: bool) -> Landing | Refusal:
         cluster = self._cluster

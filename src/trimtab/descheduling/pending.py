@@ -1,7 +1,7 @@
 """Pods that are already waiting have the first claim on room, also on the room that a move frees."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from datetime import datetime
 
 from trimtab.cluster.state import Cluster
@@ -12,15 +12,17 @@ from trimtab.scheduling.engine import Engine, Placement
 
 
 class PendingPods:
-    def __init__(self, cluster: Cluster, engine: Engine, now: datetime) -> None:
-        self._cluster, self._engine, self._now = cluster, engine, now
+    def __init__(self, cluster: Cluster, engine: Engine, now: datetime, doubt: Callable[[Pod], str | None]) -> None:
+        self._cluster, self._engine, self._now, self._doubt = cluster, engine, now, doubt
         # Pods that are alike are tried only until the first fails. An entry may be out of date: trials get undone.
         self._stuck: defaultdict[Hashable, list[str]] = defaultdict(list)
 
     def place_all(self) -> list[Placement]:
         """Places those that fit, and then the replacements of any pods that they preempt."""
         cluster, placed = self._cluster, []
-        for placement in self._engine.place(cluster):
+        for pod in self._engine.queue(cluster):
+            # A guess may hold room, but must not free any: moves would count on victims that never leave.
+            placement = self._engine.place_one(pod, cluster, preempt=not self._doubt(pod))
             if placement.node:
                 placed.append(placement)
             else:
@@ -30,9 +32,11 @@ class PendingPods:
                 self.place(renew(victim, cluster, self._now))
         return placed
 
-    def place(self, pod: Pod) -> None:
-        if not self._engine.place_one(pod, self._cluster, preempt=False).node:
+    def place(self, pod: Pod) -> str | None:
+        node = self._engine.place_one(pod, self._cluster, preempt=False).node
+        if not node:
             self.leave(pod)
+        return node
 
     def leave(self, pod: Pod) -> None:
         self._cluster.put(pod)

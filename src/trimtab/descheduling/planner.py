@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import islice
 
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
@@ -87,7 +88,10 @@ class Planner:
     def classes(self, fresh: NodeClasses) -> NodeClasses:
         """Reports how the strategy classes the nodes. In a cycle's later plans, the first plan's answer stands."""
         own = (self.profile, self.strategy)
-        earlier = (each for each in self.cycle.classes if (each.profile, each.strategy) == own)
+        namesakes = sum(
+            (each.profile, each.strategy) == own for each in self._draft.classes
+        )  # profiles may share a name
+        earlier = islice((each for each in self.cycle.classes if (each.profile, each.strategy) == own), namesakes, None)
         self._draft.classes.append(next(earlier, replace(fresh, profile=self.profile, strategy=self.strategy)))
         return self._draft.classes[-1]
 

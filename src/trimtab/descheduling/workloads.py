@@ -11,6 +11,7 @@ from trimtab.objects.pod import Pod
 from trimtab.objects.workloads import Workload
 
 MIRROR = "kubernetes.io/config.mirror"
+_REVISION = "controller-revision-hash"
 _SOURCE = "kubernetes.io/config.source"
 
 
@@ -65,6 +66,8 @@ def unsettled(workload: Workload, cluster: Cluster) -> str | None:
 
 
 def _has_rival_revision(workload: Workload, cluster: Cluster) -> bool:
+    if wanted := workload.update_revision:  # in a StatefulSet's rollback, only the pods tell
+        return any(pod.labels.get(_REVISION, wanted) != wanted for pod in cluster.pods_of(workload.uid))
     if workload.kind != "ReplicaSet" or workload.controller is None:
         return False
     revisions = cluster.relations.workloads_of(workload.controller.uid)
