@@ -88,9 +88,8 @@ class Planner:
     def classes(self, fresh: NodeClasses) -> NodeClasses:
         """Reports how the strategy classes the nodes. In a cycle's later plans, the first plan's answer stands."""
         own = (self.profile, self.strategy)
-        namesakes = sum(
-            (each.profile, each.strategy) == own for each in self._draft.classes
-        )  # profiles may share a name
+        # Profiles may share a name, and then only their order tells them apart.
+        namesakes = sum((each.profile, each.strategy) == own for each in self._draft.classes)
         earlier = islice((each for each in self.cycle.classes if (each.profile, each.strategy) == own), namesakes, None)
         self._draft.classes.append(next(earlier, replace(fresh, profile=self.profile, strategy=self.strategy)))
         return self._draft.classes[-1]

@@ -93,7 +93,7 @@ def read_containers(fields: ContainerFields) -> Containers:
     shares = [_share(each, f"spec.initContainers[{n}]", each.restart_policy == "Always") for n, each in enumerate(init)]
     shares += [_share(each, f"spec.containers[{n}]", True) for n, each in enumerate(main)]
     overhead = read_milli(fields.overhead, "spec.overhead")
-    pod_level = read_milli(fields.resources and fields.resources.requests, "spec.resources.requests")
+    pod_level = read_milli(fields.resources.requests if fields.resources else None, "spec.resources.requests")
     granted = {each.name: each for each in fields.granted if each.resources is not None}
     resized = [_resized(share, granted.get(share.name), fields.resize_infeasible) for share in shares]
     fresh = _requests(shares, shares, pod_level, overhead)

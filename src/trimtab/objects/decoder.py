@@ -38,7 +38,7 @@ class Decoder:
     """Shares equal parts between the pods that it decodes, so use one for a whole cluster."""
 
     def __init__(self, extra_kinds: Iterable[Kind] = ()) -> None:
-        readers = {**_READERS, "Pod": (WirePod, PodReader().read)}
+        readers: dict[str, tuple[Any, Callable[[Any], KubeObject]]] = {**_READERS, "Pod": (WirePod, PodReader().read)}
         self._readers = {kind: (msgspec.json.Decoder(wire).decode, read) for kind, (wire, read) in readers.items()}
         self._extra = {kind.id: kind for kind in extra_kinds if kind.id not in KINDS}
         self._extra_names = {name for kind in self._extra.values() for name in (kind.name, kind.id)}

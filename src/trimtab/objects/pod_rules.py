@@ -54,7 +54,8 @@ class _Term(Wire, frozen=True):
     namespace_selector: LabelSelector | None = None
 
     def term(self, role: Role, weight: int, namespace: str, field: str) -> PodTerm:
-        scope = self.namespace_selector and read_selector(self.namespace_selector, f"{field}.namespaceSelector")
+        wire = self.namespace_selector
+        scope = read_selector(wire, f"{field}.namespaceSelector") if wire else None
         namespaces = tuple(sorted(set(self.namespaces or (() if scope else (namespace,)))))
         selector = read_selector(self.label_selector, f"{field}.labelSelector")
         return PodTerm(role, self.topology_key, selector, namespaces, scope, weight)

@@ -171,6 +171,7 @@ def read_claim(wire: WireClaim) -> PersistentVolumeClaim:
     meta, spec = wire.metadata, wire.spec or _ClaimSpec()
     annotations = annotations_of(meta.annotations)
     owner = controller_of(meta.owner_references or ())
+    requests = spec.resources.requests if spec.resources else None
     return PersistentVolumeClaim(
         key=meta.key,
         uid=meta.uid or "",
@@ -179,7 +180,7 @@ def read_claim(wire: WireClaim) -> PersistentVolumeClaim:
         deleted=meta.deletion_timestamp is not None,
         storage_class=annotations.get(_BETA_CLASS, spec.storage_class_name or ""),
         attributes_class=spec.volume_attributes_class_name or "",
-        size=read_amounts(spec.resources and spec.resources.requests, "spec.resources.requests").get("storage", 0),
+        size=read_amounts(requests, "spec.resources.requests").get("storage", 0),
         access_modes=spec.access_modes or frozenset(),
         mode=spec.volume_mode or "Filesystem",
         selector=read_selector(spec.selector, "spec.selector") if spec.selector else EVERYTHING,

@@ -135,7 +135,7 @@ class Service(Stored, frozen=True):
 
 
 def read_service(wire: WirePlainSelector) -> Service:
-    return Service(wire.metadata.key, labels_of(wire.spec and wire.spec.selector))
+    return Service(wire.metadata.key, labels_of(wire.spec.selector if wire.spec else None))
 
 
 class PodDisruptionBudget(Stored, frozen=True):
