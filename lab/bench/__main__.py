@@ -27,8 +27,10 @@ def main() -> None:
     print(f"{arguments.nodes:,} nodes, {sum(len(on) for _, on in generated.apps):,} pods; {hardware()}", flush=True)
     if "decisions" in wanted:
         offline.decisions(generated, arguments.pods)
-    if "files" in wanted or "yaml" in wanted:
-        offline.files(generated, with_yaml="yaml" in wanted)
+    if "files" in wanted:
+        offline.files(generated)
+    if "yaml" in wanted:
+        offline.yaml_file(generated)
     if "start-up" in wanted:
         offline.start_up()
     if set(wanted) & set(LIVE):

@@ -12,7 +12,6 @@ from pathlib import Path
 from random import Random
 
 import msgspec
-import yaml
 
 from lab.bench import scenarios
 from lab.bench.measure import run, say
@@ -60,7 +59,7 @@ def _mean_decision(scenario: scenarios.Scenario, cluster: Cluster) -> float:
     return spent / len(pending)
 
 
-def files(generated: Generated, with_yaml: bool) -> None:
+def files(generated: Generated) -> None:
     with tempfile.TemporaryDirectory() as folder:
         dump = Path(folder) / "dump.json"
         generated.write(dump)
@@ -71,9 +70,13 @@ def files(generated: Generated, with_yaml: bool) -> None:
         )
         say("load alone (trimtab place)", run([*TRIMTAB, "place", "-f", dump]))
         _plan("plan, JSON", dump)
-        if with_yaml:
-            _write_yaml(generated, dump)
-            _plan(f"plan, {dump.stat().st_size / 1e6:,.0f} MB of YAML", dump)
+
+
+def yaml_file(generated: Generated) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        dump = Path(folder) / "dump.yaml"
+        _write_yaml(generated, dump)
+        _plan(f"plan, {dump.stat().st_size / 1e6:,.0f} MB of YAML", dump)
 
 
 def start_up() -> None:
@@ -83,7 +86,7 @@ def start_up() -> None:
 
 
 def _plan(label: str, dump: Path) -> None:
-    cost = run([*TRIMTAB, "plan", "-f", dump, "--policy-config-file", POLICY, "-o", "json"])
+    cost = run([*TRIMTAB, "plan", "-f", dump, "--policy-config-file", POLICY, "-o", "json"], limit=3600)
     say(label, f"{cost}, {len(json.loads(cost.output)['moves']):,} moves")
 
 
@@ -111,6 +114,19 @@ def _only_decode(dump: Path) -> object:
 def _write_yaml(generated: Generated, dump: Path) -> None:
     with dump.open("w") as file:
         file.write("apiVersion: v1\nitems:\n")
-        for each in generated.objects():
-            file.write(yaml.dump([msgspec.json.decode(msgspec.json.encode(each))], Dumper=yaml.CSafeDumper))
+        file.writelines(f"- {_block(each, '  ')}" for each in generated.objects())
         file.write("kind: List\n")
+
+
+def _block(value: object, indent: str) -> str:
+    """YAML laid out as kubectl does, less the first line's indentation. PyYAML would take ten minutes a dump."""
+    if value and isinstance(value, list):
+        return indent.join(f"- {_block(each, indent + '  ')}" for each in value)
+    if not (value and isinstance(value, dict)):
+        return f"{json.dumps(value)}\n"
+    entries = []
+    for key, each in value.items():
+        deeper = indent if isinstance(each, list) else indent + "  "
+        gap = f"\n{deeper}" if each and isinstance(each, list | dict) else " "
+        entries.append(f"{key}:{gap}{_block(each, deeper)}")
+    return indent.join(entries)

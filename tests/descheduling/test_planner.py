@@ -1,5 +1,7 @@
 """The planner as a plugin sees it."""
 
+import sys
+
 import numpy as np
 import pytest
 
@@ -57,6 +59,7 @@ class WrongLength(Goal):
     ("balance", "cause"),
     [
         (lambda planner: 1 / 0, "ZeroDivisionError"),
+        (lambda planner: sys.exit(0), "SystemExit"),
         (lambda planner: planner.try_move(planner.pods_on("a"), WrongLength("x")), "one for each row"),
     ],
 )
