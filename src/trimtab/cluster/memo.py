@@ -58,7 +58,7 @@ class Memo:
         `compute` is asked only for the rows that changed since the last time.
         """
         columns = self._columns
-        entry = self._get(key)
+        entry: tuple[int, NDArray[S]] = self._get(key)
         if entry is _MISSING:
             values = compute(np.arange(columns.size))
         else:

@@ -150,7 +150,7 @@ class NodeLabels:
 
     def _group(self, value_of: Callable[[Node], str | None]) -> Domains:
         code_of: dict[str | None, int] = {None: 0}
-        values = (node and value_of(node) for node in self._columns.nodes)
+        values = (value_of(node) if node else None for node in self._columns.nodes)
         codes = np.array([code_of.setdefault(value, len(code_of)) for value in values], np.intp)
         return Domains(codes, code_of, codes > 0, bool(codes[self._columns.alive].all()))
 

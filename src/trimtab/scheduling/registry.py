@@ -47,9 +47,9 @@ _DEFAULT: tuple[tuple[type[Plugin], int], ...] = (
     (ImageLocality, 1),
     (DefaultBinder, 0),
 )
-_OPTIONAL = (StorageLocality,)
+_OPTIONAL: list[type[Plugin]] = [StorageLocality]
 
 DEFAULT_PLUGINS = tuple((plugin.name, weight) for plugin, weight in _DEFAULT)
 PLUGINS: Mapping[str, type[Plugin]] = MappingProxyType(
-    {plugin.name: plugin for plugin in (*dict(_DEFAULT), *_OPTIONAL)}
+    {plugin.name: plugin for plugin in [each for each, _ in _DEFAULT] + _OPTIONAL}
 )

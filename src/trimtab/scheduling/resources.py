@@ -41,6 +41,11 @@ class Basis(NamedTuple):
     weights: Ints
     allocatable: Ints
 
+    def weighted(self, table: Ints) -> Ints:
+        """The weighted sum of a table's lines."""
+        total: Ints = self.weights.dot(table)
+        return total
+
     def use(self, requested: Amounts, added: Mapping[str, int], rows: Rows) -> tuple[Ints, Ints]:
         """For some rows, what would be requested with a pod added, capped at what is allocatable; and that."""
         allocatable = self.allocatable.take(rows, axis=1)

@@ -36,7 +36,8 @@ def _scores(images: Sequence[str], cluster: Cluster) -> Ints | None:
     if not total.any():
         return None
     largest = _LARGEST_PER_CONTAINER * len(images)
-    return MAX_SCORE * (total.clip(_SMALLEST, largest) - _SMALLEST) // (largest - _SMALLEST)
+    counted: Ints = total.clip(_SMALLEST, largest)
+    return MAX_SCORE * (counted - _SMALLEST) // (largest - _SMALLEST)
 
 
 def _holders(image: str, cluster: Cluster) -> tuple[Rows, int]:

@@ -69,4 +69,5 @@ def _deviation(shares: Floats, present: Mask) -> Floats:
     offsets = (shares - sum(shares) / count) * present
     of_many = np.sqrt(sum(offsets * offsets) / count)
     of_two = (shares.max(axis=0) - np.where(present, shares, 1).min(axis=0)) / 2
-    return np.where(count == 2, of_two, of_many)
+    deviation: Floats = np.where(count == 2, of_two, of_many)
+    return deviation

@@ -139,11 +139,11 @@ class NodeResourcesFit(Plugin):
         scores *= MAX_SCORE
         scores //= np.maximum(allocatable, 1)
         if strategy.type != "RequestedToCapacityRatio":
-            return scored.weights.dot(scores) // np.maximum(scored.weights.dot(np.sign(allocatable)), 1)
+            return scored.weighted(scores) // np.maximum(scored.weighted(np.sign(allocatable)), 1)
         # Upstream leaves a resource that scores 0 out of this mean, and rounds only this one.
         scores = self._shape[scores] * np.sign(allocatable)
-        weights = np.maximum(scored.weights.dot(np.sign(scores)), 1)
-        return (2 * scored.weights.dot(scores) + weights) // (2 * weights)
+        weights: Ints = np.maximum(scored.weighted(np.sign(scores)), 1)
+        return (2 * scored.weighted(scores) + weights) // (2 * weights)
 
     @cached_property
     def _shape(self) -> Ints:
