@@ -157,7 +157,7 @@ def _crowding(constraint: Spread, keys: tuple[str, ...], pod: Pod, cluster: Clus
     if constraint.topology_key == HOSTNAME:  # counted by node, whatever the label says and the policies let in
         counts, hosts = peers(constraint, pod, cluster), cluster.node_labels.domains(HOSTNAME)
         by_node = np.bincount(*counts, minlength=cluster.columns.size)
-        crowding: Floats = by_node.take(rows) * math.log(len(rows) + 2)
+        crowding: Floats = np.multiply(by_node.take(rows), math.log(len(rows) + 2))
         crowding += constraint.max_skew - 1
         return crowding if hosts.everywhere else crowding * hosts.labelled.take(rows)
     scope = scope_of(constraint, pod, cluster, keys)
