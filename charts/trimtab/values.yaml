@@ -85,7 +85,7 @@ plugins: {}
 
 # Memory grows with the cluster, so there is no limit: see Sizing in docs/operations.md.
 resources:
-  requests: {cpu: 100m, memory: 128Mi}
+  requests: {cpu: 100m, memory: 192Mi}
 
 scheduler:
   enabled: false
@@ -95,7 +95,7 @@ scheduler:
       - schedulerName: trimtab
   cmdOptions: {}
   resources:
-    requests: {cpu: 100m, memory: 128Mi}
+    requests: {cpu: 100m, memory: 192Mi}
   pod: {}
 
 sentinel:
@@ -115,7 +115,7 @@ sentinel:
     existingClaim: ""
   cmdOptions: {}
   resources:
-    requests: {cpu: 50m, memory: 128Mi}
+    requests: {cpu: 100m, memory: 192Mi}
   pod:
     priorityClassName: ""
 
@@ -124,7 +124,7 @@ ui:
   existingSecret: ""  # holds the page's token under `token`; if empty, the chart makes one up
   cmdOptions: {}
   resources:
-    requests: {cpu: 50m, memory: 128Mi}
+    requests: {cpu: 100m, memory: 192Mi}
   pod:
     priorityClassName: ""
 
