@@ -8,6 +8,8 @@ from concurrent.futures import Future
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
+from trimtab.live.memory import keep_level
+
 T = TypeVar("T")
 
 
@@ -25,8 +27,9 @@ def run_until_signalled(program: Coroutine[Any, Any, T]) -> T | None:
 
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, stop)
-        with suppress(asyncio.CancelledError):
-            return await task
+        async with background(keep_level()):
+            with suppress(asyncio.CancelledError):
+                return await task
         return None
 
     return asyncio.run(supervise())

@@ -22,7 +22,7 @@ from trimtab.objects.pod_volumes import NO_VOLUMES, WireVolume, read_volumes
 
 T = TypeVar("T")
 _NULL = Raw(b"null")
-_PARTS_KEPT = 2048
+_PARTS_KEPT = 256  # of each sort; a workload's pods are listed, and mostly created, one after another
 
 
 class _Meta(Wire, frozen=True):
@@ -100,9 +100,9 @@ class PodReader:
     def __init__(self) -> None:
         shared = lru_cache(maxsize=_PARTS_KEPT)
         self._labels = shared(_labels)
-        self._annotations = lru_cache(maxsize=_PARTS_KEPT // 8)(_annotations)
+        self._annotations = shared(_annotations)
         self._owners = shared(_owners)
-        self._containers = shared(_containers)
+        self._containers = lru_cache(maxsize=2 * _PARTS_KEPT)(_containers)  # the dearest to parse
         self._tolerations = shared(_tolerations)
         self._rules = shared(_rules)
         self._spread = shared(_spread)
