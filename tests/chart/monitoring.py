@@ -8,24 +8,13 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import urlencode
 
 from lab.chart.helm import NAMESPACE
-from lab.controlplane import free_port, wait_for
+from lab.controlplane import free_port
+from lab.controlplane.definitions import define
 
 
 def define_operator_kinds(plane):
-    """With no schema: the operator's own definitions are not at hand."""
-    group, schema = "monitoring.coreos.com", {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
     for kind in ("ServiceMonitor", "PrometheusRule"):
-        names = {"kind": kind, "plural": f"{kind.lower()}s"}
-        spec = {"group": group, "scope": "Namespaced", "names": names, "versions": [version]}
-        header = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
-        plane.api.create(header | {"metadata": {"name": f"{names['plural']}.{group}"}, "spec": spec})
-
-    def served():
-        known = any(each["name"] == group for each in plane.api.request("GET", "/apis")["groups"])
-        return known and len(plane.api.request("GET", f"/apis/{group}/v1")["resources"]) == 2
-
-    wait_for(served, "the operator's kinds")
+        define(plane.api, "monitoring.coreos.com/v1", kind, f"{kind.lower()}s")
 
 
 class Prometheus:

@@ -19,15 +19,3 @@ def replica(claim, node, **spec):
 def node(name, ready=True):
     status = {"conditions": [{"type": "Ready", "status": str(ready)}]}
     return ABOUT | {"kind": "Node", "metadata": {"name": name, "namespace": "longhorn-system"}, "status": status}
-
-
-def definition(kind):
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    version = {"name": kind.api_version.partition("/")[2], "served": True, "storage": True, "schema": schema}
-    names = {"kind": kind.name, "plural": kind.plural}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{kind.plural}.{kind.group}"},
-        "spec": {"group": kind.group, "scope": "Namespaced", "names": names, "versions": [version]},
-    }

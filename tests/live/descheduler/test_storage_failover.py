@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from lab.controlplane import is_ready, wait_for
+from lab.controlplane import is_ready
+from lab.controlplane.definitions import define
 from tests.extensions.configs import scheduler_with
 from tests.live.descheduler.scene import policy
 from tests.scheduling import longhorn
@@ -18,14 +19,9 @@ CONFIG = scheduler_with("StorageLocality", weight=5, name="trimtab")
 
 def install_longhorn(plane, *objects):
     namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "longhorn-system"}}
-    plane.load([namespace, longhorn.definition(REPLICA), longhorn.definition(NODE)])
-
-    def established():
-        definitions = plane.api.list("CustomResourceDefinition")
-        conditions = [each for found in definitions for each in found["status"].get("conditions") or ()]
-        return sum((each["type"], each["status"]) == ("Established", "True") for each in conditions) == 2
-
-    wait_for(established, "Longhorn's kinds")
+    plane.load([namespace])
+    for kind in (REPLICA, NODE):
+        define(plane.api, kind.api_version, kind.name, kind.plural)
     for each in objects:
         plane.api.request("POST", f"{LONGHORN}/{each['kind'].lower()}s", each)
 

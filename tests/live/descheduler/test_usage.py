@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from lab.controlplane import ApiFailure, free_port, wait_for
+from lab.controlplane import free_port
+from lab.controlplane.definitions import define
 from tests.live.descheduler.scene import policy
 from trimtab.descheduling.policy import parse_policy
 from trimtab.live.descheduler.usage import read_usage
@@ -47,31 +48,11 @@ def prometheus(plane, program, tmp_path):
 
 def serve_metrics_api(plane, readings):
     """Custom resources give the same paths and shapes as metrics-server."""
-    for kind, plural, scope in (("NodeMetrics", "nodes", "Cluster"), ("PodMetrics", "pods", "Namespaced")):
-        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-        versions = [{"name": "v1beta1", "served": True, "storage": True, "schema": schema}]
-        spec = {
-            "group": "metrics.k8s.io",
-            "names": {"kind": kind, "plural": plural},
-            "scope": scope,
-            "versions": versions,
-        }
-        metadata = {"name": f"{plural}.metrics.k8s.io", "annotations": {"api-approved.kubernetes.io": "unapproved"}}
-        plane.api.create(
-            {
-                "apiVersion": "apiextensions.k8s.io/v1",
-                "kind": "CustomResourceDefinition",
-                "metadata": metadata,
-                "spec": spec,
-            }
-        )
-
-    def created(reading):
-        with suppress(ApiFailure):
-            return plane.api.create(reading | {"apiVersion": "metrics.k8s.io/v1beta1"})
-
+    version = "metrics.k8s.io/v1beta1"
+    define(plane.api, version, "NodeMetrics", "nodes", namespaced=False)
+    define(plane.api, version, "PodMetrics", "pods")
     for reading in readings:
-        wait_for(lambda reading=reading: created(reading))
+        plane.api.create(reading | {"apiVersion": version})
 
 
 async def test_prometheus_answers_that_cannot_be_used(client, prometheus):
