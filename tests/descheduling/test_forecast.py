@@ -107,8 +107,26 @@ def test_a_good_node_that_sampling_could_overlook_is_not_counted_on():
     state = cluster(
         node("n000"), workload("web", ["n000"], cpu=1), pod("p0", on="n000", cpu="1500m"), busy, node("new")
     )
-    assert skips(plan(state, LOW))["web-0"] == "LandingUncertain"
-    assert moves(plan(state, LOW, engine=engine_with(percentageOfNodesToScore=100))) == [("web-0", "new")]
+    sampled, whole = plan(state, LOW), plan(state, LOW, engine=engine_with(percentageOfNodesToScore=100))
+    (skip,) = (each for each in sampled.skipped if each.pod == "default/web-0")
+    assert skip.code == "LandingUncertain"
+    assert skip.detail.endswith("only 144 of the 301 nodes that fit, and some such samples hold no good landing")
+    assert any("uncertain for 1 pod because" in note and "percentageOfNodesToScore" in note for note in sampled.notes)
+    assert moves(whole) == [("web-0", "new")]
+    assert not any("percentageOfNodesToScore" in note for note in whole.notes)
+
+
+def test_a_sample_whose_good_nodes_lose_is_a_risk_too():
+    """Odd nodes hold a sibling. The best node of all is a good one, but where it is out of sight, they win."""
+    favourites = {0, *range(101, 300, 2)}
+    nodes = [node(f"n{number:03}", labels={"liked": str(number in favourites)}) for number in range(300)]
+    liked = {"matchExpressions": [{"key": "liked", "operator": "In", "values": ["True"]}]}
+    rules = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1, "preference": liked}]}}
+    on = ["n001", *(f"n{number:03}" for number in range(1, 300, 2))]
+    state = cluster(nodes, workload("web", on, affinity=rules))
+    details = {skip.detail.partition("fit, ")[2][:19] for skip in plan(state, DUPLICATES).skipped}
+    assert details == {"so it could land on"}
+    assert moves(plan(state, DUPLICATES, engine=engine_with(percentageOfNodesToScore=100)))[0][1] == "n000"
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ def load_dumps(paths: Sequence[str], extra_kinds: Iterable[Kind] = ()) -> Cluste
 
 def build_cluster(objects: Iterable[KubeObject]) -> Cluster:
     """Also does what admission would for manifests that never met an API server: it resolves priority classes."""
-    with _collector_paused():
+    with collector_paused():
         cluster = Cluster(objects)
     for pod in [pod for pod in cluster.pods.values() if pod.unresolved_priority_class]:
         if found := cluster.priority_classes.get(pod.unresolved_priority_class):
@@ -31,7 +31,7 @@ def build_cluster(objects: Iterable[KubeObject]) -> Cluster:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Loading makes no cycles, and the collector's passes over the growing state would only slow it down."""
     was_on = gc.isenabled()
     gc.disable()

@@ -26,7 +26,7 @@ class Memo:
     def __init__(self, columns: Columns) -> None:
         self._columns = columns
         self._epoch = -1
-        self._clock = -1
+        self._moment = -1
         self._limit = 0
         self._recent: dict[Hashable, Any] = {}
         self._young: dict[Hashable, Any] = {}
@@ -44,9 +44,10 @@ class Memo:
         return value
 
     def of_pods(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """A result that depends on `key` and on where the pods are. It lasts until one moves: about one decision."""
-        if self._clock != self._columns.clock or len(self._recent) >= _MOST_RECENT:
-            self._clock, self._recent = self._columns.clock, {}
+        """A result that depends on `key`, the nodes, and where the pods are. It lasts for about one decision."""
+        moment = self._columns.clock + self._columns.epoch  # both only rise
+        if self._moment != moment or len(self._recent) >= _MOST_RECENT:
+            self._moment, self._recent = moment, {}
         value: T = self._recent.get(key, _MISSING)
         if value is _MISSING:
             value = self._recent[key] = compute()

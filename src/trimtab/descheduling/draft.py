@@ -62,6 +62,9 @@ class Draft:
             if pod.node_name and pod.deleted is None and pod.uid not in settled:
                 self.candidates[pod.node_name][key] = pod
 
+    def moved(self) -> set[str]:
+        return {move.pod for move in self.moves}
+
     def place_pending(self) -> None:
         placed = self.reviewer.forecast.pending.place_all()
         for victim in (victim for placement in placed for victim in placement.victims):

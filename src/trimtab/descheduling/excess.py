@@ -1,6 +1,6 @@
 """The total excess over the target thresholds, as a goal and as a guard."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -30,8 +30,12 @@ def gains(amounts: Mapping[str, int], source: int, load: Load, targets: Threshol
     for resource, target in targets.items():
         if amount := amounts.get(resource, 0):
             capacity = load.capacity[resource]
-            over = load.used[resource] + (amount - capacity * (target / 100))
-            gain -= np.minimum(np.maximum(over, 0), amount) * 100 / np.maximum(capacity, 1)
+            over = capacity * (-target / 100)
+            over += load.used[resource] + amount
+            added = np.minimum(np.maximum(over, 0.0, out=over), float(amount), out=over)
+            added *= 100.0
+            added /= np.maximum(capacity, 1)
+            gain -= added
     return gain
 
 
@@ -49,13 +53,19 @@ class LessExcess(Goal):
         self._targets = targets
 
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:
-        return lowering(pod.requests.held, row_of(pod, cluster), _live(cluster, self._targets), self._targets)
+        return _gains_of(pod, self._targets, cluster) > _NOISE
 
 
 def no_more_excess(targets: Thresholds, pod: Pod, cluster: Cluster) -> Mask:
-    return gains(pod.requests.held, row_of(pod, cluster), _live(cluster, targets), targets) > -_NOISE
+    return _gains_of(pod, targets, cluster) > -_NOISE
 
 
-def _live(cluster: Cluster, resources: Iterable[str]) -> Load:
-    columns = cluster.columns
-    return Load({r: columns.requested[r] for r in resources}, {r: columns.allocatable[r] for r in resources})
+def _gains_of(pod: Pod, targets: Thresholds, cluster: Cluster) -> Floats:
+    """The goal and the guard both ask."""
+    held, source, columns = pod.requests.held, row_of(pod, cluster), cluster.columns
+
+    def compute() -> Floats:
+        load = Load({r: columns.requested[r] for r in targets}, {r: columns.allocatable[r] for r in targets})
+        return gains(held, source, load, targets)
+
+    return cluster.memo.of_pods(("gains", held, source, *targets.items()), compute)

@@ -11,10 +11,11 @@ from typing import NamedTuple
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.holds import holding
 from trimtab.descheduling.inputs import PlanOptions
-from trimtab.descheduling.landings import possible_rows, sampling_risk, shortfall
+from trimtab.descheduling.landings import possible_rows, shortfall
 from trimtab.descheduling.moments import same_at_both
 from trimtab.descheduling.pending import PendingPods
 from trimtab.descheduling.plan import Code, Confidence, Refusal
+from trimtab.descheduling.sampled import barren_sample, sampling_risk
 from trimtab.descheduling.stranding import beyond_new_nodes
 from trimtab.descheduling.target import Target
 from trimtab.descheduling.workloads import Return, has_pending_sibling, renew
@@ -30,6 +31,11 @@ class Landing(NamedTuple):
     confidence: Confidence
     replaced: bool = True
     among: frozenset[str] = frozenset()
+
+
+class _Moment(NamedTuple):
+    decision: Decision
+    sampled: bool
 
 
 class Forecast:
@@ -78,40 +84,51 @@ class Forecast:
 
     def _land(self, old: Pod, new: Pod, returns: Return, target: Target, may_strand: bool) -> Landing | Refusal:
         cluster = self._cluster
-        gone = self._engine.decide(new, cluster)
-        if refusal := self._fault(gone, target) or self._stranding(old, gone, may_strand):
+        if isinstance(gone := self._moment(new, target), Refusal):
+            return gone
+        if refusal := self._stranding(old, gone.decision, may_strand):
             return refusal
         moments = [gone]
-        if returns is Return.AT_ONCE and not same_at_both(old, gone, self._engine.profile_for(new), cluster):
+        if returns is Return.AT_ONCE and not same_at_both(old, gone.decision, self._engine.profile_for(new), cluster):
             cluster.put(old.changed(deleted=self._now))
-            moments.insert(0, self._engine.decide(new, cluster))
-            if refusal := self._fault(moments[0], target):
-                return Refusal(refusal.code, f"while the old pod terminates, {refusal.detail}")
+            if isinstance(beside := self._moment(new, target), Refusal):
+                return Refusal(beside.code, f"while the old pod terminates, {beside.detail}")
+            moments.insert(0, beside)
             cluster.remove("Pod", old.key)
         if admitted := self.pending.admit(old.node_name):
-            moments.insert(0, after := self._engine.decide(new, cluster))
-            if refusal := self._fault(after, target) or self._stranding(old, after, may_strand):
-                return Refusal(refusal.code, f"once {admitted[0]} has taken the freed room, {refusal.detail}")
-        node = next((each.node for each in moments if each.node), None)
-        if node is None or (admitted and moments[0].node is None):
+            after = self._moment(new, target)
+            if isinstance(after, _Moment):
+                after = self._stranding(old, after.decision, may_strand) or after
+            if isinstance(after, Refusal):
+                return Refusal(after.code, f"once {admitted[0]} has taken the freed room, {after.detail}")
+            moments.insert(0, after)
+        node = next((each.node for each, _ in moments if each.node), None)
+        if node is None or (admitted and moments[0].decision.node is None):
             self.pending.leave(new)
             return Landing(None, Confidence.EXACT)
         try:
             self.settle(new, node)
         except Unschedulable as error:
             return Refusal(Code.NO_FIT, str(error))
-        predictable = self.predictable(new)
-        among = {each.names[row] for each in moments for row in possible_rows(each, predictable=predictable).tolist()}
+        own = self.predictable(new)
+        among = {each.names[row] for each, _ in moments for row in possible_rows(each, predictable=own).tolist()}
         return Landing(node, self._confidence(new, moments, len(among)), among=frozenset(among))
 
-    def _fault(self, decision: Decision, target: Target) -> Refusal | None:
+    def _moment(self, new: Pod, target: Target) -> _Moment | Refusal:
+        """The scheduler's decision as the cluster now is, unless it falls short."""
+        cluster, profile, predictable = self._cluster, self._engine.profile_for(new), self.predictable(new)
+        outcome = profile.filters.judge(new, cluster)
+        samples = None if predictable else profile.samples(outcome, cluster)
+        if samples and (refusal := barren_sample(samples, target)):
+            return refusal
+        decision = profile.conclude(new, cluster, outcome)
         if preemption := decision.preemption:
             return Refusal(Code.WOULD_PREEMPT, f"it would preempt {preemption.victims[0].key} on {preemption.node}")
-        if decision.node is None:
-            return None
-        if refusal := shortfall(decision, target, predictable=self.predictable(decision.pod)):
+        if decision.node is not None and (refusal := shortfall(decision, target, predictable=predictable)):
             return refusal
-        return sampling_risk(decision, target, self._cluster, self._engine) if self._sampled(decision) else None
+        if samples and (refusal := sampling_risk(samples, decision, target, profile, cluster)):
+            return refusal
+        return _Moment(decision, sampled=samples is not None)
 
     def _stranding(self, old: Pod, decision: Decision, may_strand: bool) -> Refusal | None:
         if decision.node is not None:
@@ -124,10 +141,7 @@ class Forecast:
             return Refusal(Code.NO_FIT, f"it fits nowhere, and a new node would not help: {why}")
         return None
 
-    def _sampled(self, decision: Decision) -> bool:
-        return not self.predictable(decision.pod) and self._engine.samples(decision, self._cluster)
-
-    def _confidence(self, new: Pod, moments: list[Decision], winners: int) -> Confidence:
-        if any(map(self._sampled, moments)) or not (self.predictable(new) or self._engine.version.tested):
+    def _confidence(self, new: Pod, moments: list[_Moment], winners: int) -> Confidence:
+        if any(each.sampled for each in moments) or not (self.predictable(new) or self._engine.version.tested):
             return Confidence.ESTIMATED
         return Confidence.EXACT if winners == 1 else Confidence.TIED

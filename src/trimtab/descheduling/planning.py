@@ -16,6 +16,7 @@ from trimtab.descheduling.planner import Planner
 from trimtab.descheduling.plugin import Strategy, call
 from trimtab.descheduling.policy import Configured, Policy
 from trimtab.descheduling.reviewer import Check, Terms
+from trimtab.descheduling.sampled import is_for_sampling
 from trimtab.descheduling.strategies.low_utilization import LowNodeUtilization
 from trimtab.descheduling.wording import count
 from trimtab.descheduling.workloads import is_daemon
@@ -53,7 +54,7 @@ def make_plan(
             _run(draft, policy, progress or (lambda *_: None))
         else:
             draft.notes.append(f"The policy covers {count(len(draft.nodes), 'Ready node')}, and moving takes two.")
-    moved = {move.pod for move in draft.moves}
+    moved = draft.moved()
     return Plan(
         moves=tuple(draft.moves),
         skipped=tuple(skip for skip in draft.skips.values() if skip.pod not in moved),
@@ -94,6 +95,11 @@ def _run(draft: Draft, policy: Policy, progress: Callable[[str, str], None]) -> 
             step.planner.note(_why_idle(draft, step.planner))
         for profile in schedulers:
             draft.warnings += scheduler_conflicts(step.strategy.name, step.strategy.args, profile)
+    if sampled := len({skip.pod for skip in draft.skips.values() if is_for_sampling(skip)} - draft.moved()):
+        draft.notes.append(
+            f"Landings are uncertain for {count(sampled, 'pod')} because kube-scheduler scores only a sample of the "
+            "nodes. With percentageOfNodesToScore: 100, or trimtab as the scheduler, every node is scored."
+        )
     if draft.engine.assumed and draft.options.verify:
         draft.notes.append(
             "Landings assume kube-scheduler's default profile. If yours differs, pass --scheduler-config."

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from trimtab.cluster.loading import collector_paused
 from trimtab.cluster.state import Cluster
 from trimtab.kube.client import Client
 from trimtab.kube.credentials import load_credentials
@@ -26,7 +27,8 @@ def fetch_cluster(
             return await read_cluster(client, decoder), version
 
     credentials = load_credentials(kubeconfig, context)
-    return asyncio.run(fetch())
+    with collector_paused():
+        return asyncio.run(fetch())
 
 
 async def read_cluster(client: Client, decoder: Decoder | None = None) -> Cluster:

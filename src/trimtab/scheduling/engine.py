@@ -14,7 +14,6 @@ from trimtab.scheduling.decision import Decision
 from trimtab.scheduling.framework import Unschedulable
 from trimtab.scheduling.plugins.pod_topology_spread import PodTopologySpread
 from trimtab.scheduling.profile import Profile
-from trimtab.scheduling.sampling import sample_size, windows
 from trimtab.scheduling.versions import TESTED, Version
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
@@ -148,16 +147,3 @@ class Engine:
         """The pod's topology spread constraints, or else its profile's defaults, with their final selectors."""
         plugin = self.profile_for(pod).plugins.get(PodTopologySpread.name)
         return plugin.constraints(pod, cluster) if isinstance(plugin, PodTopologySpread) else ()
-
-    def samples(self, decision: Decision, cluster: Cluster) -> bool:
-        """Whether kube-scheduler would score only some of this decision's feasible nodes."""
-        return len(decision.scoring.rows) > self._sample_size(decision.pod, cluster)
-
-    def sampled(self, decision: Decision, cluster: Cluster, count: int = 16) -> Iterator[Decision]:
-        """What kube-scheduler would decide from each of `count` offsets. The cluster must not have changed since."""
-        pod, outcome = decision.pod, decision.outcome
-        for rows in windows(cluster, outcome.feasible, self._sample_size(pod, cluster), count):
-            yield self.profile_for(pod).choose(pod, cluster, outcome, rows)
-
-    def _sample_size(self, pod: Pod, cluster: Cluster) -> int:
-        return sample_size(len(cluster.nodes), self.profile_for(pod).config.percentage_of_nodes_to_score)

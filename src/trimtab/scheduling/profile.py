@@ -11,6 +11,7 @@ from trimtab.scheduling.contract import FAULTS, built_in, checked_scores, failur
 from trimtab.scheduling.decision import Advice, Decision, Scoring
 from trimtab.scheduling.filtering import FilterChain, Outcome
 from trimtab.scheduling.framework import Plugin, Preemption, Rejection, Unschedulable
+from trimtab.scheduling.sampling import Samples, sample_size
 from trimtab.scheduling.ties import tie_ranks
 from trimtab.scheduling.versions import Version
 
@@ -45,6 +46,12 @@ class Profile:
         outcome = self.filters.judge(pod, cluster)
         if advice:
             _heed(advice, outcome, cluster)
+        return self.conclude(pod, cluster, outcome, preempt=preempt, advice=advice)
+
+    def conclude(
+        self, pod: Pod, cluster: Cluster, outcome: Outcome, *, preempt: bool = True, advice: Advice | None = None
+    ) -> Decision:
+        """What follows the filters."""
         rows = outcome.feasible.nonzero()[0]
         nominated = outcome.row_of.get(pod.nominated_node)
         if nominated is not None and outcome.feasible[nominated]:
@@ -67,6 +74,11 @@ class Profile:
             best = decision.best_rows
             decision.node = names[best[tie_ranks(pod, cluster, best).argmin() if len(best) > 1 else 0]]
         return decision
+
+    def samples(self, outcome: Outcome, cluster: Cluster) -> Samples | None:
+        """What kube-scheduler might score, or None if it would score every feasible node."""
+        size = sample_size(len(cluster.nodes), self.config.percentage_of_nodes_to_score)
+        return Samples(cluster, outcome.feasible, size) if np.count_nonzero(outcome.feasible) > size else None
 
     def reserve(self, pod: Pod, node: str, cluster: Cluster) -> list[KubeObject]:
         """The objects that binding the pod will change, as they will then be. Raises Unschedulable."""
