@@ -1,8 +1,10 @@
 """Compares trimtab with kube-scheduler on a generated cluster: `make bench ARGS="--nodes 1000"`."""
 
 import argparse
+import compileall
 from pathlib import Path
 
+import trimtab
 from lab.bench import offline
 from lab.bench.live import Bench
 from lab.bench.measure import hardware
@@ -23,6 +25,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=(*LIVE, *OFFLINE, "yaml"), help="run only these parts")
     arguments = parser.parse_args()
     wanted = arguments.only or (OFFLINE if arguments.offline else LIVE)
+    compileall.compile_dir(Path(trimtab.__file__).parent, quiet=1)  # as pip does when it installs
     generated = generate(arguments.nodes, seed=arguments.seed)
     print(f"{arguments.nodes:,} nodes, {sum(len(on) for _, on in generated.apps):,} pods; {hardware()}", flush=True)
     if "decisions" in wanted:

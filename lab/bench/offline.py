@@ -10,6 +10,8 @@ from functools import reduce
 from operator import or_
 from pathlib import Path
 from random import Random
+from statistics import median
+from typing import TypeVar
 
 import msgspec
 
@@ -26,6 +28,8 @@ from trimtab.scheduling.engine import Engine
 RECORDED = Path(__file__).parents[2] / "tests" / "data" / "conformance"
 POLICY = RECORDED / "policies" / "usual-nodefit.yaml"
 TRIMTAB = [sys.executable, "-m", "trimtab"]
+T = TypeVar("T")
+_ROUNDS = 5  # of which the median is given
 
 
 def decisions(generated: Generated, pods: int) -> None:
@@ -35,7 +39,8 @@ def decisions(generated: Generated, pods: int) -> None:
         scenarios.different(generated, cluster, pods // 2, random),
         scenarios.storm(cluster, pods // 4, random),
     ):
-        say(f"decision, {scenario.name}", f"{1e3 * _mean_decision(scenario, cluster.snapshot()):.3f} ms")
+        seconds = median(_mean_decision(scenario, cluster.snapshot()) for _ in range(_ROUNDS))
+        say(f"decision, {scenario.name}", f"{1e3 * seconds:.3f} ms")
 
 
 def _mean_decision(scenario: scenarios.Scenario, cluster: Cluster) -> float:
@@ -63,13 +68,18 @@ def files(generated: Generated) -> None:
     with tempfile.TemporaryDirectory() as folder:
         dump = Path(folder) / "dump.json"
         generated.write(dump)
-        floor, ours = _cpu_seconds(lambda: _only_decode(dump)), _cpu_seconds(lambda: load_dumps([str(dump)]))
-        say(
-            f"reading {dump.stat().st_size / 1e6:,.0f} MB of JSON",
-            f"{ours:.2f} CPU-s, {ours / floor:.2f}x msgspec's {floor:.2f}",
-        )
+        _reading("indented", dump)
         say("load alone (trimtab place)", run([*TRIMTAB, "place", "-f", dump]))
         _plan("plan, JSON", dump)
+        dump.write_bytes(msgspec.json.format(dump.read_bytes(), indent=-1))
+        _reading("compact", dump)
+
+
+def _reading(layout: str, dump: Path) -> None:
+    pairs = [(_cpu_seconds(_only_decode, dump), _cpu_seconds(load_dumps, [str(dump)])) for _ in range(_ROUNDS)]
+    floor, ours = map(median, zip(*pairs, strict=True))
+    size = f"{dump.stat().st_size / 1e6:,.0f} MB"
+    say(f"reading {size} of {layout} JSON", f"{ours:.2f} CPU-s, {ours / floor:.2f}x msgspec's {floor:.2f}")
 
 
 def yaml_file(generated: Generated) -> None:
@@ -81,8 +91,8 @@ def yaml_file(generated: Generated) -> None:
 
 def start_up() -> None:
     small = [*TRIMTAB, "plan", "-f", str(RECORDED / "cluster-3" / "cluster.json.gz"), f"--policy-config-file={POLICY}"]
-    for label, command in (("plan on 60 nodes, median of 5", small), ("--help, median of 5", [*TRIMTAB, "--help"])):
-        say(label, sorted(run(command) for _ in range(5))[2])
+    for label, command in (("plan on 60 nodes", small), ("--help", [*TRIMTAB, "--help"])):
+        say(label, sorted(run(command) for _ in range(_ROUNDS))[_ROUNDS // 2])
 
 
 def _plan(label: str, dump: Path) -> None:
@@ -90,10 +100,10 @@ def _plan(label: str, dump: Path) -> None:
     say(label, f"{cost}, {len(json.loads(cost.output)['moves']):,} moves")
 
 
-def _cpu_seconds(work: Callable[[], object]) -> float:
+def _cpu_seconds(work: Callable[[T], object], argument: T) -> float:
     gc.disable()
     began = time.process_time()
-    result = work()
+    result = work(argument)
     spent = time.process_time() - began
     del result
     gc.enable()
