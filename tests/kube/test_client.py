@@ -44,20 +44,23 @@ def test_which_failures_are_retried(method, status, retry_after, retried):
     assert _worth_retrying(method, ApiError.from_answer(status, b"<html>\n\xff", retry_after)) == retried
 
 
-async def test_a_write_is_held_back_if_the_lease_runs_out_while_it_connects(plane, monkeypatch):
-    connect, connected = aiohttp.TCPConnector.connect, []
+@pytest.mark.parametrize(
+    ("owner", "step"), [(aiohttp.TCPConnector, "connect"), (aiohttp.http.StreamWriter, "write_headers")]
+)
+async def test_a_write_is_held_back_if_the_lease_runs_out_on_its_way(plane, monkeypatch, owner, step):
+    original, done = getattr(owner, step), []
 
-    async def slow_connect(*arguments, **named):
-        connected.append(await connect(*arguments, **named))
-        return connected[-1]
+    async def slow_step(*arguments, **named):
+        done.append(await original(*arguments, **named))
+        return done[-1]
 
     def check():
-        if connected:
+        if done:
             raise NotLeader("too late")
 
-    monkeypatch.setattr(aiohttp.TCPConnector, "connect", slow_connect)
     async with Client(load_credentials(plane.kubeconfig)) as client:
-        client.before_write = check
-        with pytest.raises(NotLeader):
+        with monkeypatch.context() as patch, pytest.raises(NotLeader):
+            patch.setattr(owner, step, slow_step)
+            client.before_write = check
             await client.request("POST", CONFIG_MAPS.path("default/"), {"metadata": {"name": "late"}})
-    assert plane.api.get("ConfigMap", "default/late") is None
+        assert b'"late"' not in await client.request("GET", CONFIG_MAPS.path("default/"))

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import AsyncGenerator, Callable, Mapping
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 import aiohttp
 import msgspec
@@ -11,6 +11,7 @@ from yarl import URL
 
 from trimtab.kube.credentials import Credentials
 from trimtab.kube.errors import ApiError, KubeError, Unreachable
+from trimtab.kube.fencing import CheckedBody, CheckedConnector
 from trimtab.kube.login import Login
 from trimtab.kube.pacing import RateLimit, backoff
 
@@ -35,7 +36,9 @@ class Client:
 
     async def __aenter__(self) -> Self:
         self._session = aiohttp.ClientSession(
-            connector=_Connector(self), cookie_jar=aiohttp.DummyCookieJar(), read_bufsize=1 << 20
+            connector=CheckedConnector(lambda: self.before_write()),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            read_bufsize=1 << 20,
         )
         return self
 
@@ -81,12 +84,15 @@ class Client:
         failures = 0
         while True:
             await self._limit.wait()
+            payload = None if data is None else CheckedBody(data, self.before_write)
             try:
                 async with asyncio.timeout(timeout):
-                    response = await self._send(method, path, params, data, content_type)
+                    response = await self._send(method, path, params, payload, content_type)
                     async with response:
                         return await response.read()
             except (aiohttp.ClientError, OSError) as error:
+                if payload and payload.refusal:
+                    raise payload.refusal from None
                 failure: KubeError = self._unreachable(error, timeout)
             except ApiError as error:
                 failure = error
@@ -114,7 +120,7 @@ class Client:
             raise self._unreachable(error, silence) from error
 
     async def _send(
-        self, method: str, path: str, params: Mapping[str, str] | None, data: bytes | None, content_type: str
+        self, method: str, path: str, params: Mapping[str, str] | None, data: CheckedBody | None, content_type: str
     ) -> aiohttp.ClientResponse:
         """A 401 is answered once with fresh credentials: the token may just have been rotated."""
         for last_try in (False, True):
@@ -159,24 +165,6 @@ class Client:
             return Unreachable(self.server, f"the proxy answered {error.status}", sent=False)
         cause = f"no answer in {timeout:g} s" if isinstance(error, TimeoutError) else str(error) or "connection lost"
         return Unreachable(self.server, " ".join(cause.split()))
-
-
-class _Connector(aiohttp.TCPConnector):
-    """Asks `before_write` again once connected: connecting can outlast a Lease, and aiohttp resends some writes."""
-
-    def __init__(self, client: Client) -> None:
-        super().__init__(limit=0)
-        self._client = client
-
-    async def connect(self, req: aiohttp.ClientRequest, *arguments: Any, **named: Any) -> aiohttp.connector.Connection:
-        connection = await super().connect(req, *arguments, **named)
-        try:
-            if req.method != "GET":
-                self._client.before_write()
-        except BaseException:
-            connection.close()
-            raise
-        return connection
 
 
 class _Version(msgspec.Struct, rename="camel"):
