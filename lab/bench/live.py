@@ -54,7 +54,7 @@ class Bench:
         prepared = [
             scenarios.mixed(generated, cluster, pods, random),
             scenarios.different(generated, cluster, pods // 4, random),
-            scenarios.storm(cluster, pods // 8, random),
+            scenarios.storm(cluster, pods // 20, random),  # on 5,000 nodes, kube-scheduler takes seconds for each
         ]
         del cluster
         for scenario in prepared:
