@@ -25,6 +25,7 @@ from lab.generate.manifests import foundations
 _ALGORITHM = "scheduler_scheduling_algorithm_duration_seconds"
 _UNBOUND = "/api/v1/pods?fieldSelector=spec.nodeName%3D"
 _LIMIT = 900  # seconds, for any one step
+_SCHEDULING_LIMIT = 270  # seconds; a scheduler that needs longer is judged by what it has done so far
 
 
 class Result(NamedTuple):
@@ -32,10 +33,12 @@ class Result(NamedTuple):
     per_second: float  # from the first change to a pod to the last binding
     with_events: float  # the same, until the last pod's Scheduled Event is stored too
     megabytes: float
+    unbound: int
 
     def __str__(self) -> str:
         rates = f"{self.per_second:.1f} bound/s ({self.with_events:.1f} to the last Event)"
-        return f"{self.decision_ms:.3f} ms a decision, {rates}, {self.megabytes:,.0f} MB"
+        ending = f"; stopped with {self.unbound:,} pods unbound" if self.unbound else ""
+        return f"{self.decision_ms:.3f} ms a decision, {rates}, {self.megabytes:,.0f} MB{ending}"
 
 
 class Bench:
@@ -68,11 +71,11 @@ class Bench:
         print(f"\n{scenario.name}: {len(scenario.pending):,} pending pods")
         say("  kube-scheduler", theirs)
         say("  trimtab", ours)
-        speed = (
-            f"{theirs.decision_ms / ours.decision_ms:.1f}x faster, {ours.per_second / theirs.per_second:.1f}x the pods"
-        )
-        events = f"({ours.with_events / theirs.with_events:.1f}x)"
-        say("  ratios", f"{speed} {events}, 1/{theirs.megabytes / ours.megabytes:.1f} of the memory")
+        ratios = [f"{theirs.decision_ms / ours.decision_ms:.1f}x faster"]
+        if theirs.per_second:
+            pods, events = ours.per_second / theirs.per_second, ours.with_events / theirs.with_events
+            ratios.append(f"{pods:.1f}x the pods ({events:.1f}x)")
+        say("  ratios", ", ".join([*ratios, f"1/{theirs.megabytes / ours.megabytes:.1f} of the memory"]))
 
     def _measure(self, scenario: Scenario, *, trimtab: bool) -> Result:
         self._seeder.put([*scenario.running, *scenario.pending])
@@ -83,12 +86,16 @@ class Bench:
         watcher = threading.Thread(target=self._note_bindings, args=watching, daemon=True)
         watcher.start()
         scheduler, port = self._start(trimtab)
-        watcher.join(_LIMIT)
-        if len(times) <= len(scenario.pending):
-            raise TimeoutError(f"not every pod was bound:\n{scheduler.log()[-2000:]}")
-        # A pod that preempts also gets FailedScheduling, and its victim Preempted.
-        events = len(scenario.pending) * (3 if scenario.running else 1)
-        wait_for(lambda: self._seeder.count("/registry/events/") >= events, "the Events", _LIMIT)
+        watcher.join(_SCHEDULING_LIMIT)
+        if not (times and scheduler.running):
+            raise RuntimeError(f"the scheduler ended, or did nothing:\n{scheduler.log()[-2000:]}")
+        began, bound, last = times[0], len(times) - 1, times[-1]
+        if unbound := len(scenario.pending) - bound:
+            last = time.monotonic()
+        else:
+            # A pod that preempts also gets FailedScheduling, and its victim Preempted.
+            events = len(scenario.pending) * (3 if scenario.running else 1)
+            wait_for(lambda: self._seeder.count("/registry/events/") >= events, "the Events", _LIMIT)
         finished, peak = time.monotonic(), peak_megabytes(scheduler.pid)
         metrics = self._plane.scrape(port) or ""
         scheduler.kill()
@@ -96,8 +103,7 @@ class Bench:
         total, count = (
             sum(map(float, re.findall(rf"^{_ALGORITHM}_{part} (\S+)", metrics, re.M))) for part in ("sum", "count")
         )
-        bound = len(times) - 1
-        return Result(1e3 * total / count, bound / (times[-1] - times[0]), bound / (finished - times[0]), peak)
+        return Result(1e3 * total / count, bound / (last - began), bound / (finished - began), peak, unbound)
 
     def _start(self, trimtab: bool) -> tuple[Process, int]:
         """Neither has a Lease or a client rate limit. kube-scheduler keeps its default node sampling."""
