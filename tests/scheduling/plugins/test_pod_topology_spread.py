@@ -79,6 +79,12 @@ def owned(kind, labels=WEB, app="web"):
         spreading(when="ScheduleAnyway", skew=2),
         scores={"a": 100, "b": 200, "c": 0},
     ),
+    Row(
+        "a pod whose node has gone is not in the zone with no name",
+        [node("a", labels={ZONE: ""}), node("b", zone="2"), pod("old", on="gone", labels=WEB)],
+        spreading(when="ScheduleAnyway"),
+        scores={"a": 200, "b": 200},
+    ),
     Row("a pod with no Service or controller is not scored", [NODES, OLD], new(labels=WEB), scores={}),
     Row("a Service spreads its pods", [NODES, OLD, SERVICE], new(labels=WEB), scores={"a": 132, "b": 200}),
     Row("so does a ReplicaSet", *owned("ReplicaSet"), scores={"a": 100, "b": 200}),

@@ -49,7 +49,11 @@ class Scope(NamedTuple):
     def totals(self, constraint: Spread, pod: Pod, cluster: Cluster) -> Ints:
         """The matching pods in each domain."""
         counts = peers(constraint, pod, cluster)
-        return self.domains.fold(counts if self.whole else counts.within(self.nodes))
+        if not self.whole:
+            return self.domains.fold(counts.within(self.nodes))
+        totals = self.domains.fold(counts)
+        totals[0] = 0  # pods whose node has gone
+        return totals
 
 
 def scope_of(constraint: Spread, pod: Pod, cluster: Cluster, required_keys: tuple[str, ...]) -> Scope:
