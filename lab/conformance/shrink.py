@@ -20,16 +20,18 @@ def shrink(case: Case, reference: Reference, version: Version, attempts: int) ->
     """`case` has one probe. Each attempt starts kube-scheduler anew, so there are only so many."""
     fixed = [each for each in case.objects if each["kind"] in _FOR_ADMISSION]
 
-    def differs(objects: list[Object]) -> bool:
+    def differences(objects: list[Object]) -> set[str]:
+        """What differs, such as "the score of NodeAffinity", on whichever node."""
         try:
             dump, [(probe, real)] = reference.observe(case._replace(objects=fixed + objects))
         except ApiFailure:
-            return False
+            return set()
         subject = Subject(case.config, dump, version)
-        return bool(subject.differences(subject.decide(probe), real))
+        return {each.split("\n")[0].split(" on ")[0] for each in subject.differences(subject.decide(probe), real)}
 
     loose = sorted((each for each in case.objects if each not in fixed), key=lambda each: each["kind"] == "Node")
-    return case._replace(objects=fixed + fewest(loose, differs, attempts))
+    first = differences(loose)  # another difference will not do: with no nodes left, there is no log to compare
+    return case._replace(objects=fixed + fewest(loose, lambda rest: bool(differences(rest) & first), attempts))
 
 
 def fewest(objects: list[Object], enough: Callable[[list[Object]], bool], attempts: int) -> list[Object]:
