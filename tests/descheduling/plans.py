@@ -66,6 +66,11 @@ def retiring(name, **fields):
     return node(name, taints=["retiring:NoSchedule"], **fields)
 
 
+def leaving(manifest):
+    manifest["metadata"]["deletionTimestamp"] = "2026-01-02T00:00:10Z"
+    return manifest
+
+
 def spread(app, key="topology.kubernetes.io/zone", when="DoNotSchedule", skew=1):
     selector = {"matchLabels": {"app": app}}
     return {"maxSkew": skew, "topologyKey": key, "whenUnsatisfiable": when, "labelSelector": selector}

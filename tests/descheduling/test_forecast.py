@@ -6,9 +6,11 @@ from tests.descheduling.plans import (
     RESTART,
     TAINTS,
     engine_with,
+    leaving,
     moves,
     plan,
     pod_rule,
+    prefers,
     requires,
     retiring,
     skips,
@@ -16,6 +18,9 @@ from tests.descheduling.plans import (
 from trimtab.scheduling.engine import Engine
 from trimtab.scheduling.versions import Version
 from trimtab.testing import cluster, node, pod, volume, workload
+
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+BY_FIT_ALONE = {"score": {"disabled": [{"name": "*"}], "enabled": [{"name": "NodeResourcesFit"}]}}
 
 
 def test_a_replacement_that_would_preempt_is_refused():
@@ -199,3 +204,23 @@ def test_allow_unverified_does_not_strand_a_whole_workload():
     state = cluster(retiring("a"), node("b", cpu=1), workload("web", ["a", "a"], cpu=2, schedulerName="other"))
     made = plan(state, TAINTS, allow_unverified=True)
     assert (moves(made), skips(made)) == ([("web-0", None)], {"web-1": "WouldBePending"})
+
+
+def test_a_move_must_still_hold_once_other_terminating_pods_have_gone():
+    def planned(other):
+        apps = workload("web", ["a"], cpu=1, affinity=prefers("disk", "ssd", weight=1)), pod("filler", on="b", cpu=1)
+        policy = {"RemovePodsViolatingNodeAffinity": {"nodeAffinityType": [PREFERRED]}}
+        state = cluster(node("a"), node("b", labels={"disk": "ssd"}), apps, other)
+        return plan(state, policy, engine=engine_with(profiles=[{"plugins": BY_FIT_ALONE}]))
+
+    assert moves(planned(pod("other", on="a", cpu=2))) == [("web-0", "b")]
+    (skip,) = planned(leaving(pod("other", on="a", cpu=2))).skipped
+    assert skip.code == "WouldReturn"
+    assert skip.detail.startswith("once the pods that are terminating have gone, it would come back to a")
+
+
+def test_a_landing_that_depends_on_when_another_pod_goes_is_not_exact():
+    others = pod("filler", on="b", cpu=1), leaving(pod("other", on="c", cpu=2))
+    state = cluster(retiring("a"), node("b"), node("c"), workload("web", ["a"], cpu=1), others)
+    (move,) = plan(state, TAINTS).moves
+    assert (move.to, move.confidence, move.among) == ("b", "tied", {"b", "c"})

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from tests.descheduling import plans
 from tests.descheduling.plans import NOW, plan, pod_rule, prefers, requires, spread
 from trimtab.descheduling import forecast
+from trimtab.descheduling.excess import no_more_deviation
 from trimtab.descheduling.outcome import apply_plan
 from trimtab.descheduling.spread_rules import Tally
 from trimtab.scheduling.engine import Engine
@@ -132,3 +133,30 @@ def test_spread_goal_and_guard_follow_the_sum_of_squares(counts, max_skew):
         after = [count - (at == source) + (at == to) for at, count in enumerate(counts)]
         assert tally.evener(source)[to] == (disorder(after) < disorder(counts))
         assert tally.no_worse(source)[to] == (disorder(after) <= disorder(counts))
+
+
+@given(st.lists(st.tuples(st.sampled_from([2, 4, 16]), st.integers(0, 4)), min_size=2, max_size=5), st.integers(0, 30))
+def test_the_guard_on_deviation_follows_the_mean_after_the_move(sizes, deviation):
+    def excess(to):
+        shares = [(pods + (at == to)) * 50 / cpu for at, (cpu, pods) in enumerate(sizes)]
+        return sum(max(0, each - min(100, sum(shares) / len(shares) + deviation)) for each in shares)
+
+    nodes = [node(f"n{at}", cpu=cpu) for at, (cpu, _) in enumerate(sizes)]
+    others = [pod(f"p{at}", on=f"n{at}", cpu=pods / 2) for at, (_, pods) in enumerate(sizes)]
+    state = cluster(nodes, others, pod("moving", on="n0", cpu=0.5))
+    allowed = no_more_deviation({"cpu": deviation}, None, state.pods["default/moving"], state)
+    for to in range(1, len(sizes)):
+        assert allowed[state.columns.row_of[f"n{to}"]] == (excess(to) <= excess(0) + 1e-9)
+
+
+def test_consolidation_and_deviation_thresholds_do_not_trade_a_pod():
+    deviations = {"thresholds": {"cpu": 10}, "targetThresholds": {"cpu": 10}, "useDeviationThresholds": True}
+    configured = {"LowNodeUtilization": deviations, "Consolidate": {"hold": "Always"}}
+    rest = [pod("big", on="a", cpu=4), pod("small", on="c", cpu=1)]
+    state, engine = cluster(node("a", cpu=16), node("b"), node("c"), workload("web", ["a"], cpu=1), rest), Engine()
+    counts = []
+    for _ in range(4):
+        made = plan(state, configured, engine=engine)
+        apply_plan(made, state, engine, NOW)
+        counts.append(len(made.moves))
+    assert counts == [1, 0, 0, 0]

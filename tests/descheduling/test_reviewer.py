@@ -149,3 +149,14 @@ def test_a_stateful_set_is_left_alone_while_it_rolls_back(revision, expected):
     for each, name in zip(db[1:], ("good", revision), strict=True):
         each["metadata"]["labels"]["controller-revision-hash"] = name
     assert moved(plan(cluster(NODES, db), TAINTS)) == expected
+
+
+@pytest.mark.parametrize("kind", ["DaemonSet", "ReplicaSet"])
+def test_a_pod_that_is_recreated_in_place_is_evicted_once_in_a_cycle(kind):
+    policy = {"PodLifeTime": {"states": ["Running"]}, "DefaultEvictor": {"evictDaemonSetPods": True}}
+    owner, old = workload("agent", ["a"], kind=kind)
+    owner["spec"]["template"]["spec"]["nodeName"] = "a"
+    first = plan(cluster(NODES, owner, old), policy)
+    new = old | {"metadata": old["metadata"] | {"name": "agent-new", "uid": "new"}}
+    assert moves(first) == [("agent-0", None)]
+    assert moves(plan(cluster(NODES, owner, new), policy, cycle=Cycle(evicted=first.moves))) == []

@@ -104,3 +104,45 @@ def test_a_miss_is_a_landing_that_fails_its_goal_not_one_that_differs_from_the_p
     assert verdicts["a"] == "it came back to a"
     assert verdicts["b"].startswith("it landed on b")
     assert judge(restart, new.changed(node_name=restart.source), state) is None
+
+
+def refusals(planned, state, engine=ENGINE):
+    return [skip.code for skip in next_wave(planned, state, engine, NOW).refused]
+
+
+def test_a_pod_or_node_that_has_left_the_policys_scope_is_spared():
+    def scoped(pool="x", tier="batch"):
+        others = [node(name, labels={"pool": "x"}) for name in "bc"]
+        return cluster(retiring("a", labels={"pool": pool}), others, workload("web", ["a"], labels={"tier": tier}))
+
+    policy = {"RemovePodsViolatingNodeTaints": {"labelSelector": {"matchLabels": {"tier": "batch"}}}}
+    planned = plan(scoped(), policy, top={"nodeSelector": "pool=x"}).moves
+    assert refusals(planned, scoped()) == []
+    assert refusals(planned, scoped(pool="y")) == ["Protected"]
+    assert refusals(planned, scoped(tier="critical")) == ["NoGain"]
+
+
+def test_a_namespace_that_opts_out_in_the_middle_of_a_wave_is_spared():
+    def labelled(answer):
+        namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "default", "labels": {"go": answer}}}
+        return cluster(retiring("a"), node("b"), namespace, workload("api", ["a"]), workload("web", ["a"]))
+
+    evictor = {"DefaultEvictor": {"namespaceLabelSelector": {"matchLabels": {"go": "yes"}}}}
+    first, second = plan(labelled("yes"), TAINTS | evictor).moves
+    assert recheck(second, labelled("yes"), ENGINE, NOW, in_flight=[first]) is None
+    assert recheck(second, labelled("no"), ENGINE, NOW, in_flight=[first]).code == "Protected"
+
+
+def test_a_preemption_that_has_become_due_takes_the_budget():
+    nodes = retiring("a"), node("b", cpu=2, labels={"disk": "ssd"}), node("c", cpu=8)
+    state = cluster(nodes, workload("web", ["a", "b"], cpu=2), budget("web", allowed=1))
+    planned = plan(state, TAINTS).moves
+    put(state, pod("urgent", cpu=2, priority=1000, nodeSelector={"disk": "ssd"}))
+    assert refusals(planned, state) == ["DisruptionBudget"]
+
+
+def test_a_node_that_has_gained_a_pod_is_no_longer_emptied():
+    state = cluster(node("a"), node("b"), workload("web", ["a"], cpu="500m"), workload("big", ["b"], cpu=3))
+    planned = plan(state, HIGH, engine=packing_engine()).moves
+    put(state, pod("newcomer", on="a", cpu=2))
+    assert refusals(planned, state, packing_engine()) == ["NoGain"]

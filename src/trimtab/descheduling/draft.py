@@ -9,7 +9,6 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.budgets import spend_budget
 from trimtab.descheduling.goals import Goal
 from trimtab.descheduling.inputs import Cycle, PlanOptions
 from trimtab.descheduling.limits import Limits
@@ -57,6 +56,7 @@ class Draft:
         # By node, the pods that may still be picked. Replacements and newly placed pods never join them.
         self.candidates: defaultdict[str, dict[str, Pod]] = defaultdict(dict)
         settled = cycle.replacements | {move.uid for move in cycle.evicted}
+        settled |= _recreated_in_place(cycle.evicted, cluster)
         for key in sorted(cluster.pods):
             pod = cluster.pods[key]
             if pod.node_name and pod.deleted is None and pod.uid not in settled:
@@ -69,8 +69,6 @@ class Draft:
         placed = self.reviewer.forecast.pending.place_all()
         for victim in (victim for placement in placed for victim in placement.victims):
             self.candidates[victim.node_name].pop(victim.key, None)
-            if not victim.terminating:
-                spend_budget(victim, self.cluster)
         if placed:
             self.notes.append(f"Room is held for {count(len(placed), 'pending pod')}, placed before any move.")
 
@@ -141,3 +139,12 @@ class Draft:
         if limit := self._limits.reached(pod):
             return Refusal(Code.LIMIT, limit)
         return self.reviewer.objection(intent)
+
+
+def _recreated_in_place(evicted: Sequence[Move], cluster: Cluster) -> set[str]:
+    """Nobody follows the pod that a DaemonSet, say, puts back. So the owner's pods on that node all stay."""
+    deletions = (move for move in evicted if not (move.replaced or move.intent.pod.finished))
+    places = {(move.owner_uid, move.source) for move in deletions if move.owner_uid}
+    return {
+        pod.uid for owner, node in places for pod in cluster.pods_on(node) if any(o.uid == owner for o in pod.owners)
+    }

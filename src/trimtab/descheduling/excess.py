@@ -7,8 +7,10 @@ import numpy as np
 from trimtab.cluster.arrays import Floats, Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.goals import Destinations, Goal, Rank, row_of
-from trimtab.descheduling.load import Load, Thresholds
+from trimtab.descheduling.load import Load, Thresholds, share
+from trimtab.descheduling.node_fit import ready_nodes
 from trimtab.objects.pod import Pod
+from trimtab.objects.selectors import Selector
 
 _NOISE = 1e-6  # in percentage points; equal excess must not pass for a gain
 AIM = "lower the excess over the target thresholds"
@@ -55,9 +57,46 @@ class LessExcess(Goal):
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:
         return _gains_of(pod, self._targets, cluster) > _NOISE
 
+    def obstacle(self, pod: Pod, cluster: Cluster) -> str | None:
+        leaving = [each for each in cluster.pods_on(pod.node_name) if each.deleted is not None]
+        if not leaving:
+            return None
+        load, row = Load.requested(cluster, self._targets), row_of(pod, cluster)
+        for each in leaving:
+            load.add(row, each.requests.held, -1)
+        if relief(pod.requests.held, row, load, self._targets) > _NOISE:
+            return None
+        return "once the terminating pods on its node have gone, moving it lowers no excess"
+
 
 def no_more_excess(targets: Thresholds, pod: Pod, cluster: Cluster) -> Mask:
     return _gains_of(pod, targets, cluster) > -_NOISE
+
+
+def no_more_deviation(deviations: Thresholds, selector: Selector | None, pod: Pod, cluster: Cluster) -> Mask:
+    """As `no_more_excess`, for targets that follow the mean, which a move between nodes of unequal size shifts."""
+    load, source = Load.requested(cluster, deviations), row_of(pod, cluster)
+    rise = np.zeros(cluster.columns.size)
+    for resource, deviation in deviations.items():
+        counted = ready_nodes(cluster, selector) & (load.capacity[resource] > 0)
+        if not (amount := pod.requests.held.get(resource, 0)) or not counted.any():
+            continue
+        shares, added = load.percent(resource) * counted, share(amount, load.capacity[resource]) * counted
+        rise -= np.maximum(shares - min(100.0, shares[counted].mean() + deviation), 0).sum()
+        shares[source] -= added[source]
+        # From here on, arrays have an entry for each row that the pod might go to.
+        targets = np.minimum((shares.sum() + added) / np.count_nonzero(counted) + deviation, 100.0)
+        rise += _excess_over(targets, shares) + np.maximum(shares + added - targets, 0)
+        rise -= np.maximum(shares - targets, 0)
+    return rise < _NOISE
+
+
+def _excess_over(targets: Floats, shares: Floats) -> Floats:
+    """For each target, the sum of what the shares have above it."""
+    ordered = np.sort(shares)
+    above = len(ordered) - ordered.searchsorted(targets)
+    excess: Floats = np.concatenate(([0.0], ordered[::-1].cumsum()))[above] - above * targets
+    return excess
 
 
 def _gains_of(pod: Pod, targets: Thresholds, cluster: Cluster) -> Floats:

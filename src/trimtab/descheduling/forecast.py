@@ -2,13 +2,15 @@
 
 Eviction is not "remove, then schedule". A terminating pod still holds its resources and ports and counts for pod
 affinity, so a replacement that appears at once may be scheduled at either of two moments: T0, beside the old pod, or
-T1, after it. The move must be good at both.
+T1, after it. The move must be good at both, and also if other pods that are terminating have gone by then.
 """
 
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.attachments import unplaceable_volume
 from trimtab.descheduling.holds import holding
 from trimtab.descheduling.inputs import PlanOptions
 from trimtab.descheduling.landings import possible_rows, shortfall
@@ -64,6 +66,8 @@ class Forecast:
         workload = self._cluster.workload_of(pod)
         if workload and workload.gated:
             return "its replacement would wait at a scheduling gate"
+        if pod.node_name and pod.volumes.ephemeral and (name := unplaceable_volume(pod, self._cluster)):
+            return f"its ephemeral volume {name} would be made anew, in a place that its provisioner picks"
         if self._engine.assumed and self.predictable(pod):
             pod = pod.changed(scheduler_name=DEFAULT_SCHEDULER)
         return self._engine.doubt(pod)
@@ -95,11 +99,16 @@ class Forecast:
                 return Refusal(beside.code, f"while the old pod terminates, {beside.detail}")
             moments.insert(0, beside)
             cluster.remove("Pod", old.key)
+        if gone.decision.node and self._terminating:
+            with cluster.trial():
+                for key in self._terminating:
+                    cluster.remove("Pod", key)
+                later = self._further_moment(old, new, target, may_strand)
+            if isinstance(later, Refusal):
+                return Refusal(later.code, f"once the pods that are terminating have gone, {later.detail}")
+            moments.append(later)
         if admitted := self.pending.admit(old.node_name):
-            after = self._moment(new, target)
-            if isinstance(after, _Moment):
-                after = self._stranding(old, after.decision, may_strand) or after
-            if isinstance(after, Refusal):
+            if isinstance(after := self._further_moment(old, new, target, may_strand), Refusal):
                 return Refusal(after.code, f"once {admitted[0]} has taken the freed room, {after.detail}")
             moments.insert(0, after)
         node = next((each.node for each, _ in moments if each.node), None)
@@ -113,6 +122,15 @@ class Forecast:
         own = self.predictable(new)
         among = {each.names[row] for each, _ in moments for row in possible_rows(each, predictable=own).tolist()}
         return Landing(node, self._confidence(new, moments, len(among)), among=frozenset(among))
+
+    @cached_property
+    def _terminating(self) -> list[str]:
+        pods = self._cluster.pods.values()
+        return [pod.key for pod in pods if pod.deleted is not None and pod.node_name and not pod.finished]
+
+    def _further_moment(self, old: Pod, new: Pod, target: Target, may_strand: bool) -> _Moment | Refusal:
+        moment = self._moment(new, target)
+        return moment if isinstance(moment, Refusal) else self._stranding(old, moment.decision, may_strand) or moment
 
     def _moment(self, new: Pod, target: Target) -> _Moment | Refusal:
         """The scheduler's decision as the cluster now is, unless it falls short."""

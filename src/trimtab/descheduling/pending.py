@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from datetime import datetime
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.budgets import spend_budget
 from trimtab.descheduling.node_fit import suitable
 from trimtab.descheduling.workloads import Return, renew, return_of
 from trimtab.objects.pod import Pod
@@ -18,7 +19,7 @@ class PendingPods:
         self._stuck: defaultdict[Hashable, list[str]] = defaultdict(list)
 
     def place_all(self) -> list[Placement]:
-        """Places those that fit, and then the replacements of any pods that they preempt."""
+        """Places those that fit, and then the replacements of any pods that they preempt, whose budgets are spent."""
         cluster, placed = self._cluster, []
         for pod in self._engine.queue(cluster):
             # A guess may hold room, but must not free any: moves would count on victims that never leave.
@@ -27,8 +28,9 @@ class PendingPods:
                 placed.append(placement)
             else:
                 self.leave(placement.pod)
-        for victim in (victim for placement in placed for victim in placement.victims):
-            if not victim.terminating and return_of(victim, cluster) in (Return.AT_ONCE, Return.AFTER_EXIT):
+        for victim in (victim for placement in placed for victim in placement.victims if not victim.terminating):
+            spend_budget(victim, cluster)
+            if return_of(victim, cluster) in (Return.AT_ONCE, Return.AFTER_EXIT):
                 self.place(renew(victim, cluster, self._now))
         return placed
 

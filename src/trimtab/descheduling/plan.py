@@ -34,6 +34,7 @@ class Code(StrEnum):
     UNSETTLED = "WorkloadUnsettled"
     JOB = "JobWouldRestart"
     NOT_REPLACED = "NotReplaced"
+    SHARED_VOLUME = "SharedVolume"
     UNVERIFIED = "Unverified"
     NO_GAIN = "NoGain"
     NO_FIT = "WouldBePending"

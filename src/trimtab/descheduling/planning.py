@@ -120,7 +120,7 @@ def _steps(draft: Draft, policy: Policy, guards: list[tuple[str, Guard]]) -> Ite
             filters = _checks(profile.filter, "filter")
             pre_eviction_filters = _checks(profile.pre_eviction_filter, "pre_eviction_filter")
             for plugin, args in getattr(profile, point):
-                terms = Terms(plugin.name, filters, pre_eviction_filters, guards, draft.options)
+                terms = Terms(plugin.name, filters, pre_eviction_filters, guards, draft.options, draft.node_selector)
                 yield _Step(call(plugin.name, plugin, args), point, Planner(draft, profile.name, terms))
 
 

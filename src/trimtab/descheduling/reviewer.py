@@ -7,16 +7,19 @@ from typing import NamedTuple
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling import workloads
+from trimtab.descheduling.attachments import shared_claim
 from trimtab.descheduling.budgets import budget_objection, spend_budget
 from trimtab.descheduling.forecast import Forecast, Landing
 from trimtab.descheduling.goals import Goal, Guard, Rank
 from trimtab.descheduling.inputs import PlanOptions
+from trimtab.descheduling.node_fit import ready_nodes
 from trimtab.descheduling.plan import Code, Confidence, Refusal
 from trimtab.descheduling.plugin import EvictionContext, call
 from trimtab.descheduling.target import Target
 from trimtab.descheduling.workloads import Return
 from trimtab.errors import PluginError
 from trimtab.objects.pod import Pod
+from trimtab.objects.selectors import Selector
 from trimtab.scheduling.engine import Engine
 
 Check = tuple[str, Callable[[Pod, EvictionContext], str | Refusal | None]]  # with the name of its plugin
@@ -30,6 +33,7 @@ class Terms(NamedTuple):
     pre_eviction_filters: tuple[Check, ...]
     guards: list[tuple[str, Guard]]  # of the whole policy, each with the name of its strategy
     options: PlanOptions
+    node_selector: Selector | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +85,7 @@ class Reviewer:
         """What speaks against evicting the pod now, wherever it would land."""
         if not self._options.verify:
             return None
-        if refusal := self._from_owner(intent):
+        if refusal := self._from_node(intent) or self._from_owner(intent) or self._from_volumes(intent.pod):
             return refusal
         if why := call(intent.terms.strategy, intent.goal.obstacle, intent.pod, self.cluster):
             return Refusal(Code.NO_GAIN, why)
@@ -112,6 +116,19 @@ class Reviewer:
         if returns is Return.NEVER:
             self.forecast.delete(pod)
         return Landing(None, Confidence.EXACT, replaced=False)
+
+    def _from_node(self, intent: Intent) -> Refusal | None:
+        """Strategies keep a cycle's first view of the nodes, and a plan outlives its own."""
+        row = self.cluster.columns.row_of.get(intent.pod.node_name)
+        if row is not None and ready_nodes(self.cluster, intent.terms.node_selector)[row]:
+            return None
+        return Refusal(Code.PROTECTED, "its node is not Ready, or is outside the policy's nodeSelector")
+
+    def _from_volumes(self, pod: Pod) -> Refusal | None:
+        if pod.volumes.claims and workloads.return_of(pod, self.cluster) in (Return.AT_ONCE, Return.AFTER_EXIT):
+            why = shared_claim(pod, self.cluster)
+            return Refusal(Code.SHARED_VOLUME, why) if why else None
+        return None
 
     def _from_owner(self, intent: Intent) -> Refusal | None:
         pod, cluster = intent.pod, self.cluster

@@ -73,7 +73,7 @@ def recheck(
         if not in_flight:
             result = _review(move, _reviewer(move, cluster, engine, now))
         else:
-            result = _admit(move, Reviewer(cluster, engine, now, move.intent.terms.options))
+            result = _admit_in_flight(move, Reviewer(cluster, engine, now, move.intent.terms.options))
     if isinstance(result, Refusal):
         return result
     if in_flight and move.to and not _is_open(move.to, result.intent.pod, cluster):
@@ -149,8 +149,19 @@ def _admit(move: Move, reviewer: Reviewer) -> Move | Refusal:
         return Refusal(Code.GONE, "it is gone, or already leaving")
     if pod.phase != move.intent.pod.phase:
         return Refusal(Code.GONE, f"it is now {pod.phase}")
+    if pod.labels != move.intent.pod.labels:
+        return Refusal(Code.NO_GAIN, "its labels have changed since the plan")  # the strategy picked it by them
     intent = replace(move.intent, pod=pod)
     return reviewer.filtered(pod, intent.terms.filters) or reviewer.objection(intent) or replace(move, intent=intent)
+
+
+def _admit_in_flight(move: Move, reviewer: Reviewer) -> Move | Refusal:
+    """nodeFit alone is passed over: the wave's old pods and their replacements both hold room for now."""
+    fresh = _admit(move, reviewer)
+    if isinstance(fresh, Refusal):
+        return fresh
+    refusals = (reviewer.filtered(fresh.intent.pod, [check]) for check in move.intent.terms.pre_eviction_filters)
+    return next((each for each in refusals if each and each.code != Code.NODE_FIT), fresh)
 
 
 def _review(move: Move, reviewer: Reviewer) -> Move | Refusal:

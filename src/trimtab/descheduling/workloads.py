@@ -1,5 +1,6 @@
 """What a pod's owner will do once the pod is evicted, and whether now is a good time."""
 
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from enum import Enum, auto
 from hashlib import blake2b
@@ -30,6 +31,17 @@ def is_static(pod: Pod) -> bool:
 
 def is_daemon(pod: Pod) -> bool:
     return any(owner.kind == "DaemonSet" for owner in pod.owners)
+
+
+def tenants(pods: Iterable[Pod]) -> Iterator[Pod]:
+    """DaemonSet and static pods go with their node, so they do not keep it in use."""
+    return (pod for pod in pods if not (pod.terminating or is_daemon(pod) or is_static(pod)))
+
+
+def newcomer_on(node: str, known: Collection[str], cluster: Cluster) -> str | None:
+    """Why the node would not be empty once the pods with these UIDs have left."""
+    newcomers = [pod.key for pod in tenants(cluster.pods_on(node)) if pod.uid not in known]
+    return f"{min(newcomers)} has arrived on {node}, which would not be empty" if newcomers else None
 
 
 def return_of(pod: Pod, cluster: Cluster) -> Return:

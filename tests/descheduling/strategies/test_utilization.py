@@ -1,6 +1,6 @@
 import pytest
 
-from tests.descheduling.plans import HIGH, LOW, TAINTS, moved, moves, packing_engine, plan, retiring, skips
+from tests.descheduling.plans import HIGH, LOW, TAINTS, leaving, moved, moves, packing_engine, plan, retiring, skips
 from trimtab.descheduling.inputs import Cycle, Usage
 from trimtab.testing import cluster, node, pod, workload
 
@@ -107,3 +107,16 @@ def test_only_thresholding_resources_leaves_the_other_pods():
     state = cluster(gpus, pods, pod("big", on="b", cpu=2, requests={"example.com/gpu": 2}))
     args = {"thresholds": {"example.com/gpu": 30}, "evictionModes": ["OnlyThresholdingResources"]}
     assert moves(plan(state, {"HighNodeUtilization": args}, engine=packing_engine())) == [("train-0", "b")]
+
+
+def test_a_node_that_is_overused_only_by_terminating_pods_loses_none():
+    made = plan(cluster(node("a"), node("b"), workload("web", ["a"], cpu=1), leaving(pod("old", on="a", cpu=2))), LOW)
+    assert (moves(made), skips(made)) == ([], {"web-0": "NoGain"})
+
+
+def test_a_later_plan_takes_no_pod_from_a_node_that_has_failed_since():
+    first, failed = plan(cluster(CROWDED, node("c")), LOW), node("a")
+    failed["status"]["conditions"][0]["status"] = "Unknown"
+    later = plan(cluster(CROWDED, node("c"), failed), LOW, cycle=Cycle(classes=first.classes))
+    assert first.moves
+    assert (moves(later), set(skips(later).values())) == ([], {"Protected"})

@@ -20,7 +20,7 @@ from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.planner import Planner
 from trimtab.descheduling.plugin import Strategy
 from trimtab.descheduling.wording import NEEDS_VERIFICATION, count
-from trimtab.descheduling.workloads import is_daemon, is_static
+from trimtab.descheduling.workloads import newcomer_on, tenants
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
 
@@ -61,8 +61,7 @@ class Emptying(Goal):
         return open_
 
     def obstacle(self, pod: Pod, cluster: Cluster) -> str | None:
-        newcomers = [each.key for each in _tenants(cluster.pods_on(self._node)) if each.uid not in self._leaving]
-        return f"{min(newcomers)} has arrived on {self._node}, which would not be empty" if newcomers else None
+        return newcomer_on(self._node, self._leaving, cluster)
 
 
 class Consolidate(Strategy):
@@ -114,7 +113,7 @@ class Consolidate(Strategy):
 
     def _movable(self, node: str, planner: Planner) -> list[Pod]:
         """All of the node's pods, the largest first, or none."""
-        pods = list(_tenants(planner.cluster.pods_on(node)))
+        pods = list(tenants(planner.cluster.pods_on(node)))
         pods.sort(key=lambda pod: (-pod.requests.wanted.get("cpu", 0), pod.key))
         if not {pod.key for pod in pods} <= {pod.key for pod in planner.pods_on(node)}:
             return []  # it has taken pods in this cycle, and so stays
@@ -149,17 +148,12 @@ class Consolidate(Strategy):
         return clearing if packs and self.args.hold != "Never" else []
 
 
-def _tenants(pods: Iterable[Pod]) -> Iterator[Pod]:
-    """DaemonSet and static pods go with their node, so they do not keep it in use."""
-    return (pod for pod in pods if not (pod.terminating or is_daemon(pod) or is_static(pod)))
-
-
 def _in_use(cluster: Cluster) -> Mask:
     residents = cluster.columns.residents
 
     def compute(rows: Rows) -> Mask:
         chosen = np.arange(len(residents))[rows].tolist()
-        return np.array([any(_tenants(reversed(residents[row].values()))) for row in chosen], np.bool_)
+        return np.array([any(tenants(reversed(residents[row].values()))) for row in chosen], np.bool_)
 
     return cluster.memo.of_rows("in use", compute)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from trimtab.cluster.arrays import Mask
+from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, Problems, exclusions_only, one_of, percentages
 from trimtab.descheduling.draining import Pool
 from trimtab.descheduling.goals import Goal, Guard, Onto, Rank
@@ -13,7 +14,7 @@ from trimtab.descheduling.plan import Code, NodeClasses, Refusal
 from trimtab.descheduling.planner import Planner
 from trimtab.descheduling.plugin import Strategy
 from trimtab.descheduling.wording import count, percent
-from trimtab.descheduling.workloads import is_daemon, is_static, workload_of
+from trimtab.descheduling.workloads import newcomer_on, tenants, workload_of
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
 
@@ -30,6 +31,15 @@ class Args(Spec, frozen=True):
         yield from percentages("thresholds", self.thresholds)
         yield from one_of("evictionModes", self.eviction_modes, (ONLY_THRESHOLDING,))
         yield from exclusions_only("evictableNamespaces", self.evictable_namespaces)
+
+
+class _Vacating(Onto):
+    def __init__(self, reason: str, staying: frozenset[str], present: Iterable[Pod]) -> None:
+        super().__init__(reason, staying, Rank.PACKING, "stay in use")
+        self._known = {pod.uid for pod in present}
+
+    def obstacle(self, pod: Pod, cluster: Cluster) -> str | None:
+        return newcomer_on(pod.node_name, self._known, cluster)
 
 
 class HighNodeUtilization(Strategy):
@@ -55,7 +65,7 @@ class HighNodeUtilization(Strategy):
         for node in sorted(present, key=lambda name: load.size_on(cluster.columns.row_of[name])):
             row = cluster.columns.row_of[node]
             usage = ", ".join(f"{r} {percent(load.percent_on(row, r))}" for r in self.args.thresholds)
-            goal = Onto(f"empties its underused node ({usage})", in_use, Rank.PACKING, "stay in use")
+            goal = _Vacating(f"empties its underused node ({usage})", in_use, cluster.pods_on(node))
             if planner.verifies:
                 self._empty(node, goal, planner)
             else:
@@ -80,11 +90,9 @@ class HighNodeUtilization(Strategy):
         return any(resource != "pods" and resource in pod.requests.wanted for resource in self.args.thresholds)
 
     def _empty(self, node: str, goal: Goal, planner: Planner) -> None:
-        """All or nothing. DaemonSet and static pods go with their node, so they do not hold it."""
-        pods = [
-            pod for pod in planner.cluster.pods_on(node) if not (pod.terminating or is_daemon(pod) or is_static(pod))
-        ]
-        pods = sorted(filter(self._is_load, pods), key=lambda pod: (-pod.requests.wanted.get("cpu", 0), pod.key))
+        """All or nothing."""
+        pods = list(filter(self._is_load, tenants(planner.cluster.pods_on(node))))
+        pods.sort(key=lambda pod: (-pod.requests.wanted.get("cpu", 0), pod.key))
         offered = {pod.key for pod in planner.pods_on(node)}
         if newcomer := next((pod for pod in pods if pod.key not in offered), None):
             why = f"its node cannot be emptied: it gets a pod of {workload_of(newcomer, planner.cluster)} in this cycle"

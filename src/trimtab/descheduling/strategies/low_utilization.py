@@ -12,7 +12,7 @@ from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, Problems, exclusions_only, not_negative, percentages
 from trimtab.descheduling.draining import Pool
-from trimtab.descheduling.excess import AIM, LessExcess, lowering, no_more_excess
+from trimtab.descheduling.excess import AIM, LessExcess, lowering, no_more_deviation, no_more_excess
 from trimtab.descheduling.gauges import METRIC, Measured, Queried, Requested
 from trimtab.descheduling.goals import Destinations, Goal, Guard, Onto, Rank
 from trimtab.descheduling.load import Load, Thresholds, names_in, why_none_underused
@@ -119,6 +119,9 @@ class LowNodeUtilization(Strategy):
         if self.args.metrics_utilization is None:
             allows = partial(no_more_excess, self._classes.targets)
             yield Guard(Rank.LOAD, "the excess over LowNodeUtilization's targets", allows)
+            if self.args.use_deviation_thresholds:
+                allows = partial(no_more_deviation, self.args.target_thresholds, planner.node_selector)
+                yield Guard(Rank.LOAD, "the deviation from the mean utilization", allows)
         else:
             yield Guard(Rank.LOAD, "the load of an overused node", partial(_not_onto, self._classes.overused))
 
