@@ -1,4 +1,5 @@
 import asyncio
+import time
 
 import pytest
 
@@ -47,6 +48,15 @@ async def test_confirming_gets_past_a_stalled_watch(plane, relay, client):
         assert not mirror.cluster.pods
         await mirror.confirm()
         assert list(mirror.cluster.pods) == ["default/unseen"]
+
+
+async def test_a_proof_that_ages_while_another_watch_is_awaited_is_renewed(client):
+    async with Mirror(client, resources=[PODS, Resource.of(KINDS["Node"])]).running() as mirror:
+        await mirror.wait_synced()
+        ageing, overdue = mirror._followers
+        ageing.confirmed_at, overdue.confirmed_at = time.monotonic() - 9.8, time.monotonic() - 11
+        await mirror.confirm(10)
+        assert ageing.confirmed_at > time.monotonic() - 10
 
 
 async def test_a_silent_watch_is_noticed(plane, relay, client, until, monkeypatch):

@@ -86,9 +86,10 @@ class Mirror:
 
         A stalled watch looks like a quiet one for up to a minute, so call this before anything that cannot be undone.
         """
-        since = time.monotonic() - max_age
+        asked = time.monotonic()
 
         def confirmed() -> bool:
+            since = time.monotonic() - max_age if max_age else asked  # proofs age while a slow watch is awaited
             behind = [follower for follower in self._followers if follower.confirmed_at < since]
             for follower in behind:
                 follower.confirm()

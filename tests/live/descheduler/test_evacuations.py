@@ -3,8 +3,10 @@
 import asyncio
 import base64
 
+import pytest
 from aiohttp import web
 
+from tests.live.descheduler.scene import policy
 from trimtab.live.descheduler.evacuations import REQUEST_ONLY
 from trimtab.live.server import serve
 from trimtab.live.tls import server_tls
@@ -24,7 +26,9 @@ def register_webhook(plane, port):
     plane.api.create(kind | {"metadata": {"name": "evacuate"}, "webhooks": [hook]})
 
 
-async def test_an_evacuation_is_asked_for_once_and_counted_when_it_ends(plane, scene):
+@pytest.fixture
+async def asked(plane):
+    """The pods that the webhook has begun to evacuate."""
     asked = []
 
     async def review(request):
@@ -35,6 +39,14 @@ async def test_an_evacuation_is_asked_for_once_and_counted_when_it_ends(plane, s
             body | {"response": {"uid": body["request"]["uid"], "allowed": False, "status": status}}
         )
 
+    app = web.Application()
+    app.router.add_post("/", review)
+    async with serve(app, "127.0.0.1", 0, server_tls(*plane.authority.issue("webhook"))) as port:
+        register_webhook(plane, port)
+        yield asked
+
+
+async def test_an_evacuation_is_asked_for_once_and_counted_when_it_ends(plane, scene, asked):
     def run():
         flags = "--feature-gates=EvictionsInBackground=true", "--descheduling-interval=100ms"
         process = scene.start(*flags, port=scene.port)
@@ -48,8 +60,11 @@ async def test_an_evacuation_is_asked_for_once_and_counted_when_it_ends(plane, s
     plane.load(
         [node("old", taints=["a=b:NoSchedule"]), node("new"), *workload("vm", ["old"], annotations={REQUEST_ONLY: ""})]
     )
-    app = web.Application()
-    app.router.add_post("/", review)
-    async with serve(app, "127.0.0.1", 0, server_tls(*plane.authority.issue("webhook"))) as port:
-        register_webhook(plane, port)
-        await asyncio.to_thread(run)
+    await asyncio.to_thread(run)
+
+
+async def test_without_the_gate_an_evacuation_still_counts_against_the_limits(plane, scene, asked):
+    scene.policy_file = plane.write("policy", policy(maxNoOfPodsToEvictTotal=1))
+    scene.tainted(1, *workload("vm", ["old"]))
+    await asyncio.to_thread(scene.run_once)
+    assert asked == ["vm-0"]

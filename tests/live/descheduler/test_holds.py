@@ -89,3 +89,14 @@ def test_consolidate_empties_nodes_that_are_all_alike(scene):
     scene.come_alive(PACKING)
     log = scene.run_once(f"--scheduler-config={scene.plane.write('scheduler', PACKING)}")
     assert (apps_on(scene, "c"), taints(scene), "totalEvicted=2" in log) == (["a", "b", "c"], {}, True)
+
+
+def test_no_pod_of_a_group_goes_while_the_workload_of_another_is_starting(scene):
+    scene.policy_file = scene.plane.write("policy", policy("Consolidate", {"hold": "Always"}, "balance"))
+    owner, running, starting = workload("web", ["a", "b"], cpu="100m")
+    nodes = node("a"), node("b", cpu=8)
+    scene.plane.load([*nodes, pod("big", on="b", cpu=5), *workload("api", ["a"], cpu="500m"), owner, running])
+    starting["metadata"]["ownerReferences"] = scene.api.get("Pod", "default/web-0")["metadata"]["ownerReferences"]
+    scene.api.create(starting)
+    log = scene.run_once("-v=4", "--recovery-timeout=1m")
+    assert (apps_on(scene, "a"), "its new pod default/web-1 is not Ready yet" in log) == (["api", "web"], True)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from trimtab.descheduling.plan import Code, Move, Refusal, Skip
 from trimtab.descheduling.policy import Policy
-from trimtab.descheduling.waves import judge, next_wave, recheck
+from trimtab.descheduling.waves import Wave, judge, next_wave, recheck
 from trimtab.kube.client import Client
 from trimtab.kube.errors import KubeError, MissingRights, NotLeader
 from trimtab.live.descheduler.backoff import Backoff
@@ -57,7 +57,7 @@ class Progress:
     deadline: float
     evicted: list[Move] = field(default_factory=list)
     in_doubt: list[Move] = field(default_factory=list)
-    """Evictions with no answer and no effect so far. They may yet happen, so they count against the limits."""
+    """Evictions that got no answer or began a migration. They may yet happen, so they count against the limits."""
     replacements: set[str] = field(default_factory=set)
     leave_alone: dict[str, str] = field(default_factory=dict)
     refused: list[Skip] = field(default_factory=list)
@@ -94,6 +94,8 @@ class Applier:
                     return
                 wave = next_wave(moves, self._cluster, self._engine, datetime.now(UTC))
                 self._progress.refused += wave.refused
+                if self._breaks_a_group(wave):
+                    continue
                 if not wave.moves or not await self._hold_for(wave.moves) or not await self._run_wave(wave.moves):
                     return
                 goal, moves = wave.moves[0].intent.goal, wave.waiting
@@ -110,6 +112,12 @@ class Applier:
         barred = self._progress.leave_alone
         broken = {move.group for move in moves if move.workload in barred} - {None}
         return [move for move in moves if move.workload not in barred and move.group not in broken]
+
+    def _breaks_a_group(self, wave: Wave) -> bool:
+        """Asks of a whole group, before its first pod goes, what `_launch` asks of each. It bars the workload."""
+        groups, now = {move.group for move in wave.moves} - {None}, datetime.now(UTC)
+        members = (move for move in (*wave.moves, *wave.waiting) if move.group in groups)
+        return any(self._starting(move, now) for move in members if move.pod in self._cluster.pods)
 
     async def _hold_for(self, moves: Sequence[Move]) -> bool:
         """Whether the nodes are held just as the wave's forecast assumed."""
@@ -210,10 +218,12 @@ class Applier:
     def _fail(self, flight: Flight, failure: Failure) -> None:
         move = flight.move
         self._progress.leave_alone[move.workload] = f"evicting {move.pod} in this cycle gave: {failure.message}"
-        if failure.cause == Cause.EVACUATING and self._services.evacuations.applies_to(flight.pod):
-            self._services.evacuations.add(move)
-            self._reporter.evacuating(move)
-            return
+        if failure.cause == Cause.EVACUATING:
+            if self._services.evacuations.applies_to(flight.pod):
+                self._services.evacuations.add(move)
+                self._reporter.evacuating(move)
+                return
+            self._progress.in_doubt.append(move)
         self._reporter.failed(move, failure, self._policy.eviction_failure_event_notification)
         if failure.cause == Cause.FORBIDDEN:
             raise MissingRights(["create pods/eviction"], "bind it to the descheduler's ClusterRole")
