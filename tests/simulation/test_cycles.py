@@ -7,7 +7,7 @@ from trimtab.cluster.loading import load_dumps
 from trimtab.descheduling.policy import load_policy, parse_policy
 from trimtab.scheduling.engine import Engine
 from trimtab.simulation.cycles import simulate
-from trimtab.testing import budget, cluster, node, workload
+from trimtab.testing import budget, cluster, node, pod, workload
 
 DATA = Path(__file__).parents[1] / "data" / "conformance"
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
@@ -71,3 +71,19 @@ def test_restarts_are_neither_returns_nor_loops():
     result = run(state, "deschedule", "PodLifeTime", maxPodLifeTimeSeconds=60)
     for side in (result.upstream, result.trimtab):
         assert (len(side.evictions), side.returned, side.loops) == (3, 0, [])
+
+
+def test_pods_with_no_node_at_the_start_are_counted_and_the_largest_workloads_named():
+    sizes = {"api": 2, "db": 1, "queue": 2, "web": 4}
+    large = [workload(name, [None] * size, cpu=8) for name, size in sizes.items()]
+    result = run(cluster(node("a"), *large, pod("bare", cpu=8), pod("fits")), "balance", "RemoveDuplicates")
+    assert result.pending == 10
+    assert result.warnings[0].startswith(
+        "The simulation starts with 10 pods Pending, with no node: 4 of default/ReplicaSet/web, "
+        "2 of default/ReplicaSet/api, 2 of default/ReplicaSet/queue, and 2 of 2 more workloads."
+    )
+
+
+def test_a_pod_that_gets_a_node_at_the_start_brings_no_warning():
+    result = run(cluster(node("a"), pod("fits")), "balance", "RemoveDuplicates")
+    assert (result.pending, result.warnings) == (0, ())

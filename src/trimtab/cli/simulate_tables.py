@@ -50,6 +50,8 @@ def _totals(simulation: Simulation) -> Table:
     rows = table("", "BEFORE", "UPSTREAM", "TRIMTAB", numbers=["BEFORE", "UPSTREAM", "TRIMTAB"])
     rows.add_row("Evictions", "", *(f"{len(run.evictions):,}" for run in runs), style="bold")
     rows.add_row("Came back to the same node", "", *(f"{run.returned:,}" for run in runs))
+    if simulation.pending:
+        rows.add_row("Pending before the first cycle", f"{simulation.pending:,}", style="yellow")
     rows.add_row("Left Pending", "", *(f"{run.cycles[-1].stranded:,}" for run in runs))
     for label, *values in zip(_MEASURES, simulation.before, *(run.cycles[-1].disorder for run in runs), strict=True):
         rows.add_row(str(label), *(f"{value:,.0f}" for value in values))

@@ -1,5 +1,6 @@
 """The closed loop: plan, evict, replace, schedule, and again."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -12,13 +13,15 @@ from trimtab.descheduling.outcome import apply_plan
 from trimtab.descheduling.plan import Code, Move, Plan
 from trimtab.descheduling.planning import make_plan
 from trimtab.descheduling.policy import Policy
-from trimtab.descheduling.workloads import Return, return_of
+from trimtab.descheduling.wording import count
+from trimtab.descheduling.workloads import Return, return_of, workload_of
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine
 from trimtab.simulation.controllers import replace_pod, schedule, settle
 from trimtab.simulation.record import CycleRecord, Eviction, Run, Simulation
 
 INTERVAL = timedelta(minutes=5)
+_MOST_NAMED = 3
 
 _Evicted = list[tuple[Move, Pod | None]]  # each with its replacement
 
@@ -40,12 +43,26 @@ def simulate(
             loop = Loop(cluster, policy, engine, replace(options or PlanOptions(), verify=verify))
             settle(cluster, engine, now)
             before, records = measure(cluster), []
+            pending = Counter(workload_of(pod, cluster) for pod in cluster.waiting.values())
             for number in range(cycles):
                 progress(f"{side}, cycle {number + 1} of {cycles}")
                 records.append(loop.cycle(now + number * interval))
         runs.append(Run(records))
         warnings += loop.warnings
-    return Simulation(before, runs[0], runs[1], warnings=tuple(dict.fromkeys(warnings)))
+    if pending:
+        warnings.insert(0, _pending_warning(pending))
+    return Simulation(before, runs[0], runs[1], pending.total(), warnings=tuple(dict.fromkeys(warnings)))
+
+
+def _pending_warning(pending: Counter[str]) -> str:
+    largest = sorted(pending, key=lambda workload: (-pending[workload], workload))
+    parts = [f"{pending[workload]:,} of {workload}" for workload in largest[:_MOST_NAMED]]
+    if rest := largest[_MOST_NAMED:]:
+        parts.append(f"and {sum(pending[workload] for workload in rest):,} of {count(len(rest), 'more workload')}")
+    return (
+        f"The simulation starts with {count(pending.total(), 'pod')} Pending, with no node: {', '.join(parts)}. "
+        "The results count only the pods that evictions leave Pending."
+    )
 
 
 class Loop:

@@ -81,6 +81,7 @@ class Simulation:
     before: Disorder
     upstream: Run
     trimtab: Run
+    pending: int = 0  # pods with no node before the first cycle
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
 
@@ -89,6 +90,7 @@ class Simulation:
         return {
             "version": FORMAT_VERSION,
             "before": self.before._asdict(),
+            "pending": self.pending,
             "upstream": self.upstream.to_document(),
             "trimtab": self.trimtab.to_document(),
             "notes": list(self.notes),
