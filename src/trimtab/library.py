@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
+from types import ModuleType, UnionType
 from typing import Any
 
 from trimtab.cluster.loading import dump_warnings, load_dumps
@@ -24,11 +25,15 @@ from trimtab.scheduling.versions import choose_version
 
 _Path = str | os.PathLike[str]
 _Document = _Path | Mapping[str, Any]
+_Plugins = _Path | PluginClass | Iterable[_Path | PluginClass]
+
+_A_CLUSTER = "a Cluster (trimtab.load_dump reads one from a file)"
+_A_DOCUMENT = "a path or a mapping"
 
 
-def load_dump(path: _Path, *more: _Path, plugins: Iterable[_Path | PluginClass] = ()) -> Cluster:
+def load_dump(path: _Path, *more: _Path, plugins: _Plugins = ()) -> Cluster:
     """The cluster in these files, merged, as `-f` reads them. It includes the kinds that plugins ask for."""
-    cluster = load_dumps([os.fspath(each) for each in (path, *more)], load_plugins(plugins).kinds(built_in=True))
+    cluster = load_dumps([_path("path", each) for each in (path, *more)], _plugins(plugins).kinds(built_in=True))
     _warn(dump_warnings(cluster))
     return cluster
 
@@ -38,14 +43,16 @@ def explain(
     pod: str,
     *,
     scheduler_config: _Document | None = None,
-    plugins: Iterable[_Path | PluginClass] = (),
+    plugins: _Plugins = (),
     kubernetes_version: str | None = None,
 ) -> Decision:
     """Every node's verdict for `namespace/name`. A running pod is decided afresh, as if it were gone."""
+    _require("cluster", cluster, Cluster, _A_CLUSTER)
+    _require("pod", pod, str, "a string such as 'namespace/name'")
     found = cluster.pods.get(pod if "/" in pod else f"default/{pod}")
     if found is None:
         raise InputError(f"there is no pod {pod!r}")
-    engine = _engine(cluster, scheduler_config, load_plugins(plugins), kubernetes_version)
+    engine = _engine(cluster, scheduler_config, _plugins(plugins), kubernetes_version)
     _warn([*engine.warnings, *engine.doubts([found])])
     return engine.explain(found, cluster)
 
@@ -55,7 +62,7 @@ def plan(
     policy: _Document | None = None,
     *,
     scheduler_config: _Document | None = None,
-    plugins: Iterable[_Path | PluginClass] = (),
+    plugins: _Plugins = (),
     kubernetes_version: str | None = None,
     now: datetime | None = None,
     allow_unverified: bool = False,
@@ -64,13 +71,19 @@ def plan(
     own_schedulers: Iterable[str] = ("trimtab",),
 ) -> Plan:
     """The moves that a policy would make, by default the built-in one. The cluster is left as it was."""
-    loaded = load_plugins(plugins)
+    _require("cluster", cluster, Cluster, _A_CLUSTER)
+    _require("now", now, datetime | None, "a datetime")
+    _require("allow_unverified", allow_unverified, bool, "True or False")
+    _require("allow_pending", allow_pending, bool, "True or False")
+    _require("move_jobs", move_jobs, bool, "True or False")
+    schedulers = _several("own_schedulers", own_schedulers, str, "a name")
+    loaded = _plugins(plugins)
     rules, engine = _policy(policy, loaded), _engine(cluster, scheduler_config, loaded, kubernetes_version)
     options = PlanOptions(
         allow_unverified=allow_unverified,
         allow_pending=allow_pending,
         move_jobs=move_jobs,
-        own_schedulers=frozenset([own_schedulers] if isinstance(own_schedulers, str) else own_schedulers),
+        own_schedulers=frozenset(schedulers),
     )
     now = now or datetime.now(UTC)
     made = make_plan(cluster, rules, engine, now if now.tzinfo else now.replace(tzinfo=UTC), options)
@@ -82,16 +95,46 @@ def _policy(given: _Document | None, plugins: Plugins) -> Policy:
         return builtin_policy()
     if isinstance(given, Mapping):
         return parse_policy(plain(dict(given)), plugins.descheduling)
-    return load_policy(os.fspath(given), plugins.descheduling)
+    return load_policy(_path("policy", given, _A_DOCUMENT), plugins.descheduling)
 
 
 def _engine(cluster: Cluster, given: _Document | None, plugins: Plugins, version: str | None) -> Engine:
+    _require("kubernetes_version", version, str | None, "a string such as '1.34'")
     config = None
     if isinstance(given, Mapping):
         config = parse_scheduler_config(plain(dict(given)), plugins.scheduling)
     elif given is not None:
-        config = load_scheduler_config(os.fspath(given), plugins.scheduling)
+        config = load_scheduler_config(_path("scheduler_config", given, _A_DOCUMENT), plugins.scheduling)
     return Engine(config, choose_version(version, None, cluster))
+
+
+def _plugins(given: _Plugins | None) -> Plugins:
+    offers = _several(
+        "plugins", () if given is None else given, str | os.PathLike | type | ModuleType, "a path or a class"
+    )
+    return load_plugins(_path("plugins", each) if isinstance(each, str | os.PathLike) else each for each in offers)
+
+
+def _path(name: str, given: Any, wanted: str = "a string or a Path") -> str:
+    _require(name, given, str | os.PathLike, wanted)
+    path = os.fsdecode(given)
+    if not path or "\0" in path:
+        raise InputError(f"{name}: the file name {'has a null character' if path else 'is empty'}")
+    return path
+
+
+def _several(name: str, given: Any, kind: type | UnionType, wanted: str) -> list[Any]:
+    """One value stands for a list of one."""
+    alone = isinstance(given, kind | bytes | Mapping) or not isinstance(given, Iterable)
+    values = [given] if alone else list(given)
+    for value in values:
+        _require(f"each of {name}", value, kind, wanted)
+    return values
+
+
+def _require(name: str, given: object, kind: type | UnionType, wanted: str) -> None:
+    if not isinstance(given, kind):
+        raise InputError(f"{name} must be {wanted}, not {'None' if given is None else type(given).__name__}")
 
 
 def _warn(messages: Iterable[str]) -> None:
