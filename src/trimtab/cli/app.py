@@ -1,13 +1,13 @@
 """The `trimtab` command. A subcommand's module is imported only when it runs, so that `--help` is quick."""
 
 import os
-import sys
 from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from trimtab.cli.standard_streams import guarded_streams
 from trimtab.errors import TrimtabError
 from trimtab.version import VERSION
 
@@ -89,7 +89,5 @@ def _root(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the engine does no linear algebra; spare the threads
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="replace")  # a terminal that is not UTF-8 must not end the program
-    app()
+    with guarded_streams(TrimtabError.exit_code, interrupt=True):
+        app()
