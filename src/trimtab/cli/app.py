@@ -1,6 +1,7 @@
 """The `trimtab` command. A subcommand's module is imported only when it runs, so that `--help` is quick."""
 
 import os
+import sys
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -26,6 +27,7 @@ COMMANDS = {
     "ui": "Serve the web page.",
     "demo": "Take the tour, on a simulated cluster.",
 }
+_UNKNOWN = 3  # the sentinel's exit code
 
 
 class _LazyGroup(TyperGroup):
@@ -89,5 +91,7 @@ def _root(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the engine does no linear algebra; spare the threads
-    with guarded_streams(TrimtabError.exit_code, interrupt=True):
+    # For the sentinel 1 means ALERT, and an audit must archive and notify even if a plugin's print fails.
+    sentinel = sys.argv[1:2] == ["sentinel"]
+    with guarded_streams(_UNKNOWN if sentinel else TrimtabError.exit_code, interrupt=not sentinel):
         app()

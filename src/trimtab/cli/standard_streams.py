@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
+_CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE ended
+
 
 class _OutputLost(BaseException):
     """Not an Exception, so that nothing on its way up takes it for a failure of a file, a socket or a plugin."""
@@ -68,6 +70,8 @@ def _guarded(stream: TextIO | None) -> tuple[TextIO, _Descriptor]:
 def _finish(output: _Descriptor, exit_code: int) -> None:
     output.interrupts = False
     sys.stdout.flush()
+    if isinstance(output.failure, BrokenPipeError):
+        sys.exit(_CLOSED_PIPE)
     if output.failure:
         print(f"error: cannot write to standard output: {str(output.failure.strerror).lower()}", file=sys.stderr)
         sys.exit(exit_code)
