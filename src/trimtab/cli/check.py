@@ -14,7 +14,10 @@ from trimtab.formats import yaml
 from trimtab.formats.findings import Finding
 
 Paths = Annotated[
-    list[str], typer.Argument(metavar="FILE...", help="Files that hold policies or scheduler configurations.")
+    list[str],
+    typer.Argument(
+        metavar="FILE...", parser=options.file_name, help="Files that hold policies or scheduler configurations."
+    ),
 ]
 Select = Annotated[
     str | None,

@@ -58,7 +58,9 @@ def command(
     verbosity: serving.Verbosity = 0,
     feature_gates: Annotated[list[str] | None, Option(metavar="GATES", help="EvictionsInBackground=true.")] = None,
     otel_collector_endpoint: Annotated[str, Option(metavar="HOST:PORT", help="Send traces there, by gRPC.")] = "",
-    otel_transport_ca_cert: Annotated[Path | None, Option(metavar="FILE", help="Use TLS, with this CA.")] = None,
+    otel_transport_ca_cert: Annotated[
+        Path | None, Option(metavar="FILE", parser=options.file_path, help="Use TLS, with this CA.")
+    ] = None,
     otel_service_name: Annotated[str, Option(metavar="NAME", help="The traces' service.")] = "descheduler",
     otel_trace_namespace: Annotated[str, Option(metavar="NAME", help="The service's namespace.")] = "",
     otel_sample_rate: Annotated[float, Option(metavar="SHARE", min=0, max=1, help="The cycles to trace.")] = 1,

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
@@ -17,17 +18,40 @@ if TYPE_CHECKING:
     from trimtab.scheduling.config import SchedulerConfig
     from trimtab.scheduling.engine import Engine
 
+
+def file_name(text: str) -> str:
+    """The `parser` of every flag that names a file, except a kubeconfig: to kubectl, an empty one means none."""
+    if not text:
+        raise typer.BadParameter("the file name is empty")
+    return text
+
+
+def file_path(text: str) -> Path:
+    return Path(file_name(text))
+
+
 Files = Annotated[
     list[str] | None,
-    typer.Option("-f", "--filename", metavar="FILE", help="A dump: a file, a folder, .gz, or - for stdin. Repeatable."),
+    typer.Option(
+        "-f",
+        "--filename",
+        metavar="FILE",
+        parser=file_name,
+        help="A dump: a file, a folder, .gz, or - for stdin. Repeatable.",
+    ),
 ]
 Kubeconfig = Annotated[
     str | None, typer.Option("--kubeconfig", metavar="FILE", help="Read a live cluster. The default is kubectl's.")
 ]
 Context = Annotated[str | None, typer.Option("--context", metavar="NAME", help="The kubeconfig context to use.")]
-PolicyFile = Annotated[str | None, typer.Option("--policy-config-file", metavar="FILE", help="A DeschedulerPolicy.")]
+PolicyFile = Annotated[
+    str | None, typer.Option("--policy-config-file", metavar="FILE", parser=file_name, help="A DeschedulerPolicy.")
+]
 SchedulerConfigFile = Annotated[
-    str | None, typer.Option("--scheduler-config", metavar="FILE", help="The cluster's KubeSchedulerConfiguration.")
+    str | None,
+    typer.Option(
+        "--scheduler-config", metavar="FILE", parser=file_name, help="The cluster's KubeSchedulerConfiguration."
+    ),
 ]
 KubernetesVersion = Annotated[
     str | None,
@@ -41,7 +65,8 @@ Now = Annotated[
     str | None, typer.Option("--now", metavar="RFC3339", help="The time to assume, in place of the clock's.")
 ]
 PluginFiles = Annotated[
-    list[str] | None, typer.Option("--plugin", metavar="FILE.py", help="Load the plugins in this file. Repeatable.")
+    list[str] | None,
+    typer.Option("--plugin", metavar="FILE.py", parser=file_name, help="Load the plugins in this file. Repeatable."),
 ]
 Output = Annotated[Format, typer.Option("-o", "--output", help="How to print the result.")]
 

@@ -30,7 +30,9 @@ _IGNORED_WITH_VALUE = (
 
 @go_flags(_IGNORED_SWITCHES, _IGNORED_WITH_VALUE)
 def command(
-    config_file: Annotated[str | None, Option("--config", metavar="FILE", help="A KubeSchedulerConfiguration.")] = None,
+    config_file: Annotated[
+        str | None, Option("--config", metavar="FILE", parser=options.file_name, help="A KubeSchedulerConfiguration.")
+    ] = None,
     scheduler_name: Annotated[
         list[str] | None, Option(metavar="NAME", help="With no --config: a name to serve, in place of trimtab.")
     ] = None,
@@ -58,7 +60,9 @@ def command(
     tls_min_version: serving.TlsMinVersion = "VersionTLS12",
     logging_format: serving.LoggingFormat = "text",
     verbosity: serving.Verbosity = 0,
-    write_config_to: Annotated[Path | None, Option(metavar="FILE", help="Save the configuration and exit.")] = None,
+    write_config_to: Annotated[
+        Path | None, Option(metavar="FILE", parser=options.file_path, help="Save the configuration and exit.")
+    ] = None,
 ) -> None:
     """Bind the pods whose schedulerName is that of a profile, as kube-scheduler would. Flags override the file."""
     from trimtab.extensions.loading import load_plugins

@@ -11,7 +11,15 @@ from typing import Annotated, Any
 
 import typer
 
-from trimtab.cli.options import Context, Files, KubernetesVersion, PluginFiles, PolicyFile, SchedulerConfigFile
+from trimtab.cli.options import (
+    Context,
+    Files,
+    KubernetesVersion,
+    PluginFiles,
+    PolicyFile,
+    SchedulerConfigFile,
+    file_path,
+)
 from trimtab.errors import InputError
 from trimtab.formats.durations import format_duration, parse_duration
 from trimtab.sentinel.thresholds import Thresholds
@@ -43,7 +51,7 @@ def duration(meaning: str, *, zero: bool = False) -> Any:
 
 
 StateFile = Annotated[
-    Path | None, option("The archive. The default is ~/.local/state/trimtab/sentinel.db.", "FILE", readable=False)
+    Path | None, option("The archive. The default is ~/.local/state/trimtab/sentinel.db.", "FILE", parser=file_path)
 ]
 
 
@@ -55,12 +63,14 @@ class SourceFlags:
     ] = None
     prometheus_url: Annotated[str | None, option("Read the metrics from this Prometheus server instead.", "URL")] = None
     prometheus_selector: Annotated[str, option('Narrows them, as in job="descheduler".', "MATCHERS")] = ""
-    ca_file: Annotated[Path | None, option("The authority that signed the metrics' certificate.", "FILE")] = None
+    ca_file: Annotated[
+        Path | None, option("The authority that signed the metrics' certificate.", "FILE", parser=file_path)
+    ] = None
     tls_server_name: Annotated[str | None, option("The name on that certificate.", "NAME")] = None
     insecure_skip_tls_verify: Annotated[
         bool, switch("--insecure-skip-tls-verify", "Accept any certificate for the metrics.", "SKIP_TLS_VERIFY")
     ] = False
-    bearer_token_file: Annotated[Path | None, option("A token to send for the metrics.", "FILE")] = None
+    bearer_token_file: Annotated[Path | None, option("Holds a token for the metrics.", "FILE", parser=file_path)] = None
     timeout: Annotated[timedelta, duration("For one scrape or notification.")] = timedelta(seconds=10)
     cluster: Annotated[
         str | None,
@@ -111,11 +121,11 @@ class ReportFlags:
         days=90
     )
     slack_webhook_file: Annotated[
-        Path | None, option("Holds a Slack webhook's URL. Or set SLACK_WEBHOOK_URL.", "FILE")
+        Path | None, option("Holds a Slack webhook's URL. Or set SLACK_WEBHOOK_URL.", "FILE", parser=file_path)
     ] = None
     slack_channel: Annotated[str | None, option("For legacy webhooks; an app's posts to its own.", "NAME")] = None
     webhook_file: Annotated[
-        Path | None, option("Holds a URL to post manifests to. Or set SENTINEL_WEBHOOK_URL.", "FILE")
+        Path | None, option("Holds a URL to post manifests to. Or set SENTINEL_WEBHOOK_URL.", "FILE", parser=file_path)
     ] = None
     remind_after: Annotated[timedelta, duration("Repeat an alert; 0 never does.", zero=True)] = timedelta(hours=4)
     alertmanager_url: Annotated[str | None, option("An Alertmanager's base URL.", "URL", "ALERTMANAGER_URL")] = None

@@ -43,6 +43,8 @@ def build(sources: SourceFlags, limits: ThresholdFlags, report: ReportFlags, per
 def _metrics(flags: SourceFlags) -> MetricsSource | None:
     if flags.metrics_url and flags.prometheus_url:
         raise InputError("give --metrics-url or --prometheus-url, not both: they would count each eviction twice")
+    if "" in (flags.metrics_url or ()):
+        raise InputError("--metrics-url: the URL or file name is empty")
     if flags.prometheus_selector and not flags.prometheus_url:
         raise InputError("--prometheus-selector needs --prometheus-url")
     if not (flags.metrics_url or flags.prometheus_url):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from trimtab.cli.options import file_path
 from trimtab.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,9 +18,14 @@ SecurePort = Annotated[
     typer.Option("--secure-port", metavar="PORT", min=0, max=65535, help="Their HTTPS port. 0 serves nothing."),
 ]
 TlsCertFile = Annotated[
-    Path | None, typer.Option("--tls-cert-file", metavar="FILE", help="The certificate. The default is self-signed.")
+    Path | None,
+    typer.Option(
+        "--tls-cert-file", metavar="FILE", parser=file_path, help="The certificate. The default is self-signed."
+    ),
 ]
-TlsKeyFile = Annotated[Path | None, typer.Option("--tls-private-key-file", metavar="FILE", help="Its key.")]
+TlsKeyFile = Annotated[
+    Path | None, typer.Option("--tls-private-key-file", metavar="FILE", parser=file_path, help="Its key.")
+]
 TlsMinVersion = Annotated[str, typer.Option("--tls-min-version", metavar="NAME", help="VersionTLS12 or VersionTLS13.")]
 LoggingFormat = Annotated[str, typer.Option("--logging-format", metavar="FORMAT", help="text or json.")]
 Verbosity = Annotated[int, typer.Option("-v", "--v", metavar="LEVEL", help="From 4, every decision is logged.")]

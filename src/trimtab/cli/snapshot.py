@@ -19,7 +19,12 @@ from trimtab.errors import InputError
 
 def command(
     file: Annotated[
-        str, typer.Argument(metavar="[FILE]", help="Where to save it; .gz compresses. The default is standard output.")
+        str,
+        typer.Argument(
+            metavar="[FILE]",
+            parser=options.file_name,
+            help="Where to save it; .gz compresses. The default is standard output.",
+        ),
     ] = "-",
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,

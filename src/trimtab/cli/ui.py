@@ -17,9 +17,18 @@ if TYPE_CHECKING:
 InCluster = Annotated[bool, typer.Option("--in-cluster", help="Follow the cluster that this pod runs in.")]
 Archive = Annotated[
     Path | None,
-    typer.Option("--archive", "--state", metavar="FILE", help="The sentinel's archive, to show its history."),
+    typer.Option(
+        "--archive",
+        "--state",
+        metavar="FILE",
+        parser=options.file_path,
+        help="The sentinel's archive, to show its history.",
+    ),
 ]
-TlsCertFile = Annotated[Path | None, typer.Option("--tls-cert-file", metavar="FILE", help="Serve the page over HTTPS.")]
+TlsCertFile = Annotated[
+    Path | None,
+    typer.Option("--tls-cert-file", metavar="FILE", parser=options.file_path, help="Serve the page over HTTPS."),
+]
 Vote = Annotated[bool, typer.Option("--vote", help="Hold the audience vote. Its pods are placed in the engine only.")]
 VoteLive = Annotated[
     bool,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from trimtab.cli.options import file_path
 from trimtab.cli.output import safe
 from trimtab.errors import InputError
 
@@ -41,6 +42,7 @@ TokenFile = Annotated[
     typer.Option(
         "--token-file",
         metavar="FILE",
+        parser=file_path,
         help=f"The token that visitors must give. The default is ${_TOKEN_VARIABLE}; else, if needed, a random one.",
     ),
 ]
