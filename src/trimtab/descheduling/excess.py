@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from trimtab.cluster.arrays import Floats, Mask
+from trimtab.cluster.arrays import Floats, Mask, Rows
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.goals import Destinations, Goal, Rank, row_of
 from trimtab.descheduling.load import Load, Thresholds, share
@@ -26,9 +26,9 @@ def relief(amounts: Mapping[str, int], row: int, load: Load, targets: Thresholds
     return points
 
 
-def gains(amounts: Mapping[str, int], source: int, load: Load, targets: Thresholds) -> Floats:
-    """For each row, the points by which the total excess falls if these amounts move there."""
-    gain = np.full(len(next(iter(load.used.values()))), relief(amounts, source, load, targets))
+def _burden(amounts: Mapping[str, int], load: Load, targets: Thresholds) -> Floats:
+    """For each row, the percentage points of excess that it takes on with these amounts."""
+    points = np.zeros(len(next(iter(load.used.values()))))
     for resource, target in targets.items():
         if amount := amounts.get(resource, 0):
             capacity = load.capacity[resource]
@@ -37,12 +37,12 @@ def gains(amounts: Mapping[str, int], source: int, load: Load, targets: Threshol
             added = np.minimum(np.maximum(over, 0.0, out=over), float(amount), out=over)
             added *= 100.0
             added /= np.maximum(capacity, 1)
-            gain -= added
-    return gain
+            points += added
+    return points
 
 
 def lowering(amounts: Mapping[str, int], source: int, load: Load, targets: Thresholds) -> Mask:
-    return gains(amounts, source, load, targets) > _NOISE
+    return relief(amounts, source, load, targets) - _burden(amounts, load, targets) > _NOISE
 
 
 class LessExcess(Goal):
@@ -100,11 +100,16 @@ def _excess_over(targets: Floats, shares: Floats) -> Floats:
 
 
 def _gains_of(pod: Pod, targets: Thresholds, cluster: Cluster) -> Floats:
-    """The goal and the guard both ask."""
+    """For each row, the points by which the total excess falls if the pod moves there. The goal and the guard ask."""
     held, source, columns = pod.requests.held, row_of(pod, cluster), cluster.columns
+    limits = tuple(targets.items())
+
+    def load_on(rows: Rows | slice) -> Load:
+        used, capacity = columns.requested, columns.allocatable
+        return Load({r: used[r][rows] for r in targets}, {r: capacity[r][rows] for r in targets})
 
     def compute() -> Floats:
-        load = Load({r: columns.requested[r] for r in targets}, {r: columns.allocatable[r] for r in targets})
-        return gains(held, source, load, targets)
+        burden = cluster.memo.of_rows(("burden", held, limits), lambda rows: _burden(held, load_on(rows), targets))
+        return relief(held, source, load_on(slice(None)), targets) - burden
 
-    return cluster.memo.of_pods(("gains", held, source, *targets.items()), compute)
+    return cluster.memo.of_pods(("gains", held, source, limits), compute)
