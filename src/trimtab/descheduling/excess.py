@@ -58,7 +58,7 @@ class LessExcess(Goal):
         return _gains_of(pod, self._targets, cluster) > _NOISE
 
     def obstacle(self, pod: Pod, cluster: Cluster) -> str | None:
-        leaving = [each for each in cluster.pods_on(pod.node_name) if each.deleted is not None]
+        leaving = [each for each in cluster.pods_on(pod.node_name) if each.terminating]
         if not leaving:
             return None
         load, row = Load.requested(cluster, self._targets), row_of(pod, cluster)

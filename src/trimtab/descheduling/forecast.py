@@ -126,7 +126,7 @@ class Forecast:
     @cached_property
     def _terminating(self) -> list[str]:
         pods = self._cluster.pods.values()
-        return [pod.key for pod in pods if pod.deleted is not None and pod.node_name and not pod.finished]
+        return [pod.key for pod in pods if pod.terminating and pod.node_name and not pod.finished]
 
     def _further_moment(self, old: Pod, new: Pod, target: Target, may_strand: bool) -> _Moment | Refusal:
         moment = self._moment(new, target)

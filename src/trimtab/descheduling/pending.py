@@ -7,7 +7,7 @@ from datetime import datetime
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.budgets import spend_budget
 from trimtab.descheduling.node_fit import suitable
-from trimtab.descheduling.workloads import Return, renew, return_of
+from trimtab.descheduling.workloads import renew, return_of
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine, Placement
 
@@ -30,7 +30,7 @@ class PendingPods:
                 self.leave(placement.pod)
         for victim in (victim for placement in placed for victim in placement.victims if not victim.terminating):
             spend_budget(victim, cluster)
-            if return_of(victim, cluster) in (Return.AT_ONCE, Return.AFTER_EXIT):
+            if return_of(victim, cluster).is_scheduled:
                 self.place(renew(victim, cluster, self._now))
         return placed
 

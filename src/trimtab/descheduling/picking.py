@@ -28,3 +28,8 @@ def state_reasons(containers: Iterable[ContainerStatus]) -> set[str]:
 
 def exit_codes(containers: Iterable[ContainerStatus]) -> set[int]:
     return {each.state.terminated.exit_code for each in containers if each.state and each.state.terminated}
+
+
+def largest_first(pod: Pod) -> tuple[int, str]:
+    """The order in which to empty a node."""
+    return -pod.requests.wanted.get("cpu", 0), pod.key

@@ -96,7 +96,7 @@ class Reviewer:
         """Makes the move in the cluster, unless its landing or a pre-eviction filter speaks against it."""
         pod, cluster = intent.pod, self.cluster
         returns = workloads.return_of(pod, cluster)
-        scheduled = returns in (Return.AT_ONCE, Return.AFTER_EXIT)
+        scheduled = returns.is_scheduled
         target = intent.target(cluster) if scheduled and self._options.verify else None
         if target and not intent.may_strand and (refusal := target.hopeless()):
             return refusal
@@ -125,7 +125,7 @@ class Reviewer:
         return Refusal(Code.PROTECTED, "its node is not Ready, or is outside the policy's nodeSelector")
 
     def _from_volumes(self, pod: Pod) -> Refusal | None:
-        if pod.volumes.claims and workloads.return_of(pod, self.cluster) in (Return.AT_ONCE, Return.AFTER_EXIT):
+        if pod.volumes.claims and workloads.return_of(pod, self.cluster).is_scheduled:
             why = shared_claim(pod, self.cluster)
             return Refusal(Code.SHARED_VOLUME, why) if why else None
         return None

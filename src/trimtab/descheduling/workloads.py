@@ -24,6 +24,11 @@ class Return(Enum):
     IN_PLACE = auto()  # on the same node, with no choice made by a scheduler
     NEVER = auto()
 
+    @property
+    def is_scheduled(self) -> bool:
+        """Whether a scheduler chooses the replacement's node."""
+        return self in (Return.AT_ONCE, Return.AFTER_EXIT)
+
 
 def is_static(pod: Pod) -> bool:
     return MIRROR in pod.annotations or pod.annotations.get(_SOURCE, "api") != "api"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.workloads import Return, renew, return_of
+from trimtab.descheduling.workloads import renew, return_of
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine
 
@@ -27,7 +27,7 @@ def settle(cluster: Cluster, engine: Engine, now: datetime) -> None:
 def replace_pod(pod: Pod, cluster: Cluster, now: datetime) -> Pod | None:
     """Removes a pod, and gives the Pending one that its controller makes, if it makes one for a scheduler."""
     cluster.remove("Pod", pod.key)
-    if pod.terminating or return_of(pod, cluster) not in (Return.AT_ONCE, Return.AFTER_EXIT):
+    if pod.terminating or not return_of(pod, cluster).is_scheduled:
         return None
     new = renew(pod, cluster, now)
     cluster.put(new)

@@ -16,6 +16,7 @@ from trimtab.descheduling.goals import Goal, Guard, Rank
 from trimtab.descheduling.holds import could_help, holding
 from trimtab.descheduling.load import Load, Thresholds, names_in, why_none_underused
 from trimtab.descheduling.node_fit import ready_nodes, uncordoned
+from trimtab.descheduling.picking import largest_first
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.planner import Planner
 from trimtab.descheduling.plugin import Strategy
@@ -113,8 +114,7 @@ class Consolidate(Strategy):
 
     def _movable(self, node: str, planner: Planner) -> list[Pod]:
         """All of the node's pods, the largest first, or none."""
-        pods = list(tenants(planner.cluster.pods_on(node)))
-        pods.sort(key=lambda pod: (-pod.requests.wanted.get("cpu", 0), pod.key))
+        pods = sorted(tenants(planner.cluster.pods_on(node)), key=largest_first)
         if not {pod.key for pod in pods} <= {pod.key for pod in planner.pods_on(node)}:
             return []  # it has taken pods in this cycle, and so stays
         for pod in pods:

@@ -9,7 +9,7 @@ from trimtab.descheduling.draining import Pool
 from trimtab.descheduling.goals import Goal, Guard, Onto, Rank
 from trimtab.descheduling.load import Load, names_in, why_none_underused
 from trimtab.descheduling.node_fit import uncordoned
-from trimtab.descheduling.picking import eviction_order
+from trimtab.descheduling.picking import eviction_order, largest_first
 from trimtab.descheduling.plan import Code, NodeClasses, Refusal
 from trimtab.descheduling.planner import Planner
 from trimtab.descheduling.plugin import Strategy
@@ -91,8 +91,7 @@ class HighNodeUtilization(Strategy):
 
     def _empty(self, node: str, goal: Goal, planner: Planner) -> None:
         """All or nothing."""
-        pods = list(filter(self._is_load, tenants(planner.cluster.pods_on(node))))
-        pods.sort(key=lambda pod: (-pod.requests.wanted.get("cpu", 0), pod.key))
+        pods = sorted(filter(self._is_load, tenants(planner.cluster.pods_on(node))), key=largest_first)
         offered = {pod.key for pod in planner.pods_on(node)}
         if newcomer := next((pod for pod in pods if pod.key not in offered), None):
             why = f"its node cannot be emptied: it gets a pod of {workload_of(newcomer, planner.cluster)} in this cycle"
