@@ -10,7 +10,7 @@ from lab import programs
 from lab.generate import generate
 from trimtab.cluster.loading import load_dumps
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.builtin import builtin_policy
+from trimtab.descheduling.policy.builtin import builtin_policy
 from trimtab.scheduling.engine import Engine
 from trimtab.web.addresses import Listening
 from trimtab.web.scene import Scene

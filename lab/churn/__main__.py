@@ -10,7 +10,7 @@ from lab.churn.loop import Result, Trial, run
 from lab.controlplane import ControlPlane, Object, read_objects
 from lab.generate import generate
 from lab.programs import MissingProgram
-from trimtab.descheduling.disorder import Disorder
+from trimtab.descheduling.measures.disorder import Disorder
 
 DATA = Path(__file__).parents[2] / "tests/data/conformance"
 _PODS_PER_NODE = 9  # As in the three recorded clusters.

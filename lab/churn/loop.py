@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lab.churn.ledger import Ledger
 from lab.controlplane import ControlPlane, Object, wait_for
-from trimtab.descheduling.disorder import Disorder, measure
+from trimtab.descheduling.measures.disorder import Disorder, measure
 from trimtab.live.fetch import fetch_cluster
 
 START_SECONDS = 1

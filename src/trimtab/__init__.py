@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from trimtab.cluster.state import Cluster
     from trimtab.descheduling.goals import Goal, Guard, Onto, Rank, Restart
     from trimtab.descheduling.plan import Plan
-    from trimtab.descheduling.planner import Planner
-    from trimtab.descheduling.plugin import EvictionContext, EvictionFilter, Strategy
+    from trimtab.descheduling.planner.handle import Planner
+    from trimtab.descheduling.planner.strategy import Strategy
+    from trimtab.descheduling.plugin import EvictionContext, EvictionFilter
     from trimtab.errors import InputError, PluginError, TrimtabError
     from trimtab.formats.spec import Spec
     from trimtab.library import explain, load_dump, plan
@@ -67,8 +68,9 @@ _HOMES = {
     "cluster.state": "Cluster",
     "descheduling.goals": "Goal Guard Onto Rank Restart",
     "descheduling.plan": "Plan",
-    "descheduling.planner": "Planner",
-    "descheduling.plugin": "EvictionContext EvictionFilter Strategy",
+    "descheduling.planner.handle": "Planner",
+    "descheduling.planner.strategy": "Strategy",
+    "descheduling.plugin": "EvictionContext EvictionFilter",
     "errors": "InputError PluginError TrimtabError",
     "formats.spec": "Spec",
     "library": "explain load_dump plan",

@@ -3,10 +3,10 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from trimtab.descheduling.inputs import Cycle, PlanOptions
-from trimtab.descheduling.planning import make_plan
-from trimtab.descheduling.policy import parse_policy
+from trimtab.descheduling.options import Cycle, PlanOptions
+from trimtab.descheduling.policy.reading import parse_policy
 from trimtab.descheduling.registry import PLUGINS
+from trimtab.descheduling.rounds import make_plan
 from trimtab.scheduling.config import parse_scheduler_config
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import node

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.descheduling.plans import ANTI_AFFINITY, NOW, TAINTS, moved, plan, pod_rule, requires, retiring
-from trimtab.descheduling.waves import recheck
+from trimtab.descheduling.execution.waves import recheck
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import cluster, node, pod, workload
 

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from tests.descheduling import plans
 from tests.descheduling.plans import NOW, plan, pod_rule, prefers, requires, spread
-from trimtab.descheduling import forecast
-from trimtab.descheduling.excess import no_more_deviation
-from trimtab.descheduling.outcome import apply_plan
-from trimtab.descheduling.spread_rules import Tally
+from trimtab.descheduling.landing import prediction
+from trimtab.descheduling.landing.outcome import apply_plan
+from trimtab.descheduling.measures.excess import no_more_deviation
+from trimtab.descheduling.measures.spread import Tally
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import budget, cluster, node, pod, workload
 
@@ -117,7 +117,7 @@ def test_planning_again_and_again_reaches_no_moves(seed):
 def test_skipping_the_second_decision_changes_nothing(seed, monkeypatch):
     state, configured = cluster(manifests(seed)), EVERYTHING | plans.RESTART
     quick = plan(state, configured, engine=engine_for(seed))
-    monkeypatch.setattr(forecast, "same_at_both", lambda *_: False)
+    monkeypatch.setattr(prediction, "same_at_both", lambda *_: False)
     assert plan(state, configured, engine=engine_for(seed)).to_document() == quick.to_document()
 
 

@@ -9,13 +9,13 @@ import pytest
 
 from tests.descheduling.plans import DATA
 from trimtab.cluster.loading import load_dumps
-from trimtab.descheduling.disorder import measure
-from trimtab.descheduling.inputs import Cycle, PlanOptions
-from trimtab.descheduling.outcome import apply_plan
+from trimtab.descheduling.execution.waves import next_wave
+from trimtab.descheduling.landing.outcome import apply_plan
+from trimtab.descheduling.measures.disorder import measure
+from trimtab.descheduling.options import Cycle, PlanOptions
 from trimtab.descheduling.plan import Plan
-from trimtab.descheduling.planning import make_plan
-from trimtab.descheduling.policy import load_policy
-from trimtab.descheduling.waves import next_wave
+from trimtab.descheduling.policy.reading import load_policy
+from trimtab.descheduling.rounds import make_plan
 from trimtab.scheduling.config import load_scheduler_config
 from trimtab.scheduling.engine import Engine
 

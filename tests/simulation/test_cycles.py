@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from trimtab.cluster.loading import load_dumps
-from trimtab.descheduling.policy import load_policy, parse_policy
+from trimtab.descheduling.policy.reading import load_policy, parse_policy
 from trimtab.scheduling.engine import Engine
 from trimtab.simulation.cycles import simulate
 from trimtab.testing import budget, cluster, node, pod, workload

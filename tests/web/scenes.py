@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from trimtab.descheduling.policy import parse_policy
+from trimtab.descheduling.policy.reading import parse_policy
 from trimtab.scheduling.engine import Engine
 from trimtab.sentinel.manifest import Check, Manifest, Status
 from trimtab.testing import budget, cluster, node, pod, workload

@@ -2,7 +2,7 @@ import pytest
 
 from tests.web.scenes import POLICY, SECRET
 from trimtab import SchedulerPlugin
-from trimtab.descheduling.policy import parse_policy
+from trimtab.descheduling.policy.reading import parse_policy
 from trimtab.errors import InputError
 from trimtab.formats.yaml import parse
 from trimtab.scheduling.config import parse_scheduler_config

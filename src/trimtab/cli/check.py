@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
+from trimtab.check.files import Checked, Checkup, check_files
 from trimtab.cli import options
 from trimtab.cli.output import Format, print_document, print_error, print_warnings, safe
-from trimtab.descheduling.checkup import Checked, Checkup, check_files
 from trimtab.errors import InputError
 from trimtab.extensions.loading import load_plugins
 from trimtab.formats import yaml

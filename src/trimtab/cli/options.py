@@ -12,7 +12,7 @@ from trimtab.errors import InputError
 
 if TYPE_CHECKING:
     from trimtab.cluster.state import Cluster
-    from trimtab.descheduling.policy import Policy
+    from trimtab.descheduling.policy.reading import Policy
     from trimtab.extensions.loading import Plugins
     from trimtab.objects.kinds import Kind
     from trimtab.scheduling.config import SchedulerConfig
@@ -89,7 +89,7 @@ class Setup(NamedTuple):
 def load_setup(
     plugin_files: Sequence[str] | None, scheduler_config: str | None = None, policy_file: str | None = None
 ) -> Setup:
-    from trimtab.descheduling.policy import load_policy
+    from trimtab.descheduling.policy.reading import load_policy
     from trimtab.extensions.loading import kinds_read, load_plugins
     from trimtab.scheduling.config import load_scheduler_config
 

@@ -30,8 +30,8 @@ def command(
     output: web_flags.Output = Format.TABLE,
 ) -> None:
     """Show which pods a policy would move, where each lands, and why the others stay. Nothing is evicted."""
-    from trimtab.descheduling.builtin import SUMMARY, builtin_policy
-    from trimtab.descheduling.planning import make_plan
+    from trimtab.descheduling.policy.builtin import SUMMARY, builtin_policy
+    from trimtab.descheduling.rounds import make_plan
 
     time = options.parse_now(now)
     flags = plan_flags.plan_options(allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from trimtab.descheduling.inputs import PlanOptions
+    from trimtab.descheduling.options import PlanOptions
 
 AllowUnverified = Annotated[
     bool,
@@ -32,7 +32,7 @@ NoVerify = Annotated[
 def plan_options(
     allow_unverified: bool, allow_pending: bool, move_jobs: bool, own_scheduler: list[str] | None, no_verify: bool
 ) -> "PlanOptions":
-    from trimtab.descheduling.inputs import PlanOptions
+    from trimtab.descheduling.options import PlanOptions
 
     own = frozenset(own_scheduler) if own_scheduler else PlanOptions().own_schedulers
     return PlanOptions(not no_verify, allow_unverified, allow_pending, move_jobs, own)

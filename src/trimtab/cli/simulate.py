@@ -9,7 +9,7 @@ import typer
 from trimtab.cli import options, plan_flags, web_flags
 from trimtab.cli.output import print_document, print_warnings, progress
 from trimtab.cli.simulate_tables import print_simulation
-from trimtab.descheduling.builtin import SUMMARY, builtin_policy
+from trimtab.descheduling.policy.builtin import SUMMARY, builtin_policy
 from trimtab.errors import InputError
 from trimtab.formats.durations import parse_duration
 from trimtab.simulation.cycles import simulate

@@ -70,7 +70,7 @@ def command(
     vote_scheduler: VoteScheduler = "trimtab",
 ) -> None:
     """Serve the web page, on a dump or following a live cluster. Only --vote-live writes to the cluster."""
-    from trimtab.descheduling.builtin import builtin_policy
+    from trimtab.descheduling.policy.builtin import builtin_policy
     from trimtab.live.lifecycle import run_until_signalled
     from trimtab.sentinel.archive import read_history
     from trimtab.web.addresses import Room

@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from trimtab.descheduling.reviewer import Intent
+    from trimtab.descheduling.planner.validator import Intent
 
 FORMAT_VERSION = 1
 

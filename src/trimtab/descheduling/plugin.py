@@ -1,23 +1,17 @@
-"""The base classes of strategies and eviction filters. One instance serves one profile for one plan."""
+"""What strategies and eviction filters share. One instance serves one profile for one plan."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.goals import Guard
-from trimtab.descheduling.inputs import PlanOptions
+from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Refusal
 from trimtab.errors import PluginError, TrimtabError
 from trimtab.formats.spec import Spec
 from trimtab.objects.kinds import Kind
 from trimtab.objects.pod import Pod
-
-if TYPE_CHECKING:
-    from trimtab.descheduling.planner import Planner
 
 T = TypeVar("T")
 
@@ -28,6 +22,8 @@ class Plugin:
     Args: ClassVar[type[Spec]] = Spec
     kinds: tuple[Kind, ...] = ()
     """Further kinds of object that it reads."""
+    _POINTS: ClassVar[tuple[tuple[str, str], ...]] = ()
+    """The extension points that a base class offers, each with the method to override."""
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
@@ -38,34 +34,12 @@ class Plugin:
 
     @classmethod
     def extension_points(cls) -> frozenset[str]:
-        methods = {
-            "deschedule": (Strategy, "deschedule"),
-            "balance": (Strategy, "balance"),
-            "filter": (EvictionFilter, "filter"),
-            "preEvictionFilter": (EvictionFilter, "pre_eviction_filter"),
-        }
         return frozenset(
             point
-            for point, (base, method) in methods.items()
-            if issubclass(cls, base) and getattr(cls, method) is not getattr(base, method)
+            for base in cls.__mro__
+            for point, method in vars(base).get("_POINTS", ())
+            if getattr(cls, method) is not getattr(base, method)
         )
-
-
-class Strategy(Plugin):
-    """Picks pods and offers them to `planner.try_move`. It never changes the cluster itself.
-
-    Override `deschedule` or `balance`: every profile's `deschedule` strategies run before any `balance` strategy.
-    """
-
-    def prepare(self, planner: Planner) -> Iterable[Guard]:
-        """Sees the cluster before anything moves. Returns the measures that other moves must not worsen."""
-        return ()
-
-    def deschedule(self, planner: Planner) -> None:
-        raise NotImplementedError
-
-    def balance(self, planner: Planner) -> None:
-        raise NotImplementedError
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +51,8 @@ class EvictionContext:
 
 class EvictionFilter(Plugin):
     """Each method returns why the pod must stay, or None."""
+
+    _POINTS = (("filter", "filter"), ("preEvictionFilter", "pre_eviction_filter"))
 
     def filter(self, pod: Pod, context: EvictionContext) -> str | Refusal | None:
         """Asked first, and whenever a strategy wants to know which pods it may count on."""

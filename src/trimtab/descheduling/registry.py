@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from trimtab.descheduling.evictor import DefaultEvictor
+from trimtab.descheduling.eligibility.evictor import DefaultEvictor
 from trimtab.descheduling.plugin import Plugin
 from trimtab.descheduling.strategies.anti_affinity import RemovePodsViolatingInterPodAntiAffinity
 from trimtab.descheduling.strategies.consolidate import Consolidate

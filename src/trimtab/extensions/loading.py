@@ -13,7 +13,8 @@ import msgspec
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling import plugin as descheduling
 from trimtab.descheduling import registry as descheduling_registry
-from trimtab.descheduling.policy import Policy
+from trimtab.descheduling.planner.strategy import Strategy
+from trimtab.descheduling.policy.reading import Policy
 from trimtab.extensions.sources import LoadError, Offer, from_file, installed
 from trimtab.formats.spec import Spec
 from trimtab.objects.kinds import Kind
@@ -141,7 +142,7 @@ def _argument_problems(args: Any) -> Iterator[str]:
 
 def _method_problems(plugin: PluginClass) -> Iterator[str]:
     """A method that is async where it should not be gives a true value, and so a wrong answer without an error."""
-    for base in (scheduling.Plugin, descheduling.Strategy, descheduling.EvictionFilter):
+    for base in (scheduling.Plugin, Strategy, descheduling.EvictionFilter):
         for name, model in vars(base).items() if issubclass(plugin, base) else ():
             is_async = inspect.iscoroutinefunction(model)
             if inspect.isfunction(model) and inspect.iscoroutinefunction(getattr(plugin, name)) != is_async:

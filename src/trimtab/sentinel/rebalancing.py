@@ -4,10 +4,10 @@ from collections import Counter
 from datetime import datetime
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.inputs import Cycle, Usage
+from trimtab.descheduling.options import Cycle, Usage
 from trimtab.descheduling.plan import Code, Plan
-from trimtab.descheduling.planning import make_plan
-from trimtab.descheduling.policy import Policy
+from trimtab.descheduling.policy.reading import Policy
+from trimtab.descheduling.rounds import make_plan
 from trimtab.scheduling.engine import Engine
 from trimtab.sentinel.observations import Utilization
 from trimtab.sentinel.wording import counted, ranked, some

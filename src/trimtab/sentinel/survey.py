@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.inputs import Usage
-from trimtab.descheduling.policy import Policy
+from trimtab.descheduling.options import Usage
+from trimtab.descheduling.policy.reading import Policy
 from trimtab.objects.meta import Owner
 from trimtab.objects.node import Node
 from trimtab.objects.pod import Pod

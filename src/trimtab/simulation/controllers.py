@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.workloads import renew, return_of
+from trimtab.descheduling.landing.replacement import renew
+from trimtab.descheduling.workloads import return_of
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.budgets import budget_objection, spend_budget
-from trimtab.descheduling.disorder import measure
-from trimtab.descheduling.inputs import Cycle, PlanOptions
-from trimtab.descheduling.outcome import apply_plan
+from trimtab.descheduling.eligibility.budgets import budget_objection, spend_budget
+from trimtab.descheduling.landing.outcome import apply_plan
+from trimtab.descheduling.measures.disorder import measure
+from trimtab.descheduling.options import Cycle, PlanOptions
 from trimtab.descheduling.plan import Code, Move, Plan
-from trimtab.descheduling.planning import make_plan
-from trimtab.descheduling.policy import Policy
+from trimtab.descheduling.policy.reading import Policy
+from trimtab.descheduling.rounds import make_plan
 from trimtab.descheduling.wording import count
 from trimtab.descheduling.workloads import Return, return_of, workload_of
 from trimtab.objects.pod import Pod

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from trimtab.descheduling.disorder import Disorder
+from trimtab.descheduling.measures.disorder import Disorder
 
 FORMAT_VERSION = 1
 

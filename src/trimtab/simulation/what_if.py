@@ -10,8 +10,9 @@ from itertools import islice
 from msgspec.structs import replace
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.wording import count
-from trimtab.descheduling.workloads import is_daemon, renew, workload_of
+from trimtab.descheduling.workloads import is_daemon, workload_of
 from trimtab.errors import InputError
 from trimtab.objects.meta import FrozenMap, labels_of
 from trimtab.objects.node import BETA_ZONE, HOSTNAME, ZONE, Node, Taint

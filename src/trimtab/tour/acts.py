@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from trimtab import testing
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.disorder import measure
-from trimtab.descheduling.inputs import PlanOptions
+from trimtab.descheduling.measures.disorder import measure
+from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Code, Plan
-from trimtab.descheduling.planning import make_plan
-from trimtab.descheduling.policy import parse_policy
+from trimtab.descheduling.policy.reading import parse_policy
+from trimtab.descheduling.rounds import make_plan
 from trimtab.descheduling.wording import count
 from trimtab.scheduling.config import parse_scheduler_config
 from trimtab.scheduling.decision import Decision

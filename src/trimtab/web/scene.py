@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.inputs import PlanOptions
-from trimtab.descheduling.policy import Policy
+from trimtab.descheduling.options import PlanOptions
+from trimtab.descheduling.policy.reading import Policy
 from trimtab.scheduling.engine import Engine
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from trimtab.descheduling import registry as strategies
-from trimtab.descheduling.policy import Policy, parse_policy
+from trimtab.descheduling.policy.reading import Policy, parse_policy
 from trimtab.errors import InputError
 from trimtab.scheduling import registry as scheduling
 from trimtab.scheduling.config import parse_scheduler_config

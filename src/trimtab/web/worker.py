@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.inputs import Cycle, Usage
-from trimtab.descheduling.planning import make_plan
-from trimtab.descheduling.policy import Policy
+from trimtab.descheduling.options import Cycle, Usage
+from trimtab.descheduling.policy.reading import Policy
+from trimtab.descheduling.rounds import make_plan
 from trimtab.errors import InputError, TrimtabError
 from trimtab.live.descheduler.usage import read_usage
 from trimtab.live.lifecycle import in_thread

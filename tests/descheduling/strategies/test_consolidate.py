@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from tests.extensions.configs import PACKING, policy_with
 from trimtab import InputError, plan
-from trimtab.descheduling.outcome import apply_plan
-from trimtab.descheduling.waves import next_wave
+from trimtab.descheduling.execution.waves import next_wave
+from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.scheduling.config import parse_scheduler_config
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import budget, cluster, node, pod, workload

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from tests.extensions.configs import policy_with
 from trimtab import load_dump, plan
-from trimtab.descheduling.holds import HOLD
-from trimtab.descheduling.outcome import apply_plan
-from trimtab.descheduling.waves import judge, next_wave
+from trimtab.descheduling.execution.waves import judge, next_wave
+from trimtab.descheduling.landing.holds import HOLD
+from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import budget, cluster, node, pod, workload
 

@@ -4,10 +4,10 @@ import pytest
 
 from tests.extensions.configs import policy_with, scheduler_with
 from trimtab import plan
-from trimtab.descheduling.inputs import PlanOptions
-from trimtab.descheduling.outcome import apply_plan
-from trimtab.descheduling.planning import make_plan
-from trimtab.descheduling.policy import parse_policy
+from trimtab.descheduling.landing.outcome import apply_plan
+from trimtab.descheduling.options import PlanOptions
+from trimtab.descheduling.policy.reading import parse_policy
+from trimtab.descheduling.rounds import make_plan
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import cluster, node, pod, volume, workload
 

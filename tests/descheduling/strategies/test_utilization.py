@@ -1,7 +1,7 @@
 import pytest
 
 from tests.descheduling.plans import HIGH, LOW, TAINTS, leaving, moved, moves, packing_engine, plan, retiring, skips
-from trimtab.descheduling.inputs import Cycle, Usage
+from trimtab.descheduling.options import Cycle, Usage
 from trimtab.testing import cluster, node, pod, workload
 
 CROWDED = [node("a"), node("b"), workload("web", ["a"] * 6, cpu="500m")]

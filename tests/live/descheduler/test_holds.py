@@ -7,7 +7,7 @@ import pytest
 from lab.controlplane import read_objects, wait_for
 from tests.extensions.configs import PACKING
 from tests.live.descheduler.scene import policy
-from trimtab.descheduling.holds import HOLD
+from trimtab.descheduling.landing.holds import HOLD
 from trimtab.testing import node, pod, workload
 
 ROOT = Path(__file__).parents[3]

@@ -9,7 +9,7 @@ import pytest
 from lab.controlplane import free_port
 from lab.controlplane.definitions import define
 from tests.live.descheduler.scene import policy
-from trimtab.descheduling.policy import parse_policy
+from trimtab.descheduling.policy.reading import parse_policy
 from trimtab.live.descheduler.usage import read_usage
 from trimtab.testing import node, workload
 

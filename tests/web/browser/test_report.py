@@ -2,7 +2,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.web.scenes import MARKUP, NOW, scene
-from trimtab.descheduling.planning import make_plan
+from trimtab.descheduling.rounds import make_plan
 from trimtab.testing import node
 from trimtab.web.report import render_report
 

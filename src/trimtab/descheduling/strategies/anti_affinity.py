@@ -7,10 +7,10 @@ import numpy as np
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import ScopedArgs
+from trimtab.descheduling.eligibility.order import eviction_order
 from trimtab.descheduling.goals import Goal, Guard, Rank, row_of
-from trimtab.descheduling.picking import eviction_order
-from trimtab.descheduling.planner import Planner
-from trimtab.descheduling.plugin import Strategy
+from trimtab.descheduling.planner.handle import Planner
+from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.objects.pod import Pod
 
 

@@ -11,15 +11,15 @@ from msgspec import Meta, field
 from trimtab.cluster.arrays import Mask, Rows
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, Problems, exclusions_only, percentages
-from trimtab.descheduling.draft import Verdict
+from trimtab.descheduling.eligibility.order import largest_first
 from trimtab.descheduling.goals import Goal, Guard, Rank
-from trimtab.descheduling.holds import could_help, holding
-from trimtab.descheduling.load import Load, Thresholds, names_in, why_none_underused
-from trimtab.descheduling.node_fit import ready_nodes, uncordoned
-from trimtab.descheduling.picking import largest_first
+from trimtab.descheduling.landing.holds import could_help, holding
+from trimtab.descheduling.measures.nodes import names_in, ready_nodes, uncordoned
+from trimtab.descheduling.measures.utilization import Load, Thresholds, why_none_underused
 from trimtab.descheduling.plan import Code, Refusal
-from trimtab.descheduling.planner import Planner
-from trimtab.descheduling.plugin import Strategy
+from trimtab.descheduling.planner.draft import Verdict
+from trimtab.descheduling.planner.handle import Planner
+from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.descheduling.wording import NEEDS_VERIFICATION, count
 from trimtab.descheduling.workloads import newcomer_on, tenants
 from trimtab.formats.spec import Spec

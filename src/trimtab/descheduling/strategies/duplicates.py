@@ -11,12 +11,12 @@ import numpy as np
 from trimtab.cluster.arrays import Ints, Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names
+from trimtab.descheduling.eligibility.order import eviction_order
 from trimtab.descheduling.goals import Goal, Guard, Rank, row_of
-from trimtab.descheduling.node_fit import suitable
-from trimtab.descheduling.picking import eviction_order
+from trimtab.descheduling.measures.nodes import suitable
 from trimtab.descheduling.plan import Code
-from trimtab.descheduling.planner import Planner
-from trimtab.descheduling.plugin import Strategy
+from trimtab.descheduling.planner.handle import Planner
+from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.descheduling.wording import count
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod

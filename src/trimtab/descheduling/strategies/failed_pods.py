@@ -4,9 +4,9 @@ from datetime import datetime
 
 from trimtab.descheduling.arguments import Problems, ScopedArgs, not_negative
 from trimtab.descheduling.goals import Restart
-from trimtab.descheduling.picking import exit_codes, state_reasons
-from trimtab.descheduling.planner import Planner
-from trimtab.descheduling.plugin import Strategy
+from trimtab.descheduling.planner.handle import Planner
+from trimtab.descheduling.planner.strategy import Strategy
+from trimtab.descheduling.strategies.container_states import exit_codes, state_reasons
 from trimtab.objects.pod import Pod
 
 

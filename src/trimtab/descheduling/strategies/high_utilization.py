@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, Problems, exclusions_only, one_of, percentages
-from trimtab.descheduling.draining import Pool
+from trimtab.descheduling.eligibility.order import eviction_order, largest_first
 from trimtab.descheduling.goals import Goal, Guard, Onto, Rank
-from trimtab.descheduling.load import Load, names_in, why_none_underused
-from trimtab.descheduling.node_fit import uncordoned
-from trimtab.descheduling.picking import eviction_order, largest_first
+from trimtab.descheduling.measures.nodes import names_in, uncordoned
+from trimtab.descheduling.measures.utilization import Load, why_none_underused
 from trimtab.descheduling.plan import Code, NodeClasses, Refusal
-from trimtab.descheduling.planner import Planner
-from trimtab.descheduling.plugin import Strategy
+from trimtab.descheduling.planner.handle import Planner
+from trimtab.descheduling.planner.strategy import Strategy
+from trimtab.descheduling.upstream.pool import Pool
 from trimtab.descheduling.wording import count, percent
 from trimtab.descheduling.workloads import newcomer_on, tenants, workload_of
 from trimtab.formats.spec import Spec

@@ -11,16 +11,16 @@ import numpy as np
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, Problems, exclusions_only, not_negative, percentages
-from trimtab.descheduling.draining import Pool
-from trimtab.descheduling.excess import AIM, LessExcess, lowering, no_more_deviation, no_more_excess
-from trimtab.descheduling.gauges import METRIC, Measured, Queried, Requested
+from trimtab.descheduling.eligibility.order import eviction_order
 from trimtab.descheduling.goals import Destinations, Goal, Guard, Onto, Rank
-from trimtab.descheduling.load import Load, Thresholds, names_in, why_none_underused
-from trimtab.descheduling.node_fit import ready_nodes, uncordoned
-from trimtab.descheduling.picking import eviction_order
+from trimtab.descheduling.measures.excess import AIM, LessExcess, lowering, no_more_deviation, no_more_excess
+from trimtab.descheduling.measures.nodes import names_in, ready_nodes, uncordoned
+from trimtab.descheduling.measures.usage import METRIC, Measured, Queried, Requested
+from trimtab.descheduling.measures.utilization import Load, Thresholds, why_none_underused
 from trimtab.descheduling.plan import Code, NodeClasses, Refusal
-from trimtab.descheduling.planner import Planner
-from trimtab.descheduling.plugin import Strategy
+from trimtab.descheduling.planner.handle import Planner
+from trimtab.descheduling.planner.strategy import Strategy
+from trimtab.descheduling.upstream.pool import Pool
 from trimtab.descheduling.wording import count, percent
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod

@@ -12,10 +12,10 @@ from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, Problems, ScopedArgs, exclusions_only
 from trimtab.descheduling.goals import Goal, Guard, Rank
-from trimtab.descheduling.holds import could_help
+from trimtab.descheduling.landing.holds import could_help
 from trimtab.descheduling.plan import Code
-from trimtab.descheduling.planner import Planner
-from trimtab.descheduling.plugin import Strategy
+from trimtab.descheduling.planner.handle import Planner
+from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.descheduling.strategies.make_room_search import Clearing, Search, fits_without
 from trimtab.descheduling.wording import NEEDS_VERIFICATION, count
 from trimtab.objects.pod import Pod

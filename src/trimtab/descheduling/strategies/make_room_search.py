@@ -9,10 +9,11 @@ import numpy as np
 
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.load import share
-from trimtab.descheduling.node_fit import fits_elsewhere, ready_nodes
-from trimtab.descheduling.picking import eviction_order
-from trimtab.descheduling.planner import Planner
+from trimtab.descheduling.eligibility.node_fit import fits_elsewhere
+from trimtab.descheduling.eligibility.order import eviction_order
+from trimtab.descheduling.measures.nodes import ready_nodes
+from trimtab.descheduling.measures.utilization import share
+from trimtab.descheduling.planner.handle import Planner
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine
 

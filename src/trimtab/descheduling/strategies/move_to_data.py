@@ -8,8 +8,8 @@ from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, ScopedArgs
 from trimtab.descheduling.goals import Goal, Guard, Rank, row_of
-from trimtab.descheduling.planner import Planner
-from trimtab.descheduling.plugin import Strategy
+from trimtab.descheduling.planner.handle import Planner
+from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.descheduling.wording import NEEDS_VERIFICATION
 from trimtab.objects.pod import Pod
 from trimtab.objects.selectors import LabelSelector

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Problems, ScopedArgs, one_of
+from trimtab.descheduling.eligibility.node_fit import roughly_fitting
 from trimtab.descheduling.goals import Goal, Guard, Rank, row_of
-from trimtab.descheduling.node_fit import roughly_fitting
 from trimtab.descheduling.plan import Code, Refusal
-from trimtab.descheduling.planner import Planner
-from trimtab.descheduling.plugin import Strategy
+from trimtab.descheduling.planner.handle import Planner
+from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.objects.pod import Pod
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"

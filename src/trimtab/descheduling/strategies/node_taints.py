@@ -7,9 +7,9 @@ from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import ScopedArgs
 from trimtab.descheduling.goals import Goal, Guard, Rank, row_of
-from trimtab.descheduling.holds import HOLD
-from trimtab.descheduling.planner import Planner
-from trimtab.descheduling.plugin import Strategy
+from trimtab.descheduling.landing.holds import HOLD
+from trimtab.descheduling.planner.handle import Planner
+from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.objects.node import Taint
 from trimtab.objects.pod import Pod
 

@@ -5,9 +5,9 @@ from functools import partial
 
 from trimtab.descheduling.arguments import Names, Problems, ScopedArgs, not_negative, one_of
 from trimtab.descheduling.goals import Goal, Restart
-from trimtab.descheduling.picking import exit_codes, state_reasons
-from trimtab.descheduling.planner import Planner
-from trimtab.descheduling.plugin import Strategy
+from trimtab.descheduling.planner.handle import Planner
+from trimtab.descheduling.planner.strategy import Strategy
+from trimtab.descheduling.strategies.container_states import exit_codes, state_reasons
 from trimtab.descheduling.wording import count, duration
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Condition, Pod

@@ -2,9 +2,9 @@
 
 from trimtab.descheduling.arguments import Problems, ScopedArgs, one_of
 from trimtab.descheduling.goals import Restart
-from trimtab.descheduling.picking import state_reasons
-from trimtab.descheduling.planner import Planner
-from trimtab.descheduling.plugin import Strategy
+from trimtab.descheduling.planner.handle import Planner
+from trimtab.descheduling.planner.strategy import Strategy
+from trimtab.descheduling.strategies.container_states import state_reasons
 from trimtab.descheduling.wording import count
 from trimtab.objects.pod import ContainerStatus, Pod
 

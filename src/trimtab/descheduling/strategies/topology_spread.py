@@ -10,12 +10,12 @@ from trimtab.cluster.arrays import Mask
 from trimtab.cluster.selector_index import SelectorIndex
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Problems, ScopedArgs, one_of
+from trimtab.descheduling.eligibility.order import prefers_to_stay
 from trimtab.descheduling.goals import Goal, Guard, Rank, row_of
-from trimtab.descheduling.picking import prefers_to_stay
-from trimtab.descheduling.planner import Planner
-from trimtab.descheduling.plugin import Strategy
-from trimtab.descheduling.spread_rules import SpreadRule
-from trimtab.descheduling.strategies.topology_spread_upstream import upstream_picks
+from trimtab.descheduling.measures.spread import SpreadRule
+from trimtab.descheduling.planner.handle import Planner
+from trimtab.descheduling.planner.strategy import Strategy
+from trimtab.descheduling.upstream.topology_spread import upstream_picks
 from trimtab.descheduling.wording import count
 from trimtab.objects.meta import Labels
 from trimtab.objects.pod import Pod

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
+from trimtab.descheduling.execution.waves import Wave, judge, next_wave, recheck
 from trimtab.descheduling.plan import Code, Move, Refusal, Skip
-from trimtab.descheduling.policy import Policy
-from trimtab.descheduling.waves import Wave, judge, next_wave, recheck
+from trimtab.descheduling.policy.reading import Policy
 from trimtab.kube.client import Client
 from trimtab.kube.errors import KubeError, MissingRights, NotLeader
 from trimtab.live.descheduler.backoff import Backoff

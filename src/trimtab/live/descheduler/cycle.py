@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from itertools import pairwise
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.inputs import Cycle, Usage
+from trimtab.descheduling.options import Cycle, Usage
 from trimtab.descheduling.plan import NodeClasses, Plan, Skip
-from trimtab.descheduling.planning import make_plan
-from trimtab.descheduling.policy import Policy
+from trimtab.descheduling.policy.reading import Policy
+from trimtab.descheduling.rounds import make_plan
 from trimtab.live.descheduler.applier import Applier, Progress, Services
 from trimtab.live.descheduler.usage import read_usage
 from trimtab.live.lifecycle import in_thread

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from trimtab.descheduling.holds import HOLD, is_held
+from trimtab.descheduling.landing.holds import HOLD, is_held
 from trimtab.kube.client import Client
 from trimtab.kube.errors import ApiError, KubeError, MissingRights, NotLeader
 from trimtab.kube.resources import Resource

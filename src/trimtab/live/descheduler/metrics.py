@@ -9,7 +9,7 @@ from prometheus_client.metrics_core import CounterMetricFamily, Metric, UnknownM
 from prometheus_client.registry import Collector
 
 from trimtab.descheduling.plan import Code, Move, Skip
-from trimtab.descheduling.policy import Policy
+from trimtab.descheduling.policy.reading import Policy
 from trimtab.live.descheduler.evictions import Cause
 from trimtab.live.server import new_registry
 from trimtab.version import VERSION

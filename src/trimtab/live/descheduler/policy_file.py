@@ -1,6 +1,6 @@
 """The policy file, read again for each cycle so that a changed ConfigMap needs no restart."""
 
-from trimtab.descheduling.policy import Policy, Registry, load_policy
+from trimtab.descheduling.policy.reading import Policy, Registry, load_policy
 from trimtab.errors import InputError, TrimtabError
 from trimtab.extensions.loading import kinds_read
 from trimtab.live.logs import Log

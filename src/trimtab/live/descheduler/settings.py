@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from trimtab.descheduling.inputs import PlanOptions
+from trimtab.descheduling.options import PlanOptions
 from trimtab.live.cron import Schedule
 from trimtab.live.descheduler.tracing import Tracing
 from trimtab.live.election import Election

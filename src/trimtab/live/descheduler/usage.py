@@ -8,10 +8,10 @@ from datetime import datetime, timedelta
 import aiohttp
 import msgspec
 
-from trimtab.descheduling.inputs import Usage
-from trimtab.descheduling.planning import usage_needs
-from trimtab.descheduling.policy import Policy
-from trimtab.descheduling.policy_schema import Prometheus
+from trimtab.descheduling.options import Usage
+from trimtab.descheduling.policy.reading import Policy
+from trimtab.descheduling.policy.schema import Prometheus
+from trimtab.descheduling.rounds import usage_needs
 from trimtab.errors import TrimtabError
 from trimtab.kube.client import Client
 from trimtab.kube.resources import Resource

@@ -9,8 +9,8 @@ import msgspec
 
 from trimtab.cluster.loading import build_cluster, dump_warnings
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.inputs import Usage
-from trimtab.descheduling.policy import Policy
+from trimtab.descheduling.options import Usage
+from trimtab.descheduling.policy.reading import Policy
 from trimtab.kube.credentials import Credentials
 from trimtab.objects.dump import read_dumps
 from trimtab.objects.kinds import KINDS, Kind

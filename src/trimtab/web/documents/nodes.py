@@ -3,7 +3,7 @@
 from typing import Any
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.load import BASIC
+from trimtab.descheduling.measures.utilization import BASIC
 from trimtab.objects.node import BETA_ZONE, ZONE, Node
 from trimtab.web.documents.pods import pod_row
 

@@ -4,8 +4,8 @@ from datetime import datetime
 from typing import Any
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.disorder import measure
-from trimtab.descheduling.outcome import apply_plan
+from trimtab.descheduling.landing.outcome import apply_plan
+from trimtab.descheduling.measures.disorder import measure
 from trimtab.descheduling.plan import Plan
 from trimtab.scheduling.engine import Engine
 

@@ -1,0 +1,1 @@
+"""May this pod go? Protections, owners, budgets and volumes."""

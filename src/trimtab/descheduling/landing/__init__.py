@@ -1,0 +1,1 @@
+"""Where would the replacement go?"""

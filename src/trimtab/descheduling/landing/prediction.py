@@ -1,0 +1,166 @@
+"""Where a replacement would land.
+
+Eviction is not "remove, then schedule". A terminating pod still holds its resources and ports and counts for pod
+affinity, so a replacement that appears at once may be scheduled at either of two moments: T0, beside the old pod, or
+T1, after it. The move must be good at both, and also if other pods that are terminating have gone by then.
+"""
+
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.eligibility.volumes import unplaceable_volume
+from trimtab.descheduling.landing.holds import holding
+from trimtab.descheduling.landing.new_nodes import beyond_new_nodes
+from trimtab.descheduling.landing.pending import PendingPods
+from trimtab.descheduling.landing.replacement import renew
+from trimtab.descheduling.landing.sampling import barren_sample, sampling_risk
+from trimtab.descheduling.landing.shortcut import same_at_both
+from trimtab.descheduling.landing.shortfall import possible_rows, shortfall
+from trimtab.descheduling.landing.target import Target
+from trimtab.descheduling.options import PlanOptions
+from trimtab.descheduling.plan import Code, Confidence, Refusal
+from trimtab.descheduling.workloads import Return, has_pending_sibling
+from trimtab.objects.pod import Pod
+from trimtab.scheduling.config import DEFAULT_SCHEDULER
+from trimtab.scheduling.decision import Decision
+from trimtab.scheduling.engine import Engine
+from trimtab.scheduling.framework import Unschedulable
+
+
+class Landing(NamedTuple):
+    node: str | None
+    confidence: Confidence
+    replaced: bool = True
+    among: frozenset[str] = frozenset()
+
+
+class _Moment(NamedTuple):
+    decision: Decision
+    sampled: bool
+
+
+class Forecast:
+    def __init__(self, cluster: Cluster, engine: Engine, now: datetime, options: PlanOptions) -> None:
+        self._cluster, self._engine, self._now, self._options = cluster, engine, now, options
+        self.pending = PendingPods(cluster, engine, now, self.doubt)
+
+    def move(self, pod: Pod, returns: Return, target: Target, may_strand: bool) -> Landing | Refusal:
+        """Puts the replacement in the pod's place. After a refusal the cluster is as it was."""
+        doubt = self.doubt(pod)
+        if doubt and not self._options.allow_unverified:
+            return Refusal(Code.UNVERIFIED, f"{doubt} (see --allow-unverified)")
+        with self._cluster.trial() as trial, holding(target.goal.holds, self._cluster):
+            self._cluster.remove("Pod", pod.key)
+            new = renew(pod, self._cluster, self._now)
+            result = self._guess(new) if doubt else self._land(pod, new, returns, target, may_strand)
+            if isinstance(result, Landing):
+                trial.keep()
+        return result
+
+    def delete(self, pod: Pod) -> None:
+        self._cluster.remove("Pod", pod.key)
+        self.pending.admit(pod.node_name)
+
+    def doubt(self, pod: Pod) -> str | None:
+        workload = self._cluster.workload_of(pod)
+        if workload and workload.gated:
+            return "its replacement would wait at a scheduling gate"
+        if pod.node_name and pod.volumes.ephemeral and (name := unplaceable_volume(pod, self._cluster)):
+            return f"its ephemeral volume {name} would be made anew, in a place that its provisioner picks"
+        if self._engine.assumed and self.predictable(pod):
+            pod = pod.changed(scheduler_name=DEFAULT_SCHEDULER)
+        return self._engine.doubt(pod)
+
+    def predictable(self, pod: Pod) -> bool:
+        """trimtab scores every node and breaks ties by a hash."""
+        return pod.scheduler_name in self._options.own_schedulers
+
+    def settle(self, new: Pod, node: str) -> None:
+        """Later moves wait for this replacement to be Ready, so that is how they see it."""
+        self._engine.assume(new.changed(phase="Running", ready=True, started=self._now), node, self._cluster)
+
+    def _guess(self, new: Pod) -> Landing | Refusal:
+        """Takes some room, so that later moves do not count on it."""
+        if self.pending.place(new) is None and has_pending_sibling(new, self._cluster):
+            return Refusal(Code.NO_FIT, "it seems to fit nowhere, and its workload already has a Pending pod")
+        return Landing(None, Confidence.UNVERIFIED)
+
+    def _land(self, old: Pod, new: Pod, returns: Return, target: Target, may_strand: bool) -> Landing | Refusal:
+        cluster = self._cluster
+        if isinstance(gone := self._moment(new, target), Refusal):
+            return gone
+        if refusal := self._stranding(old, gone.decision, may_strand):
+            return refusal
+        moments = [gone]
+        if returns is Return.AT_ONCE and not same_at_both(old, gone.decision, self._engine.profile_for(new), cluster):
+            cluster.put(old.changed(deleted=self._now))
+            if isinstance(beside := self._moment(new, target), Refusal):
+                return Refusal(beside.code, f"while the old pod terminates, {beside.detail}")
+            moments.insert(0, beside)
+            cluster.remove("Pod", old.key)
+        if gone.decision.node and self._terminating:
+            with cluster.trial():
+                for key in self._terminating:
+                    cluster.remove("Pod", key)
+                later = self._further_moment(old, new, target, may_strand)
+            if isinstance(later, Refusal):
+                return Refusal(later.code, f"once the pods that are terminating have gone, {later.detail}")
+            moments.append(later)
+        if admitted := self.pending.admit(old.node_name):
+            if isinstance(after := self._further_moment(old, new, target, may_strand), Refusal):
+                return Refusal(after.code, f"once {admitted[0]} has taken the freed room, {after.detail}")
+            moments.insert(0, after)
+        node = next((each.node for each, _ in moments if each.node), None)
+        if node is None or (admitted and moments[0].decision.node is None):
+            self.pending.leave(new)
+            return Landing(None, Confidence.EXACT)
+        try:
+            self.settle(new, node)
+        except Unschedulable as error:
+            return Refusal(Code.NO_FIT, str(error))
+        own = self.predictable(new)
+        among = {each.names[row] for each, _ in moments for row in possible_rows(each, predictable=own).tolist()}
+        return Landing(node, self._confidence(new, moments, len(among)), among=frozenset(among))
+
+    @cached_property
+    def _terminating(self) -> list[str]:
+        pods = self._cluster.pods.values()
+        return [pod.key for pod in pods if pod.terminating and pod.node_name and not pod.finished]
+
+    def _further_moment(self, old: Pod, new: Pod, target: Target, may_strand: bool) -> _Moment | Refusal:
+        moment = self._moment(new, target)
+        return moment if isinstance(moment, Refusal) else self._stranding(old, moment.decision, may_strand) or moment
+
+    def _moment(self, new: Pod, target: Target) -> _Moment | Refusal:
+        """The scheduler's decision as the cluster now is, unless it falls short."""
+        cluster, profile, predictable = self._cluster, self._engine.profile_for(new), self.predictable(new)
+        outcome = profile.filters.judge(new, cluster)
+        samples = None if predictable else profile.samples(outcome, cluster)
+        if samples and (refusal := barren_sample(samples, target)):
+            return refusal
+        decision = profile.conclude(new, cluster, outcome)
+        if preemption := decision.preemption:
+            return Refusal(Code.WOULD_PREEMPT, f"it would preempt {preemption.victims[0].key} on {preemption.node}")
+        if decision.node is not None and (refusal := shortfall(decision, target, predictable=predictable)):
+            return refusal
+        if samples and (refusal := sampling_risk(samples, decision, target, profile, cluster)):
+            return refusal
+        return _Moment(decision, sampled=samples is not None)
+
+    def _stranding(self, old: Pod, decision: Decision, may_strand: bool) -> Refusal | None:
+        if decision.node is not None:
+            return None
+        if not may_strand:
+            return Refusal(Code.NO_FIT, str(decision.message).partition(" preemption: ")[0].partition(" no new ")[0])
+        if has_pending_sibling(old, self._cluster):
+            return Refusal(Code.NO_FIT, "it fits nowhere, and its workload already has a Pending pod")
+        if why := beyond_new_nodes(old, self._cluster):
+            return Refusal(Code.NO_FIT, f"it fits nowhere, and a new node would not help: {why}")
+        return None
+
+    def _confidence(self, new: Pod, moments: list[_Moment], winners: int) -> Confidence:
+        if any(each.sampled for each in moments) or not (self.predictable(new) or self._engine.version.tested):
+            return Confidence.ESTIMATED
+        return Confidence.EXACT if winners == 1 else Confidence.TIED

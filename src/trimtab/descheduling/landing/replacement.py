@@ -1,0 +1,29 @@
+"""The pod that a controller will make in place of an evicted one."""
+
+from datetime import datetime
+from hashlib import blake2b
+
+import msgspec
+
+from trimtab.cluster.state import Cluster
+from trimtab.objects.pod import Pod
+
+
+def renew(pod: Pod, cluster: Cluster, now: datetime, name: str = "") -> Pod:
+    """The replacement, modelled on the running pod, since a template lacks injected sidecars and defaults.
+
+    Adds the claims of its ephemeral volumes to the cluster, but not the pod.
+    """
+    uid = blake2b(f"{pod.key}/{pod.uid}{name}".encode(), digest_size=16).hexdigest()
+    keeps_name = pod.controller is not None and pod.controller.kind == "StatefulSet"
+    name = name or (pod.name if keeps_name else f"{pod.name.rpartition('-')[0] or pod.name}-{uid[:10]}")
+    new = pod.renewed(name, uid, now)
+    for volume in pod.volumes.ephemeral:
+        if claim := cluster.claims.get(f"{pod.key}-{volume}"):
+            claim = msgspec.structs.replace(claim, key=f"{new.key}-{volume}", owner_uid=uid)
+            storage_class = cluster.storage_classes.get(claim.storage_class)
+            # A class that binds at once picks a place that nobody can know; the old volume's is the best guess.
+            if storage_class and storage_class.waits_for_consumer:
+                claim = msgspec.structs.replace(claim, volume="", bound=False, selected_node="", phase="Pending")
+            cluster.put(claim)
+    return new

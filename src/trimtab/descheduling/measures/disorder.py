@@ -1,0 +1,39 @@
+"""Three measures of how far a cluster has drifted, the same whichever descheduler is judged by them."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.measures.utilization import Load
+from trimtab.objects.node import Node
+from trimtab.objects.pod import Pod
+
+
+class Disorder(NamedTuple):
+    violations: int
+    """Pods on a node whose NoSchedule taint or required node affinity they break."""
+    duplicates: int
+    """Pods beyond the first of an owner on a node."""
+    excess: float
+    """Points by which each node's larger share of CPU or memory requests exceeds 50%, summed."""
+
+
+def measure(cluster: Cluster) -> Disorder:
+    violations = duplicates = 0
+    for name, node in cluster.nodes.items():
+        pods = [pod for pod in cluster.pods_on(name) if not pod.terminating]
+        violations += sum(_breaks_a_rule(pod, node) for pod in pods)
+        owners = Counter(pod.controller.uid for pod in pods if pod.controller)
+        duplicates += owners.total() - len(owners)
+    load = Load.requested(cluster, ())
+    fullest = np.maximum(load.percent("cpu"), load.percent("memory"))
+    return Disorder(violations, duplicates, round(float(np.maximum(fullest - 50, 0).sum()), 1))
+
+
+def _breaks_a_rule(pod: Pod, node: Node) -> bool:
+    """A nodeSelector alone is not counted, since no strategy acts on it."""
+    if pod.node_rules.required is not None and not pod.node_rules.accepts(node):
+        return True
+    return any(taint.effect == "NoSchedule" and not taint.tolerated_by(pod.tolerations) for taint in node.taints)

@@ -1,0 +1,1 @@
+"""The DeschedulerPolicy: its schema, how it is read, and the built-in one."""

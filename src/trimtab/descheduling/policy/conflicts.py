@@ -1,0 +1,45 @@
+"""The ways in which a scheduler's profile undoes what a strategy does."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from trimtab.scheduling.config import ProfileConfig
+
+_LOW, _FIT = "LowNodeUtilization", "NodeResourcesFit"
+PACKERS = ("HighNodeUtilization", "Consolidate")
+# A strategy evicts for a rule that this scheduler plugin must enforce, or else the pod may land where it was.
+_ENFORCED_BY = {
+    "RemovePodsViolatingNodeTaints": "TaintToleration",
+    "RemovePodsViolatingNodeAffinity": "NodeAffinity",
+    "RemovePodsViolatingInterPodAntiAffinity": "InterPodAffinity",
+    "RemovePodsViolatingTopologySpreadConstraint": "PodTopologySpread",
+}
+
+
+def scheduler_conflicts(strategy: str, args: Any, profile: ProfileConfig) -> Iterator[str]:
+    scoring = _scoring_strategy(profile)
+    if (strategy in PACKERS and scoring == "LeastAllocated") or (strategy == _LOW and scoring == "MostAllocated"):
+        effect, better = ("emptiest", "MostAllocated") if strategy in PACKERS else ("fullest", "LeastAllocated")
+        yield (
+            f"{strategy} fights {profile.name}, which scores with {scoring} and so sends evicted pods to the "
+            f"{effect} nodes; set the scoringStrategy of {_FIT} to {better}"
+        )
+    if plugin := _ENFORCED_BY.get(strategy):
+        for point in ("filter", "score") if _evicts_for_preferences(args) else ("filter",):
+            if all(each.name != plugin for each in profile.points[point]):
+                yield f"{strategy} evicts for a rule that {profile.name} ignores: {plugin} is not enabled at {point}"
+
+
+def _scoring_strategy(profile: ProfileConfig) -> str | None:
+    if _FIT not in profile.weights:
+        return None
+    chosen = getattr(profile.args.get(_FIT), "scoring_strategy", None)
+    return str(chosen.type) if chosen else "LeastAllocated"
+
+
+def _evicts_for_preferences(args: Any) -> bool:
+    return (
+        getattr(args, "include_prefer_no_schedule", False)
+        or "ScheduleAnyway" in (getattr(args, "constraints", None) or ())
+        or any(kind.startswith("preferred") for kind in getattr(args, "node_affinity_type", ()))
+    )

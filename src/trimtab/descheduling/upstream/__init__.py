@@ -1,0 +1,1 @@
+"""--no-verify: picks pods as the upstream descheduler does, with no look at where they land."""

@@ -1,0 +1,56 @@
+"""The pods that upstream's topology spread strategy picks, for --no-verify.
+
+It counts only the pods that it may evict, pairs the fullest domain with the emptiest, and assumes that what it takes
+from one arrives in the other.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from math import ceil
+
+import numpy as np
+
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.eligibility.node_fit import fits_elsewhere
+from trimtab.descheduling.goals import row_of
+from trimtab.descheduling.measures.spread import SpreadRule
+from trimtab.descheduling.planner.handle import Planner
+from trimtab.objects.node import Node
+from trimtab.objects.pod import Pod
+
+
+def upstream_picks(rule: SpreadRule, members: Sequence[Pod], planner: Planner, *, must_fit: bool) -> Iterator[Pod]:
+    cluster = planner.cluster
+    codes, eligible = cluster.node_labels.domains(rule.topology_key).codes, rule.eligible(cluster)
+    domains: dict[int, list[Pod]] = {codes[row]: [] for node in planner.nodes if eligible[row := _row(node, cluster)]}
+    for pod in sorted(members, key=_keep_order):
+        if code := codes[row_of(pod, cluster)]:
+            domains.setdefault(code, []).append(pod)
+    if not domains:
+        return
+    average = sum(map(len, domains.values())) / len(domains)
+    sparse = eligible & np.isin(codes, [code for code, pods in domains.items() if len(pods) < average])
+    ordered = deque(sorted(domains.values(), key=len))
+    while len(ordered) > 1:
+        if len(ordered[-1]) <= average:
+            ordered.pop()
+        emptiest, fullest = ordered[0], ordered[-1]
+        over_skew = len(fullest) - len(emptiest) - rule.max_skew
+        amount = ceil(min(len(fullest) - average, average - len(emptiest), over_skew / 2))
+        if amount <= 0:
+            ordered.popleft()
+            continue
+        fits = {pod.key for pod in fullest if fits_elsewhere(pod, cluster, sparse)}
+        fullest.sort(key=lambda pod: pod.key in fits)
+        emptiest += (taken := fullest[-amount:])
+        del fullest[-amount:]
+        yield from (pod for pod in taken if pod.key in fits or not must_fit)
+
+
+def _row(node: Node, cluster: Cluster) -> int:
+    return cluster.columns.row_of[node.key]
+
+
+def _keep_order(pod: Pod) -> tuple[bool, int]:
+    """Pods are taken from the end: those with no wish about nodes, and of those, oddly, the highest priority."""
+    return not (pod.node_rules.restricts or pod.node_rules.preferred), pod.priority
