@@ -1,0 +1,186 @@
+# The top level configures the descheduler, under the names of upstream's chart. docs/install.md is the reference.
+
+image:
+  repository: trimtab  # build the Dockerfile, push it, and name it here
+  tag: ""  # the chart's appVersion
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+nameOverride: ""
+fullnameOverride: ""
+namespaceOverride: ""
+commonLabels: {}
+
+descheduler:
+  enabled: true
+
+# While this is true the descheduler logs its moves, and its role cannot evict.
+dryRun: true
+
+# Deployment or CronJob. If empty: a CronJob when schedule or suspend is set, else a Deployment.
+kind: ""
+
+# For a Deployment. More than one replica turns on leader election, spreading and a disruption budget.
+replicas: 1
+deschedulingInterval: 5m
+deploymentAnnotations: {}
+
+# For a CronJob.
+schedule: ""  # */2 * * * *
+suspend: false
+
+# How long without a finished cycle is a stall, for the sentinel and the alert. If empty: two intervals and 20m.
+stallAfter: ""
+
+# The Lease is upstream's, so that the two never both evict. Also: leaseDuration, renewDeadline, retryPeriod.
+leaderElection:
+  enabled: false
+  resourceName: descheduler
+  resourceNamespace: kube-system
+
+# Further flags, without their dashes. A list repeats its flag.
+cmdOptions: {}
+
+deschedulerPolicyAPIVersion: descheduler/v1alpha2
+deschedulerPolicy:
+  profiles:
+    - name: default
+      pluginConfig:
+        - name: DefaultEvictor
+          args:
+            podProtections:
+              extraEnabled: [PodsWithPVC]
+        - name: RemovePodsViolatingNodeTaints
+          args:
+            excludedTaints: [node.kubernetes.io/unschedulable]  # a cordon is not a drain
+        - name: RemovePodsViolatingNodeAffinity
+          args:
+            nodeAffinityType: [requiredDuringSchedulingIgnoredDuringExecution]
+        - name: RemovePodsViolatingInterPodAntiAffinity
+        - name: RemovePodsViolatingTopologySpreadConstraint
+        - name: RemoveDuplicates
+        - name: LowNodeUtilization
+          args:
+            useDeviationThresholds: true  # points from the cluster's average
+            thresholds: {cpu: 10, memory: 10}
+            targetThresholds: {cpu: 10, memory: 10}
+      plugins:
+        deschedule:
+          enabled:
+            - RemovePodsViolatingNodeTaints
+            - RemovePodsViolatingNodeAffinity
+            - RemovePodsViolatingInterPodAntiAffinity
+        balance:
+          enabled:
+            - RemovePodsViolatingTopologySpreadConstraint
+            - RemoveDuplicates
+            - LowNodeUtilization
+
+# kube-scheduler's KubeSchedulerConfiguration, if it is not the default one. Landings are predicted with it.
+kubeSchedulerConfig: {}
+
+# Python source by name, loaded by every component: --set-file plugins.avoid_spot=avoid_spot.py
+plugins: {}
+
+# Memory grows with the cluster, so there is no limit: see Sizing in docs/operations.md.
+resources:
+  requests: {cpu: 100m, memory: 192Mi}
+
+scheduler:
+  enabled: false
+  replicas: 1
+  config:  # a KubeSchedulerConfiguration
+    profiles:
+      - schedulerName: trimtab
+  cmdOptions: {}
+  resources:
+    requests: {cpu: 100m, memory: 192Mi}
+  pod: {}
+
+sentinel:
+  enabled: false
+  cluster: kubernetes  # its name in alerts
+  schedule: "*/20 * * * *"
+  metricsUrl: ""  # another descheduler's, to audit that one
+  alertmanagerUrl: ""
+  slack:
+    existingSecret: ""  # holds the webhook's URL under `key`
+    key: url
+    webhookUrl: ""  # or the URL itself, and the chart makes the Secret
+  persistence:
+    enabled: true
+    size: 1Gi
+    storageClass: ""
+    existingClaim: ""
+  cmdOptions: {}
+  resources:
+    requests: {cpu: 100m, memory: 192Mi}
+  pod:
+    priorityClassName: ""
+
+ui:
+  enabled: false
+  existingSecret: ""  # holds the page's token under `token`; if empty, the chart makes one up
+  cmdOptions: {}
+  resources:
+    requests: {cpu: 100m, memory: 192Mi}
+  pod:
+    priorityClassName: ""
+
+# Every component's pod. The same keys under scheduler.pod, sentinel.pod or ui.pod replace them for that one.
+priorityClassName: system-cluster-critical
+nodeSelector: {}
+affinity: {}
+tolerations: []
+topologySpreadConstraints: []
+dnsConfig: {}
+podAnnotations: {}
+podLabels: {}
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+podSecurityContext:
+  fsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  readOnlyRootFilesystem: true
+  allowPrivilegeEscalation: false
+  capabilities: {drop: [ALL]}
+
+rbac:
+  create: true
+  extraReads: []  # what your plugins read: [{apiGroups: [example.com], resources: [prices]}]
+  extraRules: []  # whole rules, for the descheduler alone
+
+# The descheduler's. Each other component always gets its own.
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}
+
+service:
+  enabled: true
+
+# These two need the Prometheus Operator's resource definitions.
+serviceMonitor:
+  enabled: false
+  additionalLabels: {}
+  interval: 30s
+  honorLabels: true  # keeps `namespace` as that of the evicted pod
+  insecureSkipVerify: true  # the certificates are self-signed
+prometheusRule:
+  enabled: false
+  additionalLabels: {}
+  maxEvictions: 50  # in 20 minutes
+  disabled: []  # names of alerts
+  runbookUrl: ""  # where you serve docs/operations.md
+
+# ConfigMaps for Grafana's dashboard sidecar.
+dashboards:
+  enabled: false
+  namespace: ""
+  labels: {grafana_dashboard: "1"}
+  annotations: {}
