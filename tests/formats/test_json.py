@@ -1,12 +1,13 @@
 import json
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from trimtab.errors import InputError
 from trimtab.formats import limits
-from trimtab.formats.json import stream
+from trimtab.formats.json import _FAULT, stream
 from trimtab.formats.pieces import Piece
 
 # Text and nesting that look like the seam between two items.
@@ -76,3 +77,18 @@ def test_an_endless_value_is_refused_at_the_limit(monkeypatch):
 
     with pytest.raises(InputError, match="larger than the limit of 1 MiB"):
         list(stream(endless()))
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        (b'{"a": 1}  {"b": 2}', ("trailing characters", "11")),
+        (b'{"a": 1 "b": 2}', ("expected ',' or '}'", "8")),
+        (b'{"a": "cut', None),
+    ],
+)
+def test_msgspec_words_its_errors_as_the_reader_expects(text, fault):
+    with pytest.raises(msgspec.DecodeError) as raised:
+        msgspec.json.decode(text, type=msgspec.Raw)
+    found = _FAULT.match(str(raised.value))
+    assert (found and found.groups()) == fault

@@ -45,33 +45,20 @@ def guarded_streams(exit_code: int, *, interrupt: bool) -> Iterator[None]:
     output.interrupts = interrupt
     try:
         yield
-    except (SystemExit, _OutputLost):
-        _finish(output, exit_code)
-        raise
-    else:
-        _finish(output, exit_code)
     finally:
         output.interrupts = False
+        sys.stdout.flush()
+        if isinstance(output.failure, BrokenPipeError):
+            sys.exit(_CLOSED_PIPE)
+        if output.failure:
+            print(f"error: cannot write to standard output: {str(output.failure.strerror).lower()}", file=sys.stderr)
+            sys.exit(exit_code)
 
 
 def _guarded(stream: TextIO | None) -> tuple[TextIO, _Descriptor]:
     if stream is None:  # closed, as by `>&-`; a descriptor that is open for reading refuses writes in the same way
         stream = open(os.open(os.devnull, os.O_RDONLY), closefd=False)  # noqa: SIM115
     descriptor = _Descriptor(stream.fileno(), "w", closefd=False)
-    guarded = io.TextIOWrapper(
-        io.BufferedWriter(descriptor),
-        stream.encoding,
-        errors="replace",  # a terminal that is not UTF-8 must not end the program
-        line_buffering=bool(stream.line_buffering or getattr(stream, "write_through", False)),
-    )
-    return guarded, descriptor
-
-
-def _finish(output: _Descriptor, exit_code: int) -> None:
-    output.interrupts = False
-    sys.stdout.flush()
-    if isinstance(output.failure, BrokenPipeError):
-        sys.exit(_CLOSED_PIPE)
-    if output.failure:
-        print(f"error: cannot write to standard output: {str(output.failure.strerror).lower()}", file=sys.stderr)
-        sys.exit(exit_code)
+    by_line = bool(stream.line_buffering or getattr(stream, "write_through", False))
+    # With "replace", a terminal that is not UTF-8 does not end the program.
+    return io.TextIOWrapper(io.BufferedWriter(descriptor), stream.encoding, "replace", None, by_line), descriptor

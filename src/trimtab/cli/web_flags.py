@@ -11,6 +11,7 @@ import typer
 from trimtab.cli.options import file_path
 from trimtab.cli.output import safe
 from trimtab.errors import InputError
+from trimtab.formats.streams import read_text
 
 if TYPE_CHECKING:
     from trimtab.descheduling.plan import Plan
@@ -82,7 +83,7 @@ def title_of(files: Sequence[str] | None, context: str | None = None, policy_fil
 
 def _token(file: Path | None) -> str | None:
     try:
-        text = file.read_text(encoding="utf-8-sig", errors="replace") if file else os.environ.get(_TOKEN_VARIABLE)
+        text = read_text(file) if file else os.environ.get(_TOKEN_VARIABLE)
     except OSError as error:
         raise InputError(f"--token-file: cannot read {file}: {error.strerror}") from None
     if text is None:

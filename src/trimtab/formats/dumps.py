@@ -179,7 +179,7 @@ def _is_dump(path: str) -> bool:
     if _DUMP_NAME.search(name):
         return True
     try:
-        return _DUMP_CONTENT.match(next(streams.read_chunks(path), b"")[:4096]) is not None
+        return _DUMP_CONTENT.match(next(streams.read_chunks(path, "replace"), b"")[:4096]) is not None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 

@@ -111,6 +111,7 @@ class _Window:
             raise self.error("nested too deeply", "") from None
         except msgspec.DecodeError as error:
             # msgspec has no call that reads one value of many, but its error says where the next one begins.
+            # That wording is no promise, so pyproject.toml allows only the versions that it was tested with.
             if not (fault := _FAULT.match(str(error))):
                 return None
             end = start + int(fault[2])

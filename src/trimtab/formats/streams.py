@@ -4,10 +4,12 @@ import codecs
 import errno
 import gzip
 import itertools
+import json
 import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import BinaryIO
 
 from trimtab.errors import InputError
@@ -16,12 +18,6 @@ from trimtab.formats import limits
 CHUNK_BYTES = 1 << 18  # small enough to stay in the processor's cache between splitting and decoding
 
 _GZIP = b"\x1f\x8b"
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it begins with
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 class ChunkReader:
@@ -50,12 +46,23 @@ def display_name(path: str) -> str:
     return "standard input" if path == "-" else path
 
 
-def read_chunks(path: str) -> Iterator[bytes]:
+def encoding_of(head: bytes) -> str:
+    """UTF-8, 16 or 32, with or without a byte order mark, told from the first four bytes."""
+    return json.detect_encoding(head)
+
+
+def read_text(path: Path) -> str:
+    """A small file, such as a token. Raises OSError."""
+    data = path.read_bytes()
+    return data.decode(encoding_of(data), "replace")
+
+
+def read_chunks(path: str, errors: str = "strict") -> Iterator[bytes]:
     """The text of a file, or of standard input for `-`. Errors leave naming the file to the caller."""
     try:
         with _open(path) as file:
             total = 0
-            for chunk in _as_utf8(_unpacked(iter(lambda: file.read(CHUNK_BYTES), b""))):
+            for chunk in _as_utf8(_unpacked(iter(lambda: file.read(CHUNK_BYTES), b"")), errors):
                 total += len(chunk)
                 if total > limits.FILE_BYTES:
                     raise InputError(f"larger than the limit of {limits.size(limits.FILE_BYTES)}")
@@ -110,28 +117,13 @@ def _gunzip(packed: ChunkReader) -> Iterator[bytes]:
         raise InputError(f"the gzip data is damaged ({error})") from None
 
 
-def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
+def _as_utf8(chunks: Iterator[bytes], errors: str) -> Iterator[bytes]:
     head = next(chunks, b"")
-    encoding = _wide_encoding(head)
-    if encoding is None:
+    if (encoding := encoding_of(head)).startswith("utf-8"):
         yield head.removeprefix(codecs.BOM_UTF8)
         yield from chunks
         return
     try:
-        for text in codecs.iterdecode(itertools.chain([head], chunks), encoding):
-            yield text.encode()
+        yield from map(str.encode, codecs.iterdecode(itertools.chain([head], chunks), encoding, errors))
     except UnicodeError:
-        raise InputError(f"begins as {encoding.upper()} but does not go on so; save it as UTF-8") from None
-
-
-def _wide_encoding(head: bytes) -> str | None:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if head.startswith(mark):
-            return encoding
-    # Without a mark, the zero bytes of the first two ASCII characters tell.
-    zeros = tuple(byte == 0 for byte in head[:4])
-    without_mark: dict[tuple[bool, ...], str] = {
-        (False, True, False, True): "utf-16-le",
-        (True, False, True, False): "utf-16-be",
-    }
-    return without_mark.get(zeros)
+        raise InputError(f"binary data, or {encoding.upper()} text that is damaged; save it as UTF-8") from None

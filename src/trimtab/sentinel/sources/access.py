@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from yarl import URL
 
 from trimtab.errors import InputError
+from trimtab.formats.streams import read_text
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,12 @@ class Access:
 
 def read_secret(path: Path, flag: str) -> str:
     try:
-        data = path.read_bytes()
+        secret = read_text(path).strip()
     except OSError as error:
         # Someone who passes the secret itself in place of its file must not see it logged.
         shown = "(a URL, where a file that holds it belongs)" if ":/" in str(path) else path
         raise InputError(f"{flag} {shown}: {error.strerror}") from None
-    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    if not (secret := data.decode("utf-16" if wide else "utf-8-sig", "replace").strip()):
+    if not secret:
         raise InputError(f"{flag} {path} is empty")
     return secret
 

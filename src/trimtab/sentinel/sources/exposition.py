@@ -1,12 +1,13 @@
 """Reads the Prometheus text format as it arrives, and keeps only the descheduler's counters.
 
 prometheus_client's parser is not used: it takes a body that was cut short, renames `x` to `x_total` (upstream has
-both), and builds every sample of every family.
+both), and refuses a whole scrape for one odd label in a family that is of no interest.
 """
 
 import codecs
 import re
 
+from trimtab.formats.streams import encoding_of
 from trimtab.sentinel.observations import Reading
 from trimtab.sentinel.sources.samples import WANTED, Samples, SourceError
 
@@ -40,8 +41,6 @@ class ExpositionReader:
         self._size = 0
         self._lines = 0
         self._start_time_due = False
-        self._usual: re.Pattern[str] | None = None
-        self._patterns_left = 32
 
     def feed(self, data: bytes) -> None:
         self._size += len(data)
@@ -68,10 +67,9 @@ class ExpositionReader:
     def _decode(self, data: bytes, final: bool = False) -> str:
         if self._decoder is None:
             self._head += data
-            if len(self._head) < len(codecs.BOM_UTF16) and not final:
+            if len(self._head) < 4 and not final:
                 return ""
-            wide = self._head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            self._decoder = codecs.getincrementaldecoder("utf-16" if wide else "utf-8-sig")("replace")
+            self._decoder = codecs.getincrementaldecoder(encoding_of(self._head))("replace")
             data, self._head = self._head, b""
         return self._decoder.decode(data, final)
 
@@ -79,10 +77,7 @@ class ExpositionReader:
         self._lines += 1
         if len(line) > MAX_LINE:
             raise SourceError(f"line {self._lines} is longer than {MAX_LINE} characters, so these are not metrics")
-        line = line.strip()
-        if usual := self._usual and self._usual.fullmatch(line):
-            self._samples.add(*usual.group("name", "labels", "result", "strategy", "value"))
-        elif line and line[0] != "#":
+        if (line := line.strip()) and line[0] != "#":
             self._read_sample(line)
 
     def _read_sample(self, line: str) -> None:
@@ -95,17 +90,8 @@ class ExpositionReader:
             found = dict(_LABEL.findall(labels))
             result, strategy = (_unescaped(found.get(key, "")) for key in _KEPT_LABELS)
             self._samples.add(name, labels, result, strategy, value)
-            self._learn(name, list(found))
         elif name.startswith(_BEFORE_START_TIME):
             self._start_time_due = True
-
-    def _learn(self, name: str, keys: list[str]) -> None:
-        """Nearly all of a large scrape is evictions with the same labels. A pattern for just those is much faster."""
-        if self._patterns_left and set(_KEPT_LABELS) <= set(keys):
-            self._patterns_left -= 1
-            plain = r'[^"\\]*+'
-            pairs = (f'{key}="(?P<{key}>{plain})"' if key in _KEPT_LABELS else f'{key}="{plain}"' for key in keys)
-            self._usual = re.compile(rf"(?P<name>{name}){{(?P<labels>{','.join(pairs)})}} (?P<value>[0-9]++)")
 
 
 def _unescaped(value: str) -> str:
