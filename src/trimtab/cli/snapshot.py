@@ -42,11 +42,11 @@ def command(
     from trimtab.kube.client import Client
     from trimtab.kube.credentials import load_credentials
     from trimtab.live.snapshot import write_snapshot
-    from trimtab.objects.kinds import KINDS
+    from trimtab.objects.kinds import BUILT_IN_KINDS
 
     async def save(write: Callable[[bytes], object]) -> int:
         async with Client(credentials) as client:
-            return await write_snapshot(client, [*KINDS.values(), *setup.kinds], write, keep_annotation or ())
+            return await write_snapshot(client, [*BUILT_IN_KINDS.values(), *setup.kinds], write, keep_annotation or ())
 
     setup = options.load_setup(plugin, scheduler_config, policy_config_file)
     credentials = load_credentials(kubeconfig, context)

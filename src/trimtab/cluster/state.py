@@ -8,13 +8,17 @@ from typing import Any
 import numpy as np
 
 from trimtab.cluster.arrays import Counts, Ints, Rows
+from trimtab.cluster.claim_release import Released, restored, without
 from trimtab.cluster.columns import Columns
+from trimtab.cluster.devices import Devices
 from trimtab.cluster.field_index import FieldIndex
 from trimtab.cluster.footprints import Footprints
 from trimtab.cluster.memo import Memo
 from trimtab.cluster.node_labels import NodeLabels
 from trimtab.cluster.pod_counts import PodCounts
 from trimtab.cluster.relations import Relations
+from trimtab.objects.device_claims import ResourceClaim
+from trimtab.objects.devices import DeviceClass
 from trimtab.objects.kinds import Custom, KubeObject
 from trimtab.objects.meta import Namespace, PriorityClass
 from trimtab.objects.node import Node
@@ -53,6 +57,9 @@ class Cluster:
         self.claims: Mapping[str, PersistentVolumeClaim] = self._stored["PersistentVolumeClaim"]
         self.volumes: Mapping[str, PersistentVolume] = self._stored["PersistentVolume"]
         self.storage_classes: Mapping[str, StorageClass] = self._stored["StorageClass"]
+        self.device_classes: Mapping[str, DeviceClass] = self._stored["DeviceClass"]
+        self.resource_claims: Mapping[str, ResourceClaim] = self._stored["ResourceClaim"]
+        self._released: Mapping[str, Released] = self._stored["Released"]
         self.waiting: dict[str, Pod] = {}  # the pods that need a node
         self.nominated: dict[str, dict[str, Pod]] = {}  # those of them that preemption has promised a node, by node
         self.columns = Columns()
@@ -60,6 +67,7 @@ class Cluster:
         self.node_labels = NodeLabels(self.columns, self.memo)
         self.footprints = Footprints()
         self.relations = Relations()
+        self.devices = Devices(self._stored["ResourceSlice"], self.columns, self.node_labels)
         for each in objects:
             self.put(each)
 
@@ -68,8 +76,17 @@ class Cluster:
     def put(self, new: KubeObject) -> None:
         """Adds an object, or replaces the one of the same kind and key."""
         self._replace(new.kind, new.key, new)
+        if self._released and isinstance(new, Pod):
+            self._reclaim(new)
 
     def remove(self, kind: str, key: str) -> None:
+        """A pod that leaves its node lets go of its devices, and has them again if it is put back."""
+        if kind == "Pod" and self.resource_claims and (pod := self.pods.get(key)) and pod.node_name:
+            self._release(pod)
+        self._replace(kind, key, None)
+
+    def discard(self, kind: str, key: str) -> None:
+        """Removes the object and changes no other: a pod's devices stay taken, as they do until its claims say so."""
         self._replace(kind, key, None)
 
     @contextmanager
@@ -186,6 +203,20 @@ class Cluster:
             amounts[self.columns.row_of[own.nominated_node]] -= own.requests.held.get(resource, 0)
         return amounts
 
+    # Devices
+
+    def _release(self, pod: Pod) -> None:
+        if claims := tuple(self.devices.claims_of(pod.uid)):
+            self.put(Released(pod.uid, pod.node_name, claims))
+            for claim in claims:
+                self._replace(claim.kind, claim.key, without(pod.uid, claim))
+
+    def _reclaim(self, pod: Pod) -> None:
+        if (released := self._released.get(pod.uid)) and released.node == pod.node_name:
+            self.discard(released.kind, released.key)
+            for claim in restored(released, self.resource_claims):
+                self.put(claim)
+
     # Indexing
 
     def _replace(self, kind: str, key: str, new: KubeObject | None) -> None:
@@ -211,6 +242,7 @@ class Cluster:
 
     def _index_other(self, changed: Any, sign: int) -> None:
         self.relations.change(changed, sign)
+        self.devices.change(changed, sign)
         for index in self._by_field.get(changed.kind, {}).values():
             index.change(changed, sign)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from trimtab.objects.kinds import KINDS, Kind
+from trimtab.objects.kinds import KINDS, DeviceKind, Kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,10 +15,17 @@ class Resource:
     """Narrows lists and watches."""
     optional: bool = False
     """A custom resource that a cluster may not have. It then counts as empty."""
+    dispensable: bool = False
+    """It also counts as empty without the right to read it."""
 
     @classmethod
     def of(cls, kind: Kind, field_selector: str = "") -> Self:
-        return cls(kind.id, kind.api_version, kind.plural, field_selector, optional=kind.id not in KINDS)
+        optional, dispensable = kind.id not in KINDS, isinstance(kind, DeviceKind)
+        return cls(kind.id, kind.api_version, kind.plural, field_selector, optional, dispensable)
+
+    def is_excused_by(self, status: int) -> bool:
+        """Whether a read that is answered so means that there is nothing to see, and is no failure."""
+        return (status == 404 and self.optional) or (status == 403 and self.dispensable)
 
     def path(self, key: str = "", subresource: str = "") -> str:
         """The path of "namespace/name" or "name"; of one namespace's collection for "namespace/"; else of all."""

@@ -90,6 +90,8 @@ class Follower:
         """Why it is not healthy; None while it is only listing."""
         self.confirmed_at = -math.inf
         """The monotonic time up to which every change is known to have arrived."""
+        self.excused = False
+        """The server lacks the resource or withholds it, and it counts as empty."""
         self._client, self._sink, self._on_health = client, sink, on_health
         self._version = ""
         self._long_watch: asyncio.Timeout | None = None
@@ -116,7 +118,8 @@ class Follower:
 
     async def _recover(self, error: KubeError, failures: int) -> None:
         status = error.status if isinstance(error, ApiError) else 0
-        if status == 404 and self.resource.optional:
+        if self.resource.is_excused_by(status):
+            self.excused = True
             self._version, self.confirmed_at = "", math.inf
             self._sink.keep_only(set())
             self._set_health(True)
@@ -132,6 +135,9 @@ class Follower:
     async def _list(self) -> None:
         started, keys = time.monotonic(), set()
         async for page in pages(self._client, self.resource):
+            if self.excused:  # Half a list of claims would show taken devices as free.
+                self.excused, self.confirmed_at = False, -math.inf
+                self._set_health(False)
             for item in page.items or ():
                 keys.add(self._sink.put(item))
                 if time.monotonic() > self._slice_ends:

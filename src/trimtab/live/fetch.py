@@ -54,7 +54,7 @@ async def read_all(
                 for item in page.items or ():
                     take(resource, item)
         except KubeError as error:
-            if not (resource.optional and isinstance(error, ApiError) and error.status == 404):
+            if not (isinstance(error, ApiError) and resource.is_excused_by(error.status)):
                 failures[str(resource)] = error
 
     await asyncio.gather(*map(read, resources))

@@ -64,6 +64,10 @@ class Mirror:
         waiting = ", ".join(str(follower.resource) for follower in self._followers if not follower.healthy)
         return str(combine(failures)) if failures else f"still reading {waiting}"
 
+    def excused(self) -> list[Resource]:
+        """The resources that count as empty, since the server lacks them or withholds them."""
+        return [follower.resource for follower in self._followers if follower.excused]
+
     async def wait_synced(self, patient: bool = False, fix: str = "") -> None:
         """Waits for the first full view. Raises if a right is missing, with `fix` as advice.
 
@@ -150,7 +154,7 @@ class _KindSink:
     def remove(self, key: str) -> None:
         self._mirror.unreadable.pop((self._kind, key), None)
         if (old := self._mirror.cluster.get(self._kind, key)) is not None:
-            self._mirror.cluster.remove(self._kind, key)
+            self._mirror.cluster.discard(self._kind, key)
             for listener in self._mirror.listeners:
                 listener(old, None)
 

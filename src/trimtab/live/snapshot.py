@@ -19,6 +19,7 @@ KEPT_ANNOTATIONS = (
     "cluster-autoscaler.kubernetes.io/",
     "deployment.kubernetes.io/",
     "kubernetes.io/config.",
+    "resource.kubernetes.io/",
     "pv.kubernetes.io/",
     "volume.kubernetes.io/",
     "volume.beta.kubernetes.io/",
@@ -35,6 +36,7 @@ _FREE_FORM = {
     *("parameters", "options", "mountOptions", "repository"),
 }
 _USER_KEYED = {"labels", "matchLabels", "nodeSelector", "selector", "disruptedPods"}
+_DEVICE_TRAITS = {"attributes", "capacity"}
 
 
 async def write_snapshot(
@@ -48,6 +50,8 @@ async def write_snapshot(
     def take(resource: Resource, data: msgspec.Raw) -> None:
         nonlocal count
         item = types[resource.kind] | redact(msgspec.json.decode(data), prefixes)
+        if resource.kind == "ResourceClaim":
+            item.get("status", {}).pop("devices", None)  # whatever the driver chose to note there
         write((b",\n" if count else b"\n") + msgspec.json.encode(item))
         count += 1
 
@@ -73,4 +77,12 @@ def _redact_field(key: str, value: Any, annotations: tuple[str, ...]) -> Any:
     if key in _CONTAINER_LISTS and isinstance(value, list):
         containers = (each for each in value if isinstance(each, dict))
         return [{field: each[field] for field in each if field in _CONTAINER_FIELDS} for each in containers]
+    if key == "devices" and isinstance(value, list):
+        return [_redact_device(each, annotations) for each in value]
     return value if key in _USER_KEYED else redact(value, annotations)
+
+
+def _redact_device(device: Any, annotations: tuple[str, ...]) -> Any:
+    """Selectors read a device's attributes, whatever their names."""
+    traits = {name: device[name] for name in _DEVICE_TRAITS & device.keys()} if isinstance(device, dict) else {}
+    return redact(device, annotations) | traits if traits else redact(device, annotations)

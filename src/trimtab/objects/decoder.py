@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 
 from trimtab.errors import InputError
-from trimtab.objects import meta, node, storage, workloads
-from trimtab.objects.kinds import KINDS, Custom, Kind, KubeObject
+from trimtab.objects import device_claims, devices, meta, node, storage, workloads
+from trimtab.objects.kinds import BUILT_IN_KINDS, DEVICE_KINDS, Custom, Kind, KubeObject
 from trimtab.objects.pod_reader import PodReader, WirePod, describe_mismatch
 
 Json = bytes | bytearray | memoryview | msgspec.Raw
@@ -30,6 +30,10 @@ _READERS: dict[str, tuple[type, Callable[[Any], KubeObject]]] = {
     "CSIDriver": (storage.WireCSI, storage.read_csi_driver),
     "CSIStorageCapacity": (storage.WireCapacity, storage.read_capacity),
     "VolumeAttachment": (storage.WireCSI, storage.read_attachment),
+    "DeviceClass": (devices.WireDeviceClass, devices.read_device_class),
+    "ResourceSlice": (devices.WireResourceSlice, devices.read_slice),
+    "ResourceClaim": (device_claims.WireResourceClaim, device_claims.read_resource_claim),
+    "ResourceClaimTemplate": (device_claims.WireClaimTemplate, device_claims.read_claim_template),
 }
 WIRE_TYPES = {"Pod": WirePod} | {kind: wire for kind, (wire, _) in _READERS.items()}
 
@@ -40,13 +44,16 @@ class Decoder:
     def __init__(self, extra_kinds: Iterable[Kind] = ()) -> None:
         readers: dict[str, tuple[Any, Callable[[Any], KubeObject]]] = {**_READERS, "Pod": (WirePod, PodReader().read)}
         self._readers = {kind: (msgspec.json.Decoder(wire).decode, read) for kind, (wire, read) in readers.items()}
-        self._extra = {kind.id: kind for kind in extra_kinds if kind.id not in KINDS}
+        self._extra = {kind.id: kind for kind in extra_kinds if kind.id not in BUILT_IN_KINDS}
         self._extra_names = {name for kind in self._extra.values() for name in (kind.name, kind.id)}
+        for name, kind in DEVICE_KINDS.items():
+            if f"{name}.{kind.group}" in self._extra:  # a plugin that asks for it gets it, as plain data
+                del self._readers[name]
 
     @property
     def kinds(self) -> dict[str, Kind]:
         """Every kind that it reads, by id."""
-        return KINDS | self._extra
+        return {name: kind for name, kind in BUILT_IN_KINDS.items() if name in self._readers} | self._extra
 
     def decode(self, kind: str, data: Json) -> KubeObject | None:
         """None for a kind that is not used. Raises InputError, or msgspec.DecodeError if `data` is not JSON."""
@@ -84,7 +91,7 @@ class Decoder:
 
 def _is_built_in(kind: str, api_version: str) -> bool:
     """Other groups reuse built-in names: Longhorn has a Node, Knative a Service, Volcano a Job."""
-    known = KINDS[kind]
+    known = BUILT_IN_KINDS[kind]
     return api_version == known.api_version or not api_version or api_version.rpartition("/")[0] == known.group
 
 

@@ -47,6 +47,26 @@ KINDS = {
     )
 }
 
+
+class DeviceKind(Kind):
+    """A kind of dynamic resource allocation. A cluster may not serve it, and a role need not grant it."""
+
+    @property
+    def id(self) -> str:
+        return self.name
+
+
+DEVICE_KINDS: dict[str, Kind] = {
+    kind.name: kind
+    for kind in (
+        DeviceKind("DeviceClass", "resource.k8s.io/v1", "deviceclasses", namespaced=False),
+        DeviceKind("ResourceSlice", "resource.k8s.io/v1", "resourceslices", namespaced=False),
+        DeviceKind("ResourceClaim", "resource.k8s.io/v1", "resourceclaims"),
+        DeviceKind("ResourceClaimTemplate", "resource.k8s.io/v1", "resourceclaimtemplates"),
+    )
+}
+BUILT_IN_KINDS = KINDS | DEVICE_KINDS
+
 KUBECTL_DUMP = f"kubectl get {','.join(kind.plural for kind in KINDS.values())} -A -o json > dump.json"
 
 

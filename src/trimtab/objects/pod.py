@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from trimtab.objects.containers import Containers, Requests
+from trimtab.objects.device_claims import PodClaim
 from trimtab.objects.meta import Labels, Owner, Time, Wire, controller_of
 from trimtab.objects.node import Toleration
 from trimtab.objects.node_rules import NodeRules
@@ -66,7 +67,7 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     unresolved_priority_class: str  # only for a manifest that names a class and has no number yet
     preempts: bool
     gates: tuple[str, ...]
-    has_resource_claims: bool
+    resource_claims: tuple[PodClaim, ...]
     containers: Containers
     tolerations: tuple[Toleration, ...]
     node_rules: NodeRules
@@ -91,6 +92,10 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     @property
     def requests(self) -> Requests:
         return self.containers.requests
+
+    @property
+    def has_resource_claims(self) -> bool:
+        return bool(self.resource_claims)
 
     @property
     def controller(self) -> Owner | None:
@@ -140,6 +145,9 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
             deleted=None,
             node_name="",
             nominated_node="",
+            resource_claims=tuple(
+                each._replace(claim=None) if each.template else each for each in self.resource_claims
+            ),
             containers=msgspec.structs.replace(self.containers, requests=self.containers.fresh_requests),
             phase="Pending",
             ready=False,

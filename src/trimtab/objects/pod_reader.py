@@ -13,6 +13,7 @@ from msgspec import Raw
 
 from trimtab.errors import InputError
 from trimtab.objects.containers import ContainerFields, Containers, read_containers
+from trimtab.objects.device_claims import PodClaim
 from trimtab.objects.meta import Int32, Labels, Owner, Time, Wire, annotations_of, labels_of
 from trimtab.objects.node import Toleration
 from trimtab.objects.node_rules import NodeRules, read_node_rules
@@ -49,6 +50,12 @@ class _Named(Wire, frozen=True):
     name: str = ""
 
 
+class _Claim(Wire, frozen=True):
+    name: str = ""
+    resource_claim_name: str | None = None
+    resource_claim_template_name: str | None = None
+
+
 class _Spec(Wire, frozen=True):
     node_name: str | None = None
     scheduler_name: str | None = None
@@ -56,7 +63,7 @@ class _Spec(Wire, frozen=True):
     priority_class_name: str | None = None
     preemption_policy: str | None = None
     scheduling_gates: tuple[_Named, ...] | None = None
-    resource_claims: tuple[_Named, ...] | None = None
+    resource_claims: tuple[_Claim, ...] | None = None
     containers: tuple[_Container, ...] | None = None
     init_containers: tuple[_Container, ...] | None = None
     overhead: Raw = _NULL
@@ -87,6 +94,7 @@ class _Status(Wire, frozen=True):
     container_statuses: tuple[_ContainerStatus, ...] | None = None
     init_container_statuses: tuple[_ContainerStatus, ...] | None = None
     ephemeral_container_statuses: tuple[_ContainerStatus, ...] | None = None
+    resource_claim_statuses: tuple[_Claim, ...] | None = None
 
 
 class WirePod(Wire, frozen=True):
@@ -135,7 +143,7 @@ class PodReader:
             (spec.priority_class_name or "") if spec.priority is None else "",
             spec.preemption_policy != "Never",
             tuple(gate.name for gate in spec.scheduling_gates) if spec.scheduling_gates else (),
-            bool(spec.resource_claims),
+            _claims(spec.resource_claims, status) if spec.resource_claims else (),
             containers,
             self._tolerations(bytes(spec.tolerations)),
             node_rules,
@@ -160,6 +168,14 @@ def _container_fields(spec: _Spec, status: _Status, infeasible: bool) -> bytes:
     ]
     return msgspec.json.encode(
         (spec.containers, spec.init_containers, spec.overhead, spec.resources, spec.host_network, granted, infeasible)
+    )
+
+
+def _claims(claims: tuple[_Claim, ...], status: _Status) -> tuple[PodClaim, ...]:
+    made = {each.name: each.resource_claim_name or "" for each in status.resource_claim_statuses or ()}
+    return tuple(
+        PodClaim(each.name, each.resource_claim_template_name or "", each.resource_claim_name or made.get(each.name))
+        for each in claims
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from fractions import Fraction
 from functools import lru_cache
 
 from trimtab.errors import InputError
@@ -18,8 +19,16 @@ _POWERS_OF_TEN = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P
 @lru_cache(maxsize=4096, typed=True)
 def parse_milli(quantity: Quantity) -> int:
     """The quantity in thousandths, rounded away from zero as the API server does. Raises ValueError."""
-    if quantity is None:
-        return 0
+    return 0 if quantity is None else _in_parts(quantity, 3)
+
+
+@lru_cache(maxsize=4096)
+def parse_exact(quantity: str) -> Fraction:
+    """The quantity to the last place that Kubernetes keeps, the ninth. Raises ValueError."""
+    return Fraction(_in_parts(quantity, 9), 10**9)
+
+
+def _in_parts(quantity: Quantity, places: int) -> int:
     form = _FORM.fullmatch(str(quantity).strip())
     if form is None or not (form[2] or form[3]):
         raise ValueError(f"{quantity!r} is not a quantity (such as 250m, 2 or 1.5Gi)")
@@ -27,9 +36,9 @@ def parse_milli(quantity: Quantity) -> int:
     digits = int(whole + fraction)
     if suffix.endswith("i"):
         digits <<= 10 * ("KMGTPE".index(suffix[0]) + 1)
-    power = 3 - len(fraction) + int(exponent or 0) + _POWERS_OF_TEN.get(suffix, 0)
-    milli: int = digits * 10**power if power >= 0 else -(-digits // 10**-power)
-    return -milli if sign == "-" else milli
+    power = places - len(fraction) + int(exponent or 0) + _POWERS_OF_TEN.get(suffix, 0)
+    parts: int = digits * 10**power if power >= 0 else -(-digits // 10**-power)
+    return -parts if sign == "-" else parts
 
 
 def read_milli(quantities: Mapping[str, Quantity] | None, field: str) -> dict[str, int]:

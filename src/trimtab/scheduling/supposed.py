@@ -19,7 +19,7 @@ def suppose(pod: Pod, change: int, cluster: Cluster) -> None:
     if change > 0:
         cluster.put(pod)
     else:
-        cluster.remove("Pod", pod.key)
+        cluster.discard("Pod", pod.key)  # kube-scheduler counts a victim's devices as taken
     if cluster.get("Supposed", pod.key):
         cluster.remove("Supposed", pod.key)
     else:

@@ -13,7 +13,7 @@ from trimtab.descheduling.options import Usage
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.kube.credentials import Credentials
 from trimtab.objects.dump import read_dumps
-from trimtab.objects.kinds import KINDS, Kind
+from trimtab.objects.kinds import BUILT_IN_KINDS, Kind
 from trimtab.sentinel.observations import EvictionEvent
 from trimtab.sentinel.sources.events import EVENT, EventDecoder
 from trimtab.sentinel.sources.samples import SourceError
@@ -52,7 +52,7 @@ def read_live(credentials: Credentials, kinds: Collection[Kind], policy: Policy 
     async def fetch() -> Snapshot:
         async with Client(credentials) as client:
             version = await client.server_version()
-            await read_all(client, [events, *map(Resource.of, [*KINDS.values(), *kinds])], take)
+            await read_all(client, [events, *map(Resource.of, [*BUILT_IN_KINDS.values(), *kinds])], take)
             usage, problems = await read_usage(client, policy, datetime.now(UTC)) if policy else (None, [])
         if problems:
             raise SourceError("; ".join(problems))
