@@ -12,12 +12,12 @@ from lab.conformance.case import Answer, Case
 from lab.conformance.transcript import VERBOSITY, Transcript
 from lab.controlplane import ControlPlane, Object, Process, key_of, wait_for
 from trimtab.objects.kinds import KINDS
+from trimtab.scheduling.versions import Version, parse_version
 
 PARKED = "parked"  # the scheduler name for Pending pods that are part of the cluster
 
 _NOWHERE = {"nodeSelectorTerms": [{"matchExpressions": [{"key": "no-such-label", "operator": "Exists"}]}]}
-# With no post-filter, a pod that fits nowhere keeps its nomination.
-_PARKED_PROFILE = {
+_PARKED_PROFILE: Object = {
     "schedulerName": PARKED,
     "plugins": {
         "multiPoint": {
@@ -104,7 +104,7 @@ class Reference:
     def _start(self, case: Case) -> Process:
         kubeconfig = self._plane.write_kubeconfig({"token": self._plane.token, "as": "reader"})
         settings = {
-            "profiles": [*case.profiles, _PARKED_PROFILE],
+            "profiles": [*case.profiles, _parking(parse_version(self.version) or Version())],
             "leaderElection": {"leaderElect": False},
             "clientConnection": {"kubeconfig": str(kubeconfig), "qps": 100_000, "burst": 100_000},
             "podInitialBackoffSeconds": _A_DAY,
@@ -133,6 +133,15 @@ class Reference:
             if answer.victims or _nominated(probe):
                 self._api.delete("Pod", key)  # or it might hold room against the next
             yield stored, answer
+
+
+def _parking(version: Version) -> Object:
+    """A profile under which a pod fits nowhere, and keeps its nomination.
+
+    From 1.35 a profile with no post-filter takes the nomination away, so it gets one that has nothing to do.
+    """
+    idle = {"postFilter": {"enabled": [{"name": "DynamicResources"}]}} if version.minor >= 35 else {}
+    return _PARKED_PROFILE | {"plugins": _PARKED_PROFILE["plugins"] | idle}
 
 
 def _versions(objects: list[Object] | None) -> set[str]:

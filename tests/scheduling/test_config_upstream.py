@@ -10,10 +10,10 @@ import pytest
 from trimtab.errors import InputError
 from trimtab.scheduling.config import parse_scheduler_config, spelled_out
 from trimtab.scheduling.config_schema import API_VERSION
-from trimtab.scheduling.registry import DEFAULT_PLUGINS
+from trimtab.scheduling.registry import DEFAULT_PLUGINS, NEWER_DEFAULTS
 
 pytestmark = pytest.mark.live
-NAMES = [name for name, _ in DEFAULT_PLUGINS]
+NAMES = [name for name, _ in DEFAULT_PLUGINS if name not in NEWER_DEFAULTS]
 LATER = ("DynamicResources", "score")  # accepted for the sake of newer versions
 MARK = '"the scheduler starts to work with those plugins" Plugins='
 
@@ -75,8 +75,9 @@ def test_order_and_weights_match(upstream):
         profiles = [write(config)["profiles"][0] | {"schedulerName": f"s{n}"} for n, config in enumerate(configs)]
         for config, theirs in zip(configs, upstream(profiles), strict=True):
             ours = config.profiles[0]
-            for point, plugins in ours.points.items():
-                names = [plugin.name for plugin in plugins if (plugin.name, point) != LATER]
+            for point in theirs.keys() - {"multiPoint"}:
+                running = (plugin.name for plugin in ours.points[point])
+                names = [name for name in running if name in NAMES and (name, point) != LATER]
                 assert names == [each["Name"] for each in theirs[point]], (point, config.document)
             assert all(ours.weights[each["Name"]] == each["Weight"] for each in theirs["score"]), config.document
 

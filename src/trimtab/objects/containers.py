@@ -1,26 +1,13 @@
-"""What a pod's containers add up to: requests, host ports, images and quality of service."""
+"""What a pod's containers add up to: requests, host ports, images, quality of service and the features they need."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
 
-from trimtab.objects.meta import FrozenMap, Wire
-from trimtab.objects.quantity import Quantity, in_units, read_milli
-
-Milli = dict[str, int]
-
-# What scoring assumes for a container that requests none, in thousandths: 100m of CPU and 200Mi.
-_ASSUMED: Milli = {"cpu": 100, "memory": 200 * 2**20 * 1000}
-
-
-class Requests(msgspec.Struct, frozen=True, cache_hash=True):
-    """kube-scheduler adds a pod up in four ways. CPU is in millicores; each includes `pods: 1`."""
-
-    wanted: FrozenMap[int]  # by the spec: what must be free for the pod to fit
-    held: FrozenMap[int]  # on its node, where a resize in progress holds the larger of old and new
-    held_for_scoring: FrozenMap[int]  # the same, with assumed CPU and memory for containers that request none
-    wanted_for_scoring: FrozenMap[int]  # NodeResourcesFit scores an incoming pod without its pod-level requests
+from trimtab.objects.meta import Wire
+from trimtab.objects.quantity import Quantity, read_milli
+from trimtab.objects.requests import Demand, Grant, Requests, Share
 
 
 class HostPort(NamedTuple):
@@ -37,6 +24,8 @@ class Containers(msgspec.Struct, frozen=True, gc=False):
     init_images: tuple[str, ...]
     qos: str
     sidecar_ports: int = 0  # how many of `host_ports`, at their end, are those of sidecars
+    summed_requests: Requests | None = None  # where adding up the whole pod gives other amounts than `requests`
+    features: frozenset[str] = frozenset()  # that a node must declare to run them
 
 
 class WireResources(Wire, frozen=True):
@@ -51,12 +40,22 @@ class _Port(Wire, frozen=True):
     host_ip: str | None = msgspec.field(default=None, name="hostIP")
 
 
+class _RestartRule(Wire, frozen=True):
+    action: str = ""
+
+
+class WireMount(Wire, frozen=True, omit_defaults=True, gc=False):
+    bind_mount_options: tuple[str, ...] | None = None
+
+
 class WireContainer(Wire, frozen=True):
     name: str = ""
     image: str | None = None
     resources: WireResources | None = None
     ports: tuple[_Port, ...] | None = None
     restart_policy: str | None = None
+    restart_policy_rules: tuple[_RestartRule, ...] | None = None
+    volume_mounts: tuple[WireMount, ...] | None = None
 
 
 class Granted(Wire, frozen=True):
@@ -77,85 +76,69 @@ class ContainerFields(Wire, frozen=True, array_like=True):
     host_network: bool | None
     granted: tuple[Granted, ...]
     resize_infeasible: bool
-
-
-class _Share(NamedTuple):
-    name: str
-    requests: Milli
-    limits: Milli
-    lasting: bool  # runs as long as the pod: a container or a sidecar
+    host_users: bool | None = None
+    pod_resources: WireResources | None = None  # this and the next are from the pod's status
+    pod_allocated: dict[str, Quantity] | None = None
 
 
 def read_containers(fields: ContainerFields) -> Containers:
     main, init = fields.containers or (), fields.init_containers or ()
     sidecar_ports = [*_host_ports((each for each in init if each.restart_policy == "Always"), fields.host_network)]
-    # Init containers come first: each runs beside the sidecars that started before it.
-    shares = [_share(each, f"spec.initContainers[{n}]", each.restart_policy == "Always") for n, each in enumerate(init)]
-    shares += [_share(each, f"spec.containers[{n}]", True) for n, each in enumerate(main)]
-    overhead = read_milli(fields.overhead, "spec.overhead")
-    pod_level = read_milli(fields.resources.requests if fields.resources else None, "spec.resources.requests")
-    granted = {each.name: each for each in fields.granted if each.resources is not None}
-    resized = [_resized(share, granted.get(share.name), fields.resize_infeasible) for share in shares]
-    fresh = _requests(shares, shares, pod_level, overhead)
+    demand = _demand(fields)
+    fresh = requests = summed = demand.fresh()
+    if fields.granted or fields.pod_resources or fields.resize_infeasible:
+        requests, summed = demand.by_container(fresh), demand.by_sums(fresh)
     return Containers(
-        requests=fresh if resized == shares else _requests(shares, resized, pod_level, overhead),
+        requests=requests,
         fresh_requests=fresh,
         host_ports=(*_host_ports(main, fields.host_network), *sidecar_ports),
         images=tuple(each.image or "" for each in main),
         init_images=tuple(each.image or "" for each in init),
-        qos=_qos(shares),
+        qos=_qos(demand.shares),
         sidecar_ports=len(sidecar_ports),
+        summed_requests=None if summed == requests else summed,
+        features=frozenset(_features(fields)),
     )
 
 
-def _share(container: WireContainer, field: str, lasting: bool) -> _Share:
-    resources = container.resources or WireResources()
-    limits = read_milli(resources.limits, f"{field}.resources.limits")
-    # The API server defaults a missing request to its limit; a manifest written by hand has not been through it.
-    requests = limits | read_milli(resources.requests, f"{field}.resources.requests")
-    return _Share(container.name, requests, limits, lasting)
+def _demand(fields: ContainerFields) -> Demand:
+    grants = {each.name: _grant(each.resources, each.allocated, "status.containerStatuses") for each in fields.granted}
+
+    def share(container: WireContainer, field: str, lasting: bool) -> Share:
+        resources = container.resources or WireResources()
+        limits = read_milli(resources.limits, f"{field}.resources.limits")
+        # The API server defaults a missing request to its limit; a manifest written by hand has not been through it.
+        requests = limits | read_milli(resources.requests, f"{field}.resources.requests")
+        return Share(requests, limits, lasting, grants.get(container.name, Grant()))
+
+    main, init = enumerate(fields.containers or ()), enumerate(fields.init_containers or ())
+    shares = [share(each, f"spec.initContainers[{n}]", each.restart_policy == "Always") for n, each in init]
+    shares += [share(each, f"spec.containers[{n}]", True) for n, each in main]
+    return Demand(
+        shares,
+        read_milli(fields.resources.requests if fields.resources else None, "spec.resources.requests"),
+        read_milli(fields.overhead, "spec.overhead"),
+        _grant(fields.pod_resources, fields.pod_allocated, "status"),
+        fields.resize_infeasible,
+    )
 
 
-def _resized(share: _Share, granted: Granted | None, infeasible: bool) -> _Share:
-    if granted is None or granted.resources is None or not share.lasting:
-        return share
-    actual = read_milli(granted.resources.requests, "status.containerStatuses.resources.requests")
-    allocated = read_milli(granted.allocated, "status.containerStatuses.allocatedResources")
-    return share._replace(requests=_largest(actual, allocated, {} if infeasible else share.requests))
+def _grant(resources: WireResources | None, allocated: dict[str, Quantity] | None, field: str) -> Grant:
+    return Grant(
+        None if resources is None else read_milli(resources.requests, f"{field}.resources.requests"),
+        None if allocated is None else read_milli(allocated, f"{field}.allocatedResources"),
+    )
 
 
-def _requests(spec: Sequence[_Share], held: Sequence[_Share], pod_level: Milli, overhead: Milli) -> Requests:
-    def total(shares: Sequence[_Share], assumed: Milli, replaced: Milli) -> FrozenMap[int]:
-        return FrozenMap({"pods": 1} | in_units(_sum(_peak(shares, assumed) | replaced, overhead)))
-
-    wanted = total(spec, {}, pod_level)
-    holds = wanted if held is spec else total(held, {}, pod_level)
-    scored = total(spec, _ASSUMED, {})
-    if held is spec and not pod_level:
-        return Requests(wanted, holds, scored, scored)
-    assumed = {name: amount for name, amount in _ASSUMED.items() if not pod_level or name not in holds}
-    return Requests(wanted, holds, total(held, assumed, pod_level), scored)
-
-
-def _peak(shares: Sequence[_Share], assumed: Milli) -> Milli:
-    """The most that the containers need at any one time."""
-    running: Milli = {}
-    during_init: Milli = {}
-    for share in shares:
-        with_this = _sum(running, assumed | share.requests)
-        if share.lasting:
-            running = with_this
-        else:
-            during_init = _largest(during_init, with_this)
-    return _largest(running, during_init) if during_init else running
-
-
-def _sum(first: Milli, second: Milli) -> Milli:
-    return first | {name: first.get(name, 0) + amount for name, amount in second.items()}
-
-
-def _largest(*lists: Mapping[str, int]) -> Milli:
-    return {name: max(each.get(name, 0) for each in lists) for amounts in lists for name in amounts}
+def _features(fields: ContainerFields) -> Iterator[str]:
+    """By their names in a node's `status.declaredFeatures`."""
+    if fields.host_network and fields.host_users is False:
+        yield "UserNamespacesHostNetworkSupport"
+    for container in (fields.containers or ()) + (fields.init_containers or ()):
+        if any(rule.action == "RestartAllContainers" for rule in container.restart_policy_rules or ()):
+            yield "RestartAllContainersOnContainerExits"
+        if any(mount.bind_mount_options for mount in container.volume_mounts or ()):
+            yield "VolumeBindMountOptions"
 
 
 def _host_ports(containers: Iterable[WireContainer], host_network: bool | None) -> Iterable[HostPort]:
@@ -166,8 +149,8 @@ def _host_ports(containers: Iterable[WireContainer], host_network: bool | None) 
                 yield HostPort(port.protocol or "TCP", number, port.host_ip or "0.0.0.0")
 
 
-def _qos(shares: Sequence[_Share]) -> str:
-    pairs = [(share.requests.get(name, 0), share.limits.get(name, 0)) for share in shares for name in _ASSUMED]
+def _qos(shares: Sequence[Share]) -> str:
+    pairs = [(each.requests.get(name, 0), each.limits.get(name, 0)) for each in shares for name in ("cpu", "memory")]
     if not any(request or limit for request, limit in pairs):
         return "BestEffort"
     return "Guaranteed" if all(0 < request == limit for request, limit in pairs) else "Burstable"

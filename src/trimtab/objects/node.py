@@ -1,5 +1,6 @@
 """Nodes, their taints, and the tolerations that answer them."""
 
+import re
 import sys
 from collections.abc import Iterable
 
@@ -11,6 +12,8 @@ ZONE = "topology.kubernetes.io/zone"
 REGION = "topology.kubernetes.io/region"
 BETA_ZONE = "failure-domain.beta.kubernetes.io/zone"
 BETA_REGION = "failure-domain.beta.kubernetes.io/region"
+
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
 
 class Taint(Wire, frozen=True):
@@ -36,7 +39,21 @@ class Toleration(Wire, frozen=True, cache_hash=True):
             return False
         if self.operator == "Exists":
             return True
+        if self.compares:
+            bound, value = _int64(self.value), _int64(taint.value)
+            if bound is None or value is None:
+                return False
+            return value > bound if self.operator == "Gt" else value < bound
         return (self.operator or "Equal") == "Equal" and (self.value or "") == (taint.value or "")
+
+    @property
+    def compares(self) -> bool:
+        return self.operator in ("Gt", "Lt")
+
+
+def _int64(text: str | None) -> int | None:
+    """Only the canonical spelling counts: no plus sign, and no leading zero."""
+    return int(text) if text and _INTEGER.fullmatch(text) and -(2**63) <= int(text) < 2**63 else None
 
 
 class Node(Stored, frozen=True):
@@ -51,6 +68,7 @@ class Node(Stored, frozen=True):
     capacity: FrozenMap[int]
     images: FrozenMap[int]  # bytes, by each of an image's names
     kubelet_version: str
+    declared_features: frozenset[str] = frozenset()
 
     @property
     def name(self) -> str:
@@ -82,6 +100,7 @@ class _Status(Wire, frozen=True):
     conditions: tuple[_Condition, ...] | None = None
     images: tuple[_Image, ...] | None = None
     node_info: _Info | None = None
+    declared_features: frozenset[str] | None = None
 
 
 class WireNode(WireObject, frozen=True):
@@ -108,4 +127,5 @@ def read_node(wire: WireNode) -> Node:
             for name in image.names or ()
         ),
         kubelet_version=status.node_info.kubelet_version if status.node_info else "",
+        declared_features=status.declared_features or frozenset(),
     )

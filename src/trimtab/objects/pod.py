@@ -5,13 +5,14 @@ from typing import Any
 
 import msgspec
 
-from trimtab.objects.containers import Containers, Requests
+from trimtab.objects.containers import Containers
 from trimtab.objects.device_claims import PodClaim
 from trimtab.objects.meta import Labels, Owner, Time, Wire, controller_of
 from trimtab.objects.node import Toleration
 from trimtab.objects.node_rules import NodeRules
 from trimtab.objects.pod_rules import PodAffinity, Spread
 from trimtab.objects.pod_volumes import Volumes
+from trimtab.objects.requests import Requests
 
 
 class Condition(Wire, frozen=True, omit_defaults=True):
@@ -80,6 +81,7 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     started: datetime | None
     nominated_node: str
     packed_status: bytes  # a third the size of the objects that it unpacks to
+    unmodelled: tuple[str, ...] = ()  # the fields that it has which bear on placement, and are not followed
 
     @property
     def kind(self) -> str:
@@ -138,6 +140,7 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
 
     def renewed(self, name: str, uid: str, created: datetime | None) -> "Pod":
         """The Pending copy that this pod's controller would make."""
+        containers = self.containers
         return self.changed(
             key=f"{self.namespace}/{name}",
             uid=uid,
@@ -148,7 +151,7 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
             resource_claims=tuple(
                 each._replace(claim=None) if each.template else each for each in self.resource_claims
             ),
-            containers=msgspec.structs.replace(self.containers, requests=self.containers.fresh_requests),
+            containers=msgspec.structs.replace(containers, requests=containers.fresh_requests, summed_requests=None),
             phase="Pending",
             ready=False,
             started=None,

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Raw
 
 from trimtab.errors import InputError
-from trimtab.objects.containers import ContainerFields, Containers, read_containers
+from trimtab.objects.containers import ContainerFields, Containers, WireMount, read_containers
 from trimtab.objects.device_claims import PodClaim
 from trimtab.objects.meta import Int32, Labels, Owner, Time, Wire, annotations_of, labels_of
 from trimtab.objects.node import Toleration
@@ -44,6 +44,8 @@ class _Container(Wire, frozen=True):
     resources: Raw = _NULL
     ports: Raw = _NULL
     restart_policy: str | None = None
+    restart_policy_rules: Raw = _NULL
+    volume_mounts: tuple[WireMount, ...] | None = None  # decoded, since their names differ between replicas
 
 
 class _Named(Wire, frozen=True):
@@ -69,11 +71,15 @@ class _Spec(Wire, frozen=True):
     overhead: Raw = _NULL
     resources: Raw = _NULL
     host_network: bool | None = None
+    host_users: bool | None = None
     tolerations: Raw = _NULL
     node_selector: Raw = _NULL
     affinity: Raw = _NULL
     topology_spread_constraints: Raw = _NULL
     volumes: tuple[WireVolume, ...] | None = None
+    workload_ref: Wire | None = None
+    scheduling_group: Wire | None = None
+    eviction_responders: tuple[Wire, ...] | None = None
 
 
 class _ContainerStatus(Wire, frozen=True):
@@ -95,6 +101,9 @@ class _Status(Wire, frozen=True):
     init_container_statuses: tuple[_ContainerStatus, ...] | None = None
     ephemeral_container_statuses: tuple[_ContainerStatus, ...] | None = None
     resource_claim_statuses: tuple[_Claim, ...] | None = None
+    resources: Raw = _NULL
+    allocated_resources: Raw = _NULL
+    node_allocatable_resource_claim_statuses: tuple[Wire, ...] | None = None
 
 
 class WirePod(Wire, frozen=True):
@@ -156,6 +165,7 @@ class PodReader:
             status.start_time,
             status.nominated_node_name or "",
             _packed(status),
+            _unmodelled(spec, status),
         )
 
 
@@ -164,10 +174,11 @@ def _container_fields(spec: _Spec, status: _Status, infeasible: bool) -> bytes:
     granted = [
         {"name": each.name, "resources": each.resources, "allocated": each.allocated_resources}
         for each in (status.container_statuses or ()) + (status.init_container_statuses or ())
-        if each.resources is not _NULL
+        if each.resources is not _NULL or each.allocated_resources is not _NULL
     ]
+    asked = (spec.containers, spec.init_containers, spec.overhead, spec.resources, spec.host_network)
     return msgspec.json.encode(
-        (spec.containers, spec.init_containers, spec.overhead, spec.resources, spec.host_network, granted, infeasible)
+        (*asked, granted, infeasible, spec.host_users, status.resources, status.allocated_resources)
     )
 
 
@@ -177,6 +188,19 @@ def _claims(claims: tuple[_Claim, ...], status: _Status) -> tuple[PodClaim, ...]
         PodClaim(each.name, each.resource_claim_template_name or "", each.resource_claim_name or made.get(each.name))
         for each in claims
     )
+
+
+def _unmodelled(spec: _Spec, status: _Status) -> tuple[str, ...]:
+    fields: tuple[str, ...] = ()
+    if spec.workload_ref:
+        fields += ("spec.workloadRef",)
+    if spec.scheduling_group:
+        fields += ("spec.schedulingGroup",)
+    if spec.eviction_responders:
+        fields += ("spec.evictionResponders",)
+    if status.node_allocatable_resource_claim_statuses:
+        fields += ("status.nodeAllocatableResourceClaimStatuses",)
+    return fields
 
 
 def _packed(status: _Status) -> bytes:
@@ -211,7 +235,10 @@ _TOLERATIONS = _decoder(tuple[Toleration, ...])
 _AFFINITY = _decoder(WireAffinity)
 _SPREAD = _decoder(tuple[SpreadSpec, ...])
 _CONTAINERS = msgspec.json.Decoder(ContainerFields)
-_CONTAINER_FIELDS = ("spec.containers", "spec.initContainers", "spec.overhead", "spec.resources", "", "status")
+_CONTAINER_FIELDS = (
+    *("spec.containers", "spec.initContainers", "spec.overhead", "spec.resources", "spec.hostNetwork"),
+    *("status", "status.conditions", "spec.hostUsers", "status.resources", "status.allocatedResources"),
+)
 
 
 def _labels(data: bytes) -> Labels:

@@ -29,6 +29,7 @@ class Volumes(msgspec.Struct, frozen=True, gc=False):
     inline: tuple[Attachment, ...] = ()
     local_storage: bool = False  # emptyDir or hostPath
     ephemeral_at: tuple[int, ...] = ()  # where each of `ephemeral` stands among all the volumes that have claims
+    images: tuple[str, ...] = ()  # mounted as volumes
 
 
 NO_VOLUMES = Volumes()
@@ -41,6 +42,10 @@ class _Present(Wire, frozen=True):
 
 class _Claim(Wire, frozen=True):
     claim_name: str = ""
+
+
+class _Image(Wire, frozen=True):
+    reference: str = ""
 
 
 class _Disk(Wire, frozen=True):
@@ -102,6 +107,7 @@ class WireVolume(InTreeSources, frozen=True):
     secret: _Present | None = None
     iscsi: _Disk | None = None
     rbd: _Disk | None = None
+    image: _Image | None = None
 
     def disks(self) -> Iterator[Disk]:
         if self.gce_persistent_disk:
@@ -131,4 +137,5 @@ def read_volumes(wire: Sequence[WireVolume]) -> Volumes:
         inline=tuple(filter(None, (each.migrated() for each in attached if not each.persistent_volume_claim))),
         local_storage=local,
         ephemeral_at=tuple(at for at, each in enumerate(claimed) if each.ephemeral),
+        images=tuple(each.image.reference for each in attached if each.image),
     )

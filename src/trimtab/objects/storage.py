@@ -66,16 +66,19 @@ class StorageClass(Stored, frozen=True):
 class CSINode(Stored, frozen=True):
     limits: FrozenMap[int]  # attachable volumes, by driver
     migrated: frozenset[str] = frozenset()  # the built-in plugins whose volumes the node hands to CSI drivers
+    drivers: frozenset[str] = frozenset()  # all that are installed, with a limit or without
 
 
 class CSIDriver(Stored, frozen=True):
     reports_capacity: bool
+    required_on_node: bool = False  # preventPodSchedulingIfMissing
 
 
 class CSIStorageCapacity(Stored, frozen=True):
     storage_class: str
     nodes: Selector
     largest_volume: int | None
+    total: int = 0
 
 
 class VolumeAttachment(Stored, frozen=True):
@@ -231,6 +234,7 @@ class _AttachmentSource(Wire, frozen=True):
 class _CSISpec(Wire, frozen=True):
     drivers: tuple[_NodeDriver, ...] | None = None
     storage_capacity: bool | None = None
+    prevent_pod_scheduling_if_missing: bool | None = None
     attacher: str = ""
     node_name: str = ""
     source: _AttachmentSource = _AttachmentSource()
@@ -243,14 +247,15 @@ class WireCSI(WireObject, frozen=True):
 
 
 def read_csi_node(wire: WireCSI) -> CSINode:
-    counts = ((each.name, (each.allocatable or _Count()).count) for each in (wire.spec or _CSISpec()).drivers or ())
-    limits = FrozenMap((name, count) for name, count in counts if count is not None)
+    counts = {each.name: (each.allocatable or _Count()).count for each in (wire.spec or _CSISpec()).drivers or ()}
+    limits = FrozenMap((name, count) for name, count in counts.items() if count is not None)
     migrated = annotations_of(wire.metadata.annotations).get(MIGRATED_PLUGINS, "")
-    return CSINode(wire.metadata.name, limits, frozenset(filter(None, migrated.split(","))))
+    return CSINode(wire.metadata.name, limits, frozenset(filter(None, migrated.split(","))), frozenset(counts))
 
 
 def read_csi_driver(wire: WireCSI) -> CSIDriver:
-    return CSIDriver(wire.metadata.name, bool(wire.spec and wire.spec.storage_capacity))
+    spec = wire.spec or _CSISpec()
+    return CSIDriver(wire.metadata.name, bool(spec.storage_capacity), bool(spec.prevent_pod_scheduling_if_missing))
 
 
 def read_attachment(wire: WireCSI) -> VolumeAttachment:
@@ -269,4 +274,5 @@ def read_capacity(wire: WireCapacity) -> CSIStorageCapacity:
     limit = wire.capacity if wire.maximum_volume_size is None else wire.maximum_volume_size
     largest = None if limit is None else read_amounts({"size": limit}, "capacity")["size"]
     nodes = read_selector(wire.node_topology, "nodeTopology")
-    return CSIStorageCapacity(wire.metadata.key, wire.storage_class_name, nodes, largest)
+    total = read_amounts({"size": wire.capacity or 0}, "capacity")["size"]
+    return CSIStorageCapacity(wire.metadata.key, wire.storage_class_name, nodes, largest, total)

@@ -9,7 +9,7 @@ from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.objects.migration import migrated_rules
 from trimtab.objects.pod import Pod
-from trimtab.objects.storage import PersistentVolume, PersistentVolumeClaim
+from trimtab.objects.storage import CSIStorageCapacity, PersistentVolume, PersistentVolumeClaim
 from trimtab.scheduling.framework import Unschedulable
 
 _NO_PROVISIONER = ("", "kubernetes.io/no-provisioner")
@@ -118,11 +118,18 @@ def _provisionable(claim: PersistentVolumeClaim, cluster: Cluster) -> tuple[Mask
     if storage_class.provisioner in _NO_PROVISIONER:
         return nowhere, nowhere
     possible = cluster.node_labels.accepted_by(storage_class.node_rules)
-    driver = cluster.get("CSIDriver", storage_class.provisioner)
-    if driver is None or not driver.reports_capacity:
+    if (capacities := capacities_for(claim, cluster)) is None:
         return possible, possible
     roomy = nowhere
-    for capacity in cluster.relations.capacities_of(storage_class.key):
-        if capacity.largest_volume is not None and capacity.largest_volume >= claim.size:
-            roomy |= cluster.node_labels.matching(capacity.nodes)
+    for capacity in capacities:
+        roomy |= cluster.node_labels.matching(capacity.nodes)
     return possible, roomy
+
+
+def capacities_for(claim: PersistentVolumeClaim, cluster: Cluster) -> list[CSIStorageCapacity] | None:
+    """The reports of room that is enough for the claim. None if its driver makes no reports."""
+    driver = cluster.get("CSIDriver", cluster.storage_classes[claim.storage_class].provisioner)
+    if driver is None or not driver.reports_capacity:
+        return None
+    reports = cluster.relations.capacities_of(claim.storage_class)
+    return [each for each in reports if each.largest_volume is not None and each.largest_volume >= claim.size]

@@ -23,7 +23,7 @@ from trimtab.scheduling.config_schema import (
 )
 from trimtab.scheduling.config_upgrade import upgrade
 from trimtab.scheduling.framework import Plugin
-from trimtab.scheduling.registry import PLUGINS
+from trimtab.scheduling.registry import NEWER_DEFAULTS, PLUGINS
 
 __all__ = [
     "DEFAULT_SCHEDULER",
@@ -108,11 +108,16 @@ def review_scheduler_config(report: Report, plugins: Registry = PLUGINS) -> Sche
 
 
 def spelled_out(config: SchedulerConfig, plugins: Registry = PLUGINS) -> dict[str, Any]:
-    """`config.document`, with the default plugins and their weights written into each profile's multiPoint."""
+    """`config.document`, with the default plugins and their weights written into each profile's multiPoint.
+
+    A newer default stays implied unless the profile names it, so that an older kube-scheduler can read the result.
+    """
     document: dict[str, Any] = plain(config.document)
     for profile in document["profiles"]:
         spec = msgspec.convert(profile, ProfileFile)
-        enabled = msgspec.to_builtins(Points(spec.plugins, plugins).multi_point)
+        implied = NEWER_DEFAULTS - {entry.name for entry in spec.plugins.multi_point.enabled}
+        entries = Points(spec.plugins, plugins).multi_point
+        enabled = msgspec.to_builtins([entry for entry in entries if entry.name not in implied])
         profile.setdefault("plugins", {}).setdefault("multiPoint", {})["enabled"] = enabled
     return document
 

@@ -111,6 +111,9 @@ class Plugins(Spec, frozen=True):
     bind: PluginSet = PluginSet()
     post_bind: PluginSet = PluginSet()
     multi_point: PluginSet = PluginSet()
+    placement_generate: PluginSet = PluginSet()
+    placement_score: PluginSet = PluginSet()
+    pod_group_post_filter: PluginSet = PluginSet()
 
     def by_point(self) -> dict[str, PluginSet]:
         return dict(zip(self.__struct_encode_fields__, msgspec.structs.astuple(self), strict=True))

@@ -11,6 +11,7 @@ from trimtab.objects.pod_rules import Spread
 from trimtab.scheduling.config import DEFAULT_SCHEDULER, SchedulerConfig, default_scheduler_config
 from trimtab.scheduling.contract import FAULTS, failure
 from trimtab.scheduling.decision import Decision
+from trimtab.scheduling.doubts import unchecked_features, unmodelled
 from trimtab.scheduling.framework import Unschedulable
 from trimtab.scheduling.plugins.pod_topology_spread import PodTopologySpread
 from trimtab.scheduling.profile import Profile
@@ -63,6 +64,8 @@ class Engine:
 
     def doubt(self, pod: Pod) -> str | None:
         """Why the pod's real scheduler may decide otherwise than the engine, if it may."""
+        if why := unmodelled(pod) or unchecked_features(pod, self.version):
+            return why
         profile = self.profiles.get(pod.scheduler_name)
         if profile is None:
             return f"the configuration of its scheduler, {pod.scheduler_name!r}, is not known"

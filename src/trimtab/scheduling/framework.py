@@ -89,7 +89,7 @@ class NoArgs(Spec, frozen=True):
     pass
 
 
-_METHODS = {
+_METHODS: dict[str, tuple[str, ...]] = {
     "preEnqueue": ("pre_enqueue",),
     "queueSort": ("queue_key",),
     "preFilter": ("pre_filter",),
@@ -102,6 +102,10 @@ _METHODS = {
     "preBind": ("pre_bind",),
     "bind": ("bind",),
     "postBind": ("post_bind",),
+    # These run only for gangs, so nothing runs at them here.
+    "placementGenerate": (),
+    "placementScore": (),
+    "podGroupPostFilter": (),
 }
 
 

@@ -15,9 +15,11 @@ from trimtab.cluster.arrays import Ints, Mask, Rows
 from trimtab.cluster.state import Cluster
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.framework import Filtering, Filters, Preemption
+from trimtab.scheduling.holdings import requests_of
 from trimtab.scheduling.plugins.node_resources_fit import NodeResourcesFit, shortage
 from trimtab.scheduling.supposed import suppose
 from trimtab.scheduling.ties import tie_ranks
+from trimtab.scheduling.versions import Version
 
 _PRIORITY_OFFSET = 2**31  # makes every priority positive, so that more victims always add up to more
 _NOT_STARTED = 2**40  # kube-scheduler takes a missing start time as now, later than any real one
@@ -46,11 +48,12 @@ class Search:
         """`nodes` are those on which evicting pods could help."""
         self._pod, self._cluster, self._filters, self._nodes = pod, cluster, filters, nodes
         self._fit = fit = next((each for each in filters.plugins if isinstance(each, NodeResourcesFit)), None)
+        self._version = fit.version if fit else Version()
         self._needs = self._fit.needs(pod) if self._fit else {}
         self._free = {
             name: cluster.columns.allocatable[name] - fit.taken(pod, cluster, name) for name in self._needs if fit
         }
-        self._lower = cluster.memo.of_rows(("lower", pod.priority, *self._needs), self._summarize)
+        self._lower = cluster.memo.of_rows(("lower", pod.priority, self._version, *self._needs), self._summarize)
         self._populated = nodes & (self._lower[:, 0] > 0)
         if self._populated.any():
             self._is_rival = filters.rivals(pod, cluster)
@@ -91,7 +94,7 @@ class Search:
         table = np.zeros((len(chosen), 3 + 2 * len(self._needs)), np.int64)
         for at, row in enumerate(chosen):
             if lower := [other for other in columns.residents[row].values() if other.priority < priority]:
-                held = [other.containers.requests.held for other in lower]
+                held = [requests_of(other, self._version).held for other in lower]
                 lowest = min(other.priority for other in lower)
                 summary = [len(lower), lowest, max(started(other) for other in lower if other.priority == lowest)]
                 for resource in self._needs:
@@ -151,7 +154,7 @@ class Search:
         return verdict.reasons if verdict else short
 
     def _stays(self, other: Pod, spare: dict[str, int], is_rival: bool) -> bool:
-        held = other.containers.requests.held
+        held = requests_of(other, self._version).held
         for name, amount in spare.items():
             if held.get(name, 0) > amount:
                 return False

@@ -13,6 +13,7 @@ class Change(IntEnum):
     NODE_LABELS = auto()  # also when a node, and so perhaps a topology domain, goes
     NODE_TAINTS = auto()  # also cordons
     NODE_SIZE = auto()
+    NODE_FEATURES = auto()
     ROOM_FREED = auto()  # a pod left its node, was resized, or gave up its nomination
     NEIGHBOURS = auto()  # what selectors count on some node
     STORAGE = auto()
@@ -28,6 +29,7 @@ _HELPED_BY = {
     "NodeAffinity": {Change.NODE_LABELS},
     "NodePorts": {Change.ROOM_FREED},
     "NodeResourcesFit": {Change.ROOM_FREED, Change.NODE_SIZE},
+    "NodeDeclaredFeatures": {Change.NODE_FEATURES},
     "VolumeRestrictions": {Change.ROOM_FREED, Change.STORAGE},
     "NodeVolumeLimits": {Change.ROOM_FREED, Change.STORAGE},
     "VolumeBinding": {Change.STORAGE, Change.NODE_LABELS},
@@ -77,12 +79,16 @@ def _pod_changes(old: Pod | None, new: Pod | None) -> Iterator[Change]:
     if old and new and before == after:
         if before and _looks(old) != _looks(new):
             yield Change.NEIGHBOURS
-        if before and old.containers is not new.containers and old.requests.held != new.requests.held:
+        if before and old.containers is not new.containers and _held(old) != _held(new):
             yield Change.ROOM_FREED
     elif before or after:
         yield Change.NEIGHBOURS
         if before:
             yield Change.ROOM_FREED
+
+
+def _held(pod: Pod) -> tuple[object, ...]:
+    return pod.requests.held, pod.containers.summed_requests
 
 
 def _looks(pod: Pod) -> tuple[object, ...]:
@@ -106,4 +112,6 @@ def _node_changes(old: Node | None, new: Node | None) -> Iterator[Change]:
         yield Change.NODE_TAINTS
     if new and old.allocatable != new.allocatable:
         yield Change.NODE_SIZE
+    if new and old.declared_features != new.declared_features:
+        yield Change.NODE_FEATURES
     yield Change.OTHER

@@ -7,9 +7,11 @@ from trimtab.scheduling.framework import Plugin
 from trimtab.scheduling.plugins.default_binder import DefaultBinder
 from trimtab.scheduling.plugins.default_preemption import DefaultPreemption
 from trimtab.scheduling.plugins.dynamic_resources import DynamicResources
+from trimtab.scheduling.plugins.gangs import GangScheduling, PodGroupPodsCount, TopologyPlacementGenerator
 from trimtab.scheduling.plugins.image_locality import ImageLocality
 from trimtab.scheduling.plugins.inter_pod_affinity import InterPodAffinity
 from trimtab.scheduling.plugins.node_affinity import NodeAffinity
+from trimtab.scheduling.plugins.node_declared_features import NodeDeclaredFeatures
 from trimtab.scheduling.plugins.node_name import NodeName
 from trimtab.scheduling.plugins.node_ports import NodePorts
 from trimtab.scheduling.plugins.node_resources_balanced_allocation import NodeResourcesBalancedAllocation
@@ -46,10 +48,12 @@ _DEFAULT: tuple[tuple[type[Plugin], int], ...] = (
     (NodeResourcesBalancedAllocation, 1),
     (ImageLocality, 1),
     (DefaultBinder, 0),
+    (NodeDeclaredFeatures, 0),
 )
-_OPTIONAL: list[type[Plugin]] = [StorageLocality]
+_OPTIONAL: list[type[Plugin]] = [StorageLocality, GangScheduling, TopologyPlacementGenerator, PodGroupPodsCount]
 
 DEFAULT_PLUGINS = tuple((plugin.name, weight) for plugin, weight in _DEFAULT)
+NEWER_DEFAULTS = frozenset({NodeDeclaredFeatures.name})  # kube-scheduler 1.34 refuses a file that names one
 PLUGINS: Mapping[str, type[Plugin]] = MappingProxyType(
     {plugin.name: plugin for plugin in [each for each, _ in _DEFAULT] + _OPTIONAL}
 )

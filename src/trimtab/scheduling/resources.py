@@ -9,6 +9,7 @@ from trimtab.cluster.arrays import Ints, Rows
 from trimtab.cluster.columns import Amounts
 from trimtab.cluster.state import Cluster
 from trimtab.formats.spec import Spec
+from trimtab.scheduling.holdings import Summed
 
 BASIC = ("cpu", "memory", "ephemeral-storage")
 
@@ -46,7 +47,7 @@ class Basis(NamedTuple):
         total: Ints = self.weights.dot(table)
         return total
 
-    def use(self, requested: Amounts, added: Mapping[str, int], rows: Rows) -> tuple[Ints, Ints]:
+    def use(self, requested: Amounts | Summed, added: Mapping[str, int], rows: Rows) -> tuple[Ints, Ints]:
         """For some rows, what would be requested with a pod added, capped at what is allocatable; and that."""
         allocatable = self.allocatable.take(rows, axis=1)
         used = np.empty_like(allocatable)

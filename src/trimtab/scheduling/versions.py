@@ -7,7 +7,7 @@ from typing import NamedTuple
 from trimtab.cluster.state import Cluster
 from trimtab.errors import InputError
 
-TESTED = (32, 33, 34)
+TESTED = (32, 33, 34, 35, 36)
 
 
 class Version(NamedTuple):
@@ -34,7 +34,7 @@ class Version(NamedTuple):
     def negative_selector_takes_all_namespaces(self) -> bool:
         """The incoming pod's namespaceSelector is also tried on no labels at all, which `NotIn` accepts.
 
-        This is the regression kubernetes/kubernetes#141526. Untested after 1.34; later patch releases may mend it.
+        This is the regression kubernetes/kubernetes#141526. Patch releases after those tested may mend it.
         """
         return 34 <= self.minor <= 36
 
@@ -44,8 +44,43 @@ class Version(NamedTuple):
 
     @property
     def scores_change_in_balance(self) -> bool:
-        """Untested: from kubernetes/kubernetes#135573, which is in the changelog of 1.36."""
+        """kubernetes/kubernetes#135573."""
         return self.minor >= 36
+
+    @property
+    def checks_declared_features(self) -> bool:
+        return self.minor >= 36
+
+    @property
+    def compares_tolerations(self) -> bool:
+        """Whether `Gt` and `Lt` are sure to be honoured. Their gate, from 1.35, is off in every version so far."""
+        return False
+
+    @property
+    def sums_resizes(self) -> bool:
+        """Whether a pod holds the largest of its sums, in place of the sum of each container's largest amount.
+
+        A pod-level resize needs no property: only a server that counts it keeps its fields, by default from 1.36.
+        """
+        return self.minor >= 37
+
+    @property
+    def scores_image_volumes(self) -> bool:
+        return self.minor >= 36
+
+    @property
+    def image_volumes_raise_ceiling(self) -> bool:
+        """As containers do: kubernetes/kubernetes#138951."""
+        return self.minor >= 37
+
+    @property
+    def requires_csi_driver(self) -> bool:
+        """Whether a CSIDriver's `preventPodSchedulingIfMissing` is heeded."""
+        return self.minor >= 37
+
+    @property
+    def scores_storage_capacity(self) -> bool:
+        return self.minor >= 37
 
     # Only the words of a message
 
@@ -84,7 +119,7 @@ def parse_version(text: str) -> Version | None:
 
 
 def choose_version(flag: str | None, server: str | None, cluster: Cluster) -> Version:
-    """The flag's, else the server's, else the one that most kubelets run, else the newest tested."""
+    """The flag's, else the server's, else the one that most kubelets run, else 1.34."""
     if flag:
         if version := parse_version(flag):
             return version

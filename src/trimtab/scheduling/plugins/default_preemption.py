@@ -30,7 +30,7 @@ class DefaultPreemption(Plugin):
 
     Args = DefaultPreemptionArgs
     args: DefaultPreemptionArgs
-    also_at = ("preEnqueue",)
+    also_at = ("preEnqueue", "podGroupPostFilter")
 
     def post_filter(self, pod: Pod, cluster: Cluster, outcome: Filtering, filters: Filters) -> Preemption | str:
         if not pod.preempts:

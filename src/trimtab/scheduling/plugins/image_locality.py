@@ -23,11 +23,14 @@ class ImageLocality(Plugin):
 
     def score(self, pod: Pod, cluster: Cluster, rows: Rows) -> Scores:
         images = pod.containers.init_images + pod.containers.images
-        scores = cluster.memo.of_nodes((self, images), lambda: _scores(images, cluster))
+        mounted = pod.volumes.images if pod.volumes.images and self.version.scores_image_volumes else ()
+        ceiling = len(images) + (len(mounted) if mounted and self.version.image_volumes_raise_ceiling else 0)
+        scores = cluster.memo.of_nodes((self, images, mounted), lambda: _scores(images + mounted, ceiling, cluster))
         return 0 if scores is None else scores.take(rows)
 
 
-def _scores(images: Sequence[str], cluster: Cluster) -> Ints | None:
+def _scores(images: Sequence[str], ceiling: int, cluster: Cluster) -> Ints | None:
+    """`ceiling` is how many large images a node must have for the full score."""
     total = np.zeros(cluster.columns.size, np.int64)
     for image in images:
         tagged = image if image.rfind(":") > image.rfind("/") else f"{image}:latest"
@@ -35,7 +38,7 @@ def _scores(images: Sequence[str], cluster: Cluster) -> Ints | None:
         total[holders] += worth
     if not total.any():
         return None
-    largest = _LARGEST_PER_CONTAINER * len(images)
+    largest = _LARGEST_PER_CONTAINER * max(ceiling, 1)
     counted: Ints = total.clip(_SMALLEST, largest)
     return MAX_SCORE * (counted - _SMALLEST) // (largest - _SMALLEST)
 

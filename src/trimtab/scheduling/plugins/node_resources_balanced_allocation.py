@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from trimtab.cluster.arrays import Floats, Ints, Mask, Rows
+from trimtab.cluster.columns import Amounts
 from trimtab.cluster.state import Cluster
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.framework import MAX_SCORE, Plugin, Scores
+from trimtab.scheduling.holdings import Summed, requested
 from trimtab.scheduling.resources import Basis, WeightedResource, basis
 
 
@@ -42,18 +44,19 @@ class NodeResourcesBalancedAllocation(Plugin):
 
     def _score(self, requests: Mapping[str, int], cluster: Cluster, rows: Rows) -> Ints:
         scored = basis(self.args.resources, requests, cluster)
-        after = _balance(scored, requests, cluster, rows)
+        held = requested(cluster, self.version)
+        after = _balance(scored, held, requests, rows)
         if not self.version.scores_change_in_balance:
             return after
         half = MAX_SCORE // 2
-        return half + (half + after - _balance(scored, {}, cluster, rows)) // 2
+        return half + (half + after - _balance(scored, held, {}, rows)) // 2
 
 
-def _balance(scored: Basis, added: Mapping[str, int], cluster: Cluster, rows: Rows) -> Ints:
+def _balance(scored: Basis, held: Amounts | Summed, added: Mapping[str, int], rows: Rows) -> Ints:
     """The order of the floating-point steps is kube-scheduler's, since the result is truncated."""
     if len(scored.names) < 2:
         return np.full(len(rows), MAX_SCORE, np.int64)
-    used, allocatable = scored.use(cluster.columns.requested, added, rows)
+    used, allocatable = scored.use(held, added, rows)
     if len(scored.names) == 2 and np.count_nonzero(allocatable) == allocatable.size:
         shares = used / allocatable
         deviation = np.abs(shares[0] - shares[1]) / 2

@@ -17,6 +17,7 @@ from trimtab.scheduling.framework import (
     Rejection,
     Scores,
 )
+from trimtab.scheduling.holdings import requested
 from trimtab.scheduling.resources import BASIC, WeightedResource, basis, is_extended, is_scalar
 
 _ANY_AMOUNT = np.iinfo(np.int64).max
@@ -52,6 +53,10 @@ class RatioShape(Spec, frozen=True):
                 return 10 * left.score + int(rise / (right.utilization - left.utilization))  # Go truncates toward zero
         return 10 * self.shape[-1].score
 
+    def table(self) -> Ints:
+        """The score for each whole percentage of utilization."""
+        return np.array([self.score(percent) for percent in range(101)], np.int64)
+
 
 class ScoringStrategy(Spec, frozen=True):
     type: Literal["LeastAllocated", "MostAllocated", "RequestedToCapacityRatio"] = "LeastAllocated"
@@ -83,7 +88,7 @@ class NodeResourcesFit(Plugin):
 
     Args = NodeResourcesFitArgs
     args: NodeResourcesFitArgs
-    also_at = ("preFilter", "preScore")
+    also_at = ("preFilter", "preScore", "placementScore")
 
     def needs(self, pod: Pod) -> dict[str, int]:
         """The requests that must fit."""
@@ -95,7 +100,7 @@ class NodeResourcesFit(Plugin):
 
     def taken(self, pod: Pod, cluster: Cluster, resource: str) -> Ints:
         """What this pod cannot have of each node. Nominated pods of at least its priority keep their room."""
-        taken = cluster.columns.requested[resource]
+        taken = requested(cluster, self.version)[resource]
         return taken + cluster.promised_amounts(pod, resource) if cluster.nominated else taken
 
     def filter(self, pod: Pod, cluster: Cluster, candidates: Mask) -> list[Rejection]:
@@ -134,7 +139,7 @@ class NodeResourcesFit(Plugin):
         """The weighted mean over the resources that each node has."""
         strategy = self.args.scoring_strategy
         scored = basis(strategy.resources, requests, cluster)
-        used, allocatable = scored.use(cluster.columns.requested_for_scoring, requests, rows)
+        used, allocatable = scored.use(requested(cluster, self.version, scoring=True), requests, rows)
         scores = allocatable - used if strategy.type == "LeastAllocated" else used
         scores *= MAX_SCORE
         scores //= np.maximum(allocatable, 1)
@@ -147,9 +152,8 @@ class NodeResourcesFit(Plugin):
 
     @cached_property
     def _shape(self) -> Ints:
-        """The score for each whole percentage of utilization."""
         shape = self.args.scoring_strategy.requested_to_capacity_ratio
-        return np.array([shape.score(percent) if shape else 0 for percent in range(101)], np.int64)
+        return shape.table() if shape else np.zeros(101, np.int64)
 
     def _is_checked_scalar(self, resource: str) -> bool:
         args = self.args

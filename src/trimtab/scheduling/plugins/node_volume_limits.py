@@ -28,6 +28,8 @@ class NodeVolumeLimits(Plugin):
             return
         for reason in _unusable(pod, cluster):
             yield Rejection(np.ones_like(candidates), reason, resolvable=False)
+        if self.version.requires_csi_driver:
+            yield from _missing_drivers(pod, cluster)
         if not cluster.all("CSINode"):
             return
         wanted = _attachments(pod, cluster)
@@ -55,6 +57,21 @@ def _unusable(pod: Pod, cluster: Cluster) -> Iterator[str]:
             yield f'looking up PVC {key}: persistentvolumeclaim "{key.partition("/")[2]}" not found'
         elif at in pod.volumes.ephemeral_at and claim.owner_uid != pod.uid:
             yield not_owner(claim, pod)
+
+
+def _missing_drivers(pod: Pod, cluster: Cluster) -> Iterator[Rejection]:
+    """Only a driver that asks for it keeps pods off the nodes where it is not installed."""
+    for name in sorted({each.driver for each in _attachments(pod, cluster)}):
+        if (driver := cluster.get("CSIDriver", name)) and driver.required_on_node:
+            yield Rejection(_lacking(name, cluster), f"{name} CSI driver is not installed on the node")
+
+
+def _lacking(driver: str, cluster: Cluster) -> Mask:
+    csi_nodes = cluster.all("CSINode")
+    return cluster.node_labels.where(
+        ("lacks driver", driver, cluster.revision("CSINode")),
+        lambda node: node.key not in csi_nodes or driver not in csi_nodes[node.key].drivers,
+    )
 
 
 def _attachments(pod: Pod, cluster: Cluster) -> set[Attachment]:

@@ -1,11 +1,12 @@
 """Places pods where their claims are, or can be, bound."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from msgspec.structs import replace
 
-from trimtab.cluster.arrays import Mask
+from trimtab.cluster.arrays import Ints, Mask, Rows
 from trimtab.cluster.state import Cluster
 from trimtab.formats.spec import Spec
 from trimtab.objects.kinds import KubeObject
@@ -14,13 +15,16 @@ from trimtab.objects.pod import Pod
 from trimtab.objects.storage import PersistentVolume, PersistentVolumeClaim
 from trimtab.scheduling.claim_binding import BOUND_BY_CONTROLLER, bind_claims
 from trimtab.scheduling.claims import claim_named, match_claims, not_owner, reach_of, waits_for_consumer
-from trimtab.scheduling.framework import Api, Plugin, Rejection, Unschedulable
-from trimtab.scheduling.plugins.node_resources_fit import ShapePoint
+from trimtab.scheduling.framework import Api, Plugin, Rejection, Scores, Unschedulable
+from trimtab.scheduling.plugins.node_resources_fit import RatioShape, ShapePoint
+from trimtab.scheduling.storage_capacity import capacity_scores
+
+_EMPTIEST_FIRST = (ShapePoint(0, 10), ShapePoint(100, 0))
 
 
 class VolumeBindingArgs(Spec, frozen=True):
     bind_timeout_seconds: int = 600
-    shape: tuple[ShapePoint, ...] = ()  # scores only behind a feature gate that is off by default
+    shape: tuple[ShapePoint, ...] = ()
 
     def problems(self) -> Iterator[tuple[str, str]]:
         if self.bind_timeout_seconds < 0:
@@ -33,7 +37,6 @@ class VolumeBinding(Plugin):
     Args = VolumeBindingArgs
     args: VolumeBindingArgs
     node_only = True
-    also_at = ("preScore", "score")
 
     def pre_filter(self, pod: Pod, cluster: Cluster) -> None:
         if not (keys := pod.claim_keys):
@@ -57,6 +60,20 @@ class VolumeBinding(Plugin):
             _, no_volume, no_space = match_claims(delayed, cluster, candidates)
             yield Rejection(no_volume, "node(s) didn't find available persistent volumes to bind", False, stacks=True)
             yield Rejection(no_space, "node(s) did not have enough free storage", False, stacks=True)
+
+    def pre_score(self, pod: Pod, cluster: Cluster, rows: Rows) -> bool:
+        return self.version.scores_storage_capacity
+
+    def score(self, pod: Pod, cluster: Cluster, rows: Rows) -> Scores:
+        if not (self.version.scores_storage_capacity and (delayed := _delayed(pod, cluster))):
+            return 0
+        feasible = np.zeros(cluster.columns.size, np.bool_)
+        feasible[rows] = True
+        return capacity_scores(match_claims(delayed, cluster, feasible).supplies, self._shape, cluster).take(rows)
+
+    @cached_property
+    def _shape(self) -> Ints:
+        return RatioShape(self.args.shape or _EMPTIEST_FIRST).table()
 
     def reserve(self, pod: Pod, node: str, cluster: Cluster) -> Iterator[KubeObject]:
         """Each matched volume promised to its claim, and each other claim marked for provisioning on the node."""
