@@ -211,6 +211,8 @@ class ControlPlane:
             f"--initial-cluster=default={peers}",
             f"--quota-backend-bytes={8 << 30}",
             "--unsafe-no-fsync",
+            # This etcd is too old for the API server to ask it for progress, which bookmarks need.
+            "--experimental-watch-progress-notify-interval=500ms",
         ]
 
     def _apiserver_arguments(self) -> list[str]:

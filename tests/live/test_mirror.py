@@ -14,6 +14,13 @@ from trimtab.objects.kinds import KINDS, Kind
 from trimtab.testing import pod
 
 
+@pytest.fixture(params=["short", "long"])
+def either_proof(request, monkeypatch):
+    """A short collection is listed again. A long one catches up with the version of its first page."""
+    if request.param == "long":
+        monkeypatch.setattr(watch, "SHORT_LIST", 1)
+
+
 def changes_of(mirror):
     changes = []
     mirror.listeners.append(lambda old, new: changes.append((old and old.key, new and new.key)))
@@ -37,23 +44,26 @@ async def test_lists_in_pages_and_follows_changes(plane, relay, client, until, m
     assert [each.key for each in mirror.cluster.pods_on("assumed")] == ["default/p0"]
 
 
-async def test_confirming_gets_past_a_stalled_watch(plane, relay, client):
+async def test_confirming_gets_past_a_stalled_watch(plane, relay, client, either_proof):
+    plane.load([pod("deleted"), pod("kept")])
     async with Mirror(client, resources=[PODS]).running() as mirror:
         await mirror.wait_synced()
         stalled = relay.requests[-1]
         relay.stalls = lambda request: request == stalled
         plane.load([pod("unseen")])
+        plane.api.delete("Pod", "default/deleted")
         await asyncio.sleep(0.1)
         assert mirror.healthy
-        assert not mirror.cluster.pods
+        assert sorted(mirror.cluster.pods) == ["default/deleted", "default/kept"]
         await mirror.confirm()
-        assert list(mirror.cluster.pods) == ["default/unseen"]
+        assert sorted(mirror.cluster.pods) == ["default/kept", "default/unseen"]
 
 
-async def test_a_proof_that_ages_while_another_watch_is_awaited_is_renewed(client):
+async def test_a_proof_that_ages_while_another_watch_is_awaited_is_renewed(relay, client):
     async with Mirror(client, resources=[PODS, Resource.of(KINDS["Node"])]).running() as mirror:
         await mirror.wait_synced()
         ageing, overdue = mirror._followers
+        relay.before = lambda request: "nodes?limit" in request and time.sleep(0.5)
         ageing.confirmed_at, overdue.confirmed_at = time.monotonic() - 9.8, time.monotonic() - 11
         await mirror.confirm(10)
         assert ageing.confirmed_at > time.monotonic() - 10
@@ -62,7 +72,8 @@ async def test_a_proof_that_ages_while_another_watch_is_awaited_is_renewed(clien
 async def test_a_silent_watch_is_noticed(plane, relay, client, until, monkeypatch):
     async with Mirror(client, resources=[PODS]).running() as mirror:
         await mirror.wait_synced()
-        monkeypatch.setattr(watch, "GRACE_SECONDS", 0)
+        monkeypatch.setattr(watch, "GRACE_SECONDS", 1)
+        monkeypatch.setattr(watch, "WATCH_SECONDS", 1)
         relay.stalls = lambda request: "watch" in request
         mirror._followers[0].confirm()
         await until(lambda: not mirror.healthy)
@@ -105,13 +116,13 @@ async def test_every_missing_right_is_named_at_once(plane):
                 await mirror.wait_synced(patient=True, fix="do this")
 
 
-async def test_a_watch_that_is_ended_early_confirms_nothing(plane, client, monkeypatch):
+async def test_a_watch_that_is_ended_early_confirms_nothing(plane, client, monkeypatch, either_proof):
     async def ended_at_once(*_):
         yield []
 
     monkeypatch.setattr(client, "stream", ended_at_once)
     async with Mirror(client, resources=[PODS]).running() as mirror:
         await mirror.wait_synced()
-        plane.load([pod("unseen")])
+        plane.load([pod("a"), pod("b")])
         await mirror.confirm()
-        assert list(mirror.cluster.pods) == ["default/unseen"]
+        assert sorted(mirror.cluster.pods) == ["default/a", "default/b"]

@@ -78,12 +78,14 @@ class Client:
         content_type: str = JSON,
         timeout: float = 60,
         retries: int = 4,
+        paced: bool = True,
     ) -> bytes:
         """Raises KubeError. A write is only ever sent again when it certainly did not happen."""
         data = body if body is None or isinstance(body, bytes) else msgspec.json.encode(body)
         failures = 0
         while True:
-            await self._limit.wait()
+            if paced:
+                await self._limit.wait()
             payload = None if data is None else CheckedBody(data, self.before_write)
             try:
                 async with asyncio.timeout(timeout):

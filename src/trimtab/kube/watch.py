@@ -1,4 +1,8 @@
-"""Lists a resource in pages, and follows it with watches that survive dropped and silent connections."""
+"""Lists a resource in pages, and follows it with watches that survive dropped and silent connections.
+
+A watch never proves that a view is fresh: an API server that is cut off from etcd serves watches, and ends them on
+time. Only a consistent read does, since etcd must answer it.
+"""
 
 import asyncio
 import math
@@ -19,9 +23,11 @@ PAGE_SIZE = 1000
 WATCH_SECONDS = 30
 """The server ends each watch after this long, or up to half as long again. One that outlasts that has stalled."""
 GRACE_SECONDS = 15
+SHORT_LIST = 100
+"""A collection of up to so many objects is confirmed by listing it."""
+_CATCH_UP_SECONDS = 3  # The server sends a bookmark about 2 s before a watch ends, and none in a shorter one.
 _SLICE_SECONDS = 0.01
-_BACKLOG = 100
-_EARLY_ENDS = 3
+_CALM_SECONDS = 10
 
 
 class Metadata(msgspec.Struct, rename="camel", gc=False):
@@ -99,21 +105,21 @@ class Follower:
         self._slice_ends = 0.0
 
     def confirm(self) -> None:
-        """Swaps the open watch, which may have stalled, for one of a second. Its orderly end moves `confirmed_at`."""
+        """Asks for a proof, which moves `confirmed_at`. The open watch is given up, as it may have stalled."""
         self._must_confirm = True
         if self._long_watch and not self._long_watch.expired():
             self._long_watch.reschedule(0)
 
     async def run(self) -> None:
-        failures = 0
+        failures, failed_at = 0, -math.inf
         while True:
             try:
                 if not self._version:
                     await self._list()
                 await (self._confirm() if self._must_confirm else self._watch_at_length())
-                failures = 0
             except KubeError as error:
-                failures += 1
+                failures = failures + 1 if time.monotonic() < failed_at + _CALM_SECONDS else 1
+                failed_at = time.monotonic()
                 await self._recover(error, failures)
 
     async def _recover(self, error: KubeError, failures: int) -> None:
@@ -125,8 +131,10 @@ class Follower:
             self._set_health(True)
             await asyncio.sleep(WATCH_SECONDS)
             return
-        # 410: our version is older than the server remembers. 504: newer than it knows, as after a restore.
-        if status in (410, 504):
+        # 410: our version is older than the server remembers. 504: newer than it knows. And a server that was away
+        # may be back on a restored etcd, which gives our version to other changes.
+        was_away = (self._must_confirm or isinstance(error.__cause__, TimeoutError)) and not 400 <= status < 500
+        if status in (410, 504) or was_away:
             self._version = ""
         self._must_confirm = True
         self._set_health(False, None if status == 410 else error)
@@ -138,33 +146,55 @@ class Follower:
             if self.excused:  # Half a list of claims would show taken devices as free.
                 self.excused, self.confirmed_at = False, -math.inf
                 self._set_health(False)
-            for item in page.items or ():
-                keys.add(self._sink.put(item))
-                if time.monotonic() > self._slice_ends:
-                    await self._next_slice()
+            keys |= await self._take(page)
         self._sink.keep_only(keys)
-        self._version, self.confirmed_at = page.metadata.resource_version, started
+        self._version = page.metadata.resource_version
+        self._confirmed(started)
+
+    async def _take(self, page: Page, seen_up_to: str = "") -> set[str]:
+        keys = set()
+        for item in page.items or ():
+            if seen_up_to and _has_reached(seen_up_to, (metadata := metadata_of(item)).resource_version):
+                keys.add(metadata.key)
+            else:
+                keys.add(self._sink.put(item))
+            if time.monotonic() > self._slice_ends:
+                await self._next_slice()
+        return keys
 
     async def _confirm(self) -> None:
-        """Repeats while the server keeps us busy, since it ends a watch on time even with a backlog."""
+        """Reads the first page of a consistent list. Either that is all, or it names the version to catch up with."""
         started = time.monotonic()
-        events = await self._watch_for_a_second()
-        if events is None:
-            await self._list()
-        if events is None or events < _BACKLOG or time.monotonic() - started < 2:
-            self._must_confirm = False
-            self.confirmed_at = started
-            self._set_health(True)
+        params = {"limit": str(SHORT_LIST), "fieldSelector": self.resource.field_selector}
+        # Like a watch, it is outside the rate limit, or the proofs would use up what is meant for writes.
+        answer = await self._client.request(
+            "GET", self.resource.path(), params=params, timeout=GRACE_SECONDS, retries=0, paced=False
+        )
+        page = self._client.decode(answer, Page)
+        latest = page.metadata.resource_version
+        if not _has_reached(latest, self._version):  # etcd was restored
+            self._version = ""
+            self._set_health(False)
+        elif not page.metadata.next_page:
+            self._sink.keep_only(await self._take(page, self._version))
+            self._version = latest
+            self._confirmed(started)
+        elif await self._catch_up(latest):
+            self._confirmed(started)
+        else:
+            self._version = ""
 
-    async def _watch_for_a_second(self) -> int | None:
-        """None if it keeps being ended early, by a proxy or a server that is stopping, perhaps with events unsent."""
-        for failures in range(1, _EARLY_ENDS + 1):
-            started = time.monotonic()
-            events = await self._watch(1)
-            if time.monotonic() - started > 0.9:
-                return events
-            await asyncio.sleep(backoff(failures))
-        return None
+    async def _catch_up(self, version: str) -> bool:
+        """Watches for as long as that brings us nearer. In a quiet collection, only a bookmark does."""
+        before = ""
+        while self._version != before and not _has_reached(self._version, version):
+            before = self._version
+            await self._watch(_CATCH_UP_SECONDS, until=version)
+        return _has_reached(self._version, version)
+
+    def _confirmed(self, at: float) -> None:
+        self.confirmed_at, self._must_confirm = at, False
+        self._on_health()
 
     async def _watch_at_length(self) -> None:
         started = time.monotonic()
@@ -177,9 +207,8 @@ class Follower:
             self._long_watch = None
         await asyncio.sleep(started + 1 - time.monotonic())  # A proxy may end every watch at once.
 
-    async def _watch(self, seconds: int) -> int:
-        """Returns the number of events."""
-        events = 0
+    async def _watch(self, seconds: int, until: str = "") -> None:
+        """Ends early at the version `until`."""
         params = {
             "watch": "true",
             "allowWatchBookmarks": "true",
@@ -191,12 +220,12 @@ class Follower:
             async for lines in batches:
                 if not self.healthy and not self._must_confirm:
                     self._set_health(True)
-                events += len(lines)
                 for line in filter(None, lines):
                     self._apply(self._client.decode(line, _Event))
                     if time.monotonic() > self._slice_ends:
                         await self._next_slice()
-        return events
+                if until and _has_reached(self._version, until):
+                    return
 
     def _apply(self, event: _Event) -> None:
         if event.type == "ERROR":
@@ -216,3 +245,8 @@ class Follower:
     def _set_health(self, healthy: bool, error: KubeError | None = None) -> None:
         self.healthy, self.error = healthy, error
         self._on_health()
+
+
+def _has_reached(version: str, goal: str) -> bool:
+    """An aggregated API may have versions that are not numbers. Those cannot be ordered."""
+    return int(version) >= int(goal) if version.isdecimal() and goal.isdecimal() else version == goal

@@ -86,9 +86,9 @@ class Mirror:
         await self._wait(lambda: self.healthy)
 
     async def confirm(self, max_age: float = 0) -> None:
-        """Waits for proof that every change up to `max_age` seconds ago has arrived. That takes about a second.
+        """Waits for proof that every change up to `max_age` seconds ago has arrived. That takes up to a few seconds.
 
-        A stalled watch looks like a quiet one for up to a minute, so call this before anything that cannot be undone.
+        A stalled watch, or a server without etcd, looks like a quiet cluster. Call this before what cannot be undone.
         """
         asked = time.monotonic()
 
