@@ -30,7 +30,7 @@ KEPT_ANNOTATIONS = (
     "trimtab.io/",
 )
 _CONTAINER_LISTS = {"containers", "initContainers", "ephemeralContainers"}
-_CONTAINER_FIELDS = {"name", "image", "resources", "ports", "restartPolicy"}
+_CONTAINER_FIELDS = {"name", "image", "resources", "ports", "restartPolicy", "restartPolicyRules"}
 _FREE_FORM = {
     *("managedFields", "message", "volumeAttributes", "attachmentMetadata"),
     *("parameters", "options", "mountOptions", "repository"),
@@ -75,11 +75,19 @@ def _redact_field(key: str, value: Any, annotations: tuple[str, ...]) -> Any:
     if key == "annotations" and isinstance(value, dict):
         return {name: text for name, text in value.items() if name.startswith(annotations)}
     if key in _CONTAINER_LISTS and isinstance(value, list):
-        containers = (each for each in value if isinstance(each, dict))
-        return [{field: each[field] for field in each if field in _CONTAINER_FIELDS} for each in containers]
+        return [_redact_container(each) for each in value if isinstance(each, dict)]
     if key == "devices" and isinstance(value, list):
         return [_redact_device(each, annotations) for each in value]
     return value if key in _USER_KEYED else redact(value, annotations)
+
+
+def _redact_container(container: dict[str, Any]) -> dict[str, Any]:
+    """A mount is kept only if it has options that a node must support, and then without its path."""
+    kept = {field: container[field] for field in container if field in _CONTAINER_FIELDS}
+    mounts = [each for each in container.get("volumeMounts") or () if each.get("bindMountOptions")]
+    if mounts:
+        kept["volumeMounts"] = [{field: each.get(field) for field in ("name", "bindMountOptions")} for each in mounts]
+    return kept
 
 
 def _redact_device(device: Any, annotations: tuple[str, ...]) -> Any:

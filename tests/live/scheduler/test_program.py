@@ -1,5 +1,6 @@
 import collections
 import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.live.scheduler.rig import pod, profile
@@ -145,6 +146,31 @@ def test_pods_that_it_cannot_read_or_serve_get_an_event_and_are_never_bound(rig)
     assert rig.bound("fine") == "a"
     assert not any(map(rig.node_of, ("devices", "early", "late")))
     assert not rig.events("theirs", "FailedScheduling")
+
+
+# The test's API server is too old to keep a gang's field, so the reader is told to find it under another name.
+READS_A_GANG = """
+import runpy, msgspec
+from trimtab.objects import pod_reader as reader
+class Spec(reader._Spec, frozen=True):
+    scheduling_group: reader.Wire | None = msgspec.field(default=None, name="dnsConfig")
+class WirePod(reader.WirePod, frozen=True):
+    spec: Spec | None = None
+reader.WirePod = WirePod
+runpy.run_module("trimtab", run_name="__main__")
+"""
+
+
+def test_a_member_of_a_gang_is_told_why_it_is_not_bound(rig, monkeypatch):
+    monkeypatch.setattr(
+        rig.plane, "trimtab", lambda *flags: rig.plane.run([sys.executable, "-c", READS_A_GANG, *flags])
+    )
+    rig.add(node("a"), pod("member", dnsConfig={"searches": ["example"]}), pod("alone"))
+    rig.start()
+    assert "does not bind this pod, because it belongs to a gang" in rig.event("member", "FailedScheduling")["message"]
+    assert rig.pending("member", "spec.schedulingGroup")["reason"] == "Unschedulable"
+    assert rig.bound("alone") == "a"
+    assert not rig.node_of("member")
 
 
 def test_missing_rights_are_named(rig):

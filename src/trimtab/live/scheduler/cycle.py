@@ -12,6 +12,7 @@ from trimtab.live.scheduler.preemptor import Preemptor
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.contract import FAULTS
 from trimtab.scheduling.decision import Decision
+from trimtab.scheduling.doubts import unmodelled
 from trimtab.scheduling.plugins.default_preemption import awaits_victims
 from trimtab.scheduling.preemption import Search, rank
 from trimtab.scheduling.profile import Profile
@@ -44,8 +45,10 @@ class Cycle:
         while now < ends and not self._binder.full and (entry := parts.waiting.queue.take(now)):
             try:
                 pod = parts.cluster.pods[entry.pod.key]
-                if pod.has_resource_claims:
-                    self._refuse_claims(entry, pod, now)
+                if why := unmodelled(pod):
+                    self._refuse(entry, pod, f"trimtab does not bind this pod, because {why}", now)
+                elif pod.has_resource_claims:
+                    self._refuse(entry, pod, "pods with resource claims are not supported by trimtab", now)
                 elif parts.extenders.concern(pod):
                     ends = now
                     await self._attempt_with_extenders(entry, pod, now)
@@ -103,10 +106,9 @@ class Cycle:
             parts.waiting.park(entry, awaits)
         parts.reporter.unschedulable(pod, decision.message or "", started)
 
-    def _refuse_claims(self, entry: Entry, pod: Pod, started: float) -> None:
-        """Not left to the DynamicResources plugin, which a profile can disable."""
-        nodes = len(self._parts.cluster.nodes)
-        message = f"0/{nodes} nodes are available: pods with resource claims are not supported by trimtab."
+    def _refuse(self, entry: Entry, pod: Pod, why: str, started: float) -> None:
+        """Not left to a plugin, which a profile can disable."""
+        message = f"0/{len(self._parts.cluster.nodes)} nodes are available: {why}."
         self._parts.assumptions.nominate(pod, "")
         self._parts.reporter.unschedulable(pod, message, started)
         self._parts.waiting.park(entry, frozenset())
