@@ -9,10 +9,11 @@ from pathlib import Path
 from lab import programs
 from lab.conformance.coverage import Coverage
 from lab.conformance.generate.cases import generate
-from lab.conformance.reference import Reference
+from lab.conformance.generate.newer import add_newer_fields
+from lab.conformance.reference import Reference, control_plane
 from lab.conformance.run import Difference, compare, version_of
 from lab.conformance.shrink import shrink
-from lab.controlplane import ControlPlane, Object, key_of
+from lab.controlplane import Object, key_of
 from trimtab.formats import yaml
 
 _PROBES_PER_CLUSTER = 200
@@ -22,11 +23,13 @@ def main() -> int:
     options = _options()
     coverage, differences = Coverage(), list[Difference]()
     os.environ.setdefault("GOGC", "400")  # the Go programs trade memory for time
-    with ControlPlane(options.version, ["--enable-priority-and-fairness=false"]) as plane:
+    with control_plane(options.version) as plane:
         reference = Reference(plane)
         for seed, done in enumerate(range(0, options.decisions, _PROBES_PER_CLUSTER), options.seed):
             probes = min(_PROBES_PER_CLUSTER, options.decisions - done)
             case = generate(seed, probes, resizes=version_of(reference).minor >= 33)  # older kubelets report none
+            if version_of(reference).minor >= 35:
+                add_newer_fields(case, seed, reference.server.minor)
             for difference in compare(case, reference, coverage):
                 differences.append(difference)
                 print(f"Seed {seed}: {difference}\n  {_save(difference, reference)}", flush=True)
@@ -34,7 +37,8 @@ def main() -> int:
         if differences and options.shrink:
             _print_smallest(differences[0], reference, options.shrink)
     print(*coverage.lines(), sep="\n")
-    print(f"\n{len(differences)} of {options.decisions} decisions differ from kube-scheduler {options.version}.")
+    print(f"\nThe API server was {reference.server}.")
+    print(f"{len(differences)} of {options.decisions} decisions differ from kube-scheduler {options.version}.")
     return 1 if differences else 0
 
 

@@ -45,6 +45,12 @@ _READER: list[Object] = [
 _A_DAY = 86400
 
 
+def control_plane(version: str) -> ControlPlane:
+    """The folder of a newer version may pair its kube-scheduler with an API server of 1.34, which needs the gate."""
+    gates = ["--feature-gates=ImageVolume=true"] if (parse_version(version) or Version()).minor >= 35 else []
+    return ControlPlane(version, ["--enable-priority-and-fairness=false", *gates])
+
+
 class Observation(NamedTuple):
     dump: list[Object]  # the cluster as the API server has it, without the probes
     answers: list[tuple[Object, Answer]]  # each probe as the API server has it
@@ -53,6 +59,7 @@ class Observation(NamedTuple):
 class Reference:
     def __init__(self, plane: ControlPlane) -> None:
         self._plane, self._api, self.version = plane, plane.api, plane.version
+        self.server = parse_version(self._api.request("GET", "/version")["gitVersion"]) or Version()
         self._unsettled = set(KINDS)  # the kinds that may have changed since the last dump
 
     def observe(self, case: Case) -> Observation:

@@ -7,16 +7,15 @@ import pytest
 from lab.conformance.case import Case
 from lab.conformance.compare import Subject
 from lab.conformance.coverage import Coverage
-from lab.conformance.reference import Reference
+from lab.conformance.reference import Reference, control_plane
 from lab.conformance.run import compare
-from lab.controlplane import ControlPlane
 from trimtab.scheduling.versions import parse_version
 
 
 @pytest.fixture(scope="session")
 def reference():
     if version := os.environ.get("TRIMTAB_CONFIRM"):
-        with ControlPlane(version) as plane:
+        with control_plane(version) as plane:
             yield Reference(plane)
     else:
         yield None

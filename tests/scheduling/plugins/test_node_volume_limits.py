@@ -32,9 +32,21 @@ def attached(driver="disk.example"):
 
 
 INLINE = new(volumes=[{"name": "disk", "awsElasticBlockStore": {"volumeID": "vol-2"}}])
+INSTALLED = [limited(9), node("b"), storage("CSINode", "b", spec={"drivers": []}), node("c"), volume("data")]
+INSISTING = storage("CSIDriver", "disk.example", spec={"preventPodSchedulingIfMissing": True})
 
 
 @table(
+    Row("a driver can insist on being installed", [INSTALLED, INSISTING], USER, fits="a", version="1.37"),
+    Row("which 1.36 does not heed", [INSTALLED, INSISTING], USER, fits="a b c", version="1.36.2"),
+    Row("it must ask", [INSTALLED, INSISTING | {"spec": {}}], USER, fits="a b c", version="1.37"),
+    Row(
+        "the message names the driver",
+        [node("c"), volume("data"), INSISTING],
+        USER,
+        says="1 disk.example CSI driver is not installed on the node.",
+        version="1.37",
+    ),
     Row("the last slot can be taken", [limited(2), OTHER, volume("data")], USER, fits="a"),
     Row("one more cannot", [limited(1), OTHER, volume("data")], USER, says=FULL),
     Row("a volume that is there needs no slot", [limited(1), OTHER], new(claims=["other"]), fits="a"),

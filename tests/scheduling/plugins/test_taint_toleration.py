@@ -11,9 +11,21 @@ SOFT = [
     node("b", taints=["p:PreferNoSchedule"]),
     node("c", taints=[f"{key}:PreferNoSchedule" for key in "pqr"]),
 ]
+GRADED = [
+    node(name, taints=[f"sla={value}:NoSchedule"])
+    for name, value in {"a": "950", "b": "900", "c": "99", "d": "0950", "e": "high", "f": "9" * 19}.items()
+]
+
+
+def comparing(operator, value):
+    return new(tolerations=[{"key": "sla", "operator": operator, "value": value}])
 
 
 @table(
+    Row("Gt tolerates a greater number, plainly written", GRADED, comparing("Gt", "900"), fits="a", version="1.36"),
+    Row("Lt tolerates a lesser one", GRADED, comparing("Lt", "900"), fits="c", version="1.36"),
+    Row("the bound may be negative", GRADED, comparing("Gt", "-1"), fits="a b c", version="1.36"),
+    Row("a bound that is no number tolerates nothing", GRADED, comparing("Gt", "1e2"), fits="", version="1.36"),
     Row("the message keeps the taint secret", TAINTED, new(), says="1 node(s) had untolerated taint(s)."),
     Row("1.34.0 names the taint", TAINTED, new(), says="untolerated taint {team: x}.", version="1.34.0"),
     Row("1.33 names the taint", TAINTED, new(), says="untolerated taint {team: x}.", version="1.33.4"),

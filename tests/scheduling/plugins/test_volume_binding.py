@@ -38,9 +38,29 @@ def capacity(zone, size):
 
 
 REPORTING = storage("CSIDriver", "disk.example", spec={"storageCapacity": True})
+ROOM = [DELAYED, REPORTING, capacity("1", "10Gi"), capacity("2", "50Gi")]
+FULLEST_FIRST = {"shape": [{"utilization": 0, "score": 0}, {"utilization": 100, "score": 10}]}
 
 
 @table(
+    Row("1.36 does not score storage", ROOM, USER, scores={}, version="1.36.2"),
+    Row("1.37 prefers the most room", ROOM, USER, scores={"a": 50, "b": 90}, version="1.37"),
+    Row("or what the shape says", ROOM, USER, scores={"a": 50, "b": 10}, args=FULLEST_FIRST, version="1.37"),
+    Row(
+        "claims of one class share its room",
+        [ROOM, claim("more", "disk", "5Gi")],
+        new(claims=["data", "more"]),
+        scores={"a": 0, "b": 80},
+        version="1.37",
+    ),
+    Row(
+        "a free volume is scored by its size",
+        [NODES, LOCAL, claim("data", "local"), free("small", "1", "2Gi"), free("large", "2", "4Gi")],
+        USER,
+        scores={"a": 50, "b": 75},
+        version="1.37",
+    ),
+    Row("a driver that reports nothing scores 0", DELAYED, USER, scores={"a": 0, "b": 0}, version="1.37"),
     Row("a bound volume keeps the pod in its zone", [NODES, volume("data", zone="2")], USER, fits="b"),
     Row(
         "the message names the volume's affinity",
