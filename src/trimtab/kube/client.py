@@ -49,6 +49,10 @@ class Client:
     def credentials(self) -> Credentials:
         return self._login.credentials
 
+    def held_back(self) -> float:
+        """The seconds for which the rate limit would delay a request."""
+        return self._limit.delay()
+
     def sibling(self, qps: float = 0, burst: int = 0) -> "Client":
         """A client with the same login, but its own connections, rate limit and `before_write`."""
         sibling = Client(self.credentials, qps, burst)

@@ -14,9 +14,18 @@ class KubeError(TrimtabError):
         """Whether a write certainly did not happen. After a timeout or a 5xx it may have."""
         return True
 
+    @property
+    def is_refusal(self) -> bool:
+        """Whether waiting will not help: the credentials, a right or the resource is missing."""
+        return False
+
 
 class CredentialsError(KubeError):
     """Credentials could not be obtained, so nothing was sent."""
+
+    @property
+    def is_refusal(self) -> bool:
+        return True
 
 
 class NotLeader(KubeError):
@@ -80,6 +89,10 @@ class ApiError(KubeError):
     @property
     def definite(self) -> bool:
         return self.status < 500 and self.status != 408
+
+    @property
+    def is_refusal(self) -> bool:
+        return self.status in (401, 403, 404)
 
 
 class MissingRights(KubeError):

@@ -18,6 +18,10 @@ class RateLimit:
         self._counted_at = now
         return max(-self._tokens / self._qps, 0)
 
+    def delay(self) -> float:
+        """The seconds that the next request would wait."""
+        return max((1 - self._tokens) / self._qps - (time.monotonic() - self._counted_at), 0) if self._qps > 0 else 0
+
     async def wait(self) -> None:
         if self._qps > 0 and (delay := self.reserve(time.monotonic())):
             await asyncio.sleep(delay)

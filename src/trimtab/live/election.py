@@ -126,7 +126,8 @@ class Elector:
         if lease.holder != self.identity:
             return
         try:
-            await asyncio.wait_for(lease.release(), 10)
+            async with asyncio.timeout(10):
+                await lease.release()
             _log.info("Released the Lease", lease=election.key)
         except (KubeError, TimeoutError) as error:
             _log.warning("Cannot release the Lease; it will expire", lease=election.key, error=error)

@@ -1,8 +1,10 @@
 """Writes Events in the background. Recording one never waits, and never fails the work that it describes."""
 
 import asyncio
+import itertools
 import socket
 import time
+from collections import Counter, OrderedDict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -14,8 +16,7 @@ from trimtab.kube.resources import EVENTS
 from trimtab.live.lifecycle import background
 from trimtab.live.logs import Log
 
-_BACKLOG = 20_000
-_REMEMBERED = 4096
+_BACKLOG = 20_000  # of warnings, and as many of the others
 _QUIET_SECONDS = 300
 _NOTE_BYTES = 1024
 _log = Log(__name__)
@@ -34,8 +35,11 @@ class EventWriter:
         """Awaited before each write, so that Events can give way to work that matters more."""
         self._client, self._controller = client, controller
         self._host = socket.gethostname()
-        self._queue: asyncio.Queue[dict[str, Any]] = asyncio.Queue(_BACKLOG)
-        self._recent: dict[tuple[str, str, str], float] = {}
+        # Warnings come last: there is no end to those about Pending pods, and each will be said again.
+        self._queue: asyncio.PriorityQueue[tuple[bool, int, dict[str, Any]]] = asyncio.PriorityQueue()
+        self._waiting: Counter[bool] = Counter()
+        self._numbers = itertools.count()
+        self._recent: OrderedDict[int, float] = OrderedDict()  # when each warning was queued, the oldest first
         self._warned_at = -float(_QUIET_SECONDS)
 
     @property
@@ -55,8 +59,14 @@ class EventWriter:
         annotations: dict[str, str] | None = None,
     ) -> None:
         """`regarding` and `related` come from `reference`. The same warning is written once in five minutes."""
-        if warning and self._repeats((regarding["uid"], reason, note)):
+        gist = hash((regarding["uid"], reason, note))
+        if warning and self._repeats(gist):
             return
+        if self._waiting[warning] >= _BACKLOG:
+            self._drop("the backlog is full")
+            return
+        if warning:
+            self._recent[gist] = time.monotonic()
         controller = controller or self._controller
         name = f"{regarding['name'][:230].rstrip('.-')}.{time.time_ns():x}"
         event = {
@@ -71,10 +81,8 @@ class EventWriter:
             "regarding": regarding,
             "related": related,
         }
-        try:
-            self._queue.put_nowait(event)
-        except asyncio.QueueFull:
-            self._drop("the backlog is full")
+        self._waiting[warning] += 1
+        self._queue.put_nowait((warning, next(self._numbers), event))
 
     @asynccontextmanager
     async def running(self, workers: int = 4, qps: float = 0, burst: int = 0) -> AsyncIterator[None]:
@@ -91,11 +99,13 @@ class EventWriter:
 
     async def _flush(self, seconds: float) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._queue.join(), seconds)
+            async with asyncio.timeout(seconds):
+                await self._queue.join()
 
     async def _write(self, client: Client) -> None:
         while True:
-            event = await self._queue.get()
+            warning, _, event = await self._queue.get()
+            self._waiting[warning] -= 1
             try:
                 await self.turn()
                 await client.request("POST", EVENTS.path(f"{event['metadata']['namespace']}/"), event, timeout=15)
@@ -104,14 +114,11 @@ class EventWriter:
             finally:
                 self._queue.task_done()
 
-    def _repeats(self, key: tuple[str, str, str]) -> bool:
-        now = time.monotonic()
-        if key in self._recent and now < self._recent[key] + _QUIET_SECONDS:
-            return True
-        if len(self._recent) >= _REMEMBERED:
-            del self._recent[next(iter(self._recent))]
-        self._recent[key] = now
-        return False
+    def _repeats(self, gist: int) -> bool:
+        """It forgets by age alone. The backlog and the rate of writes bound how much that keeps."""
+        while self._recent and next(iter(self._recent.values())) + _QUIET_SECONDS <= time.monotonic():
+            self._recent.popitem(last=False)
+        return gist in self._recent
 
     def _drop(self, cause: str) -> None:
         self.dropped += 1

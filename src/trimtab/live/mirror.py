@@ -11,7 +11,7 @@ import msgspec
 from trimtab.cluster.state import Cluster
 from trimtab.errors import InputError
 from trimtab.kube.client import Client
-from trimtab.kube.errors import ApiError, CredentialsError, KubeError, combine
+from trimtab.kube.errors import KubeError, combine
 from trimtab.kube.resources import Resource
 from trimtab.kube.watch import Follower, metadata_of
 from trimtab.live.lifecycle import background
@@ -76,7 +76,7 @@ class Mirror:
         while not self.healthy:
             await self._wait(lambda: all(follower.healthy or follower.error for follower in self._followers))
             failures = self._failures()
-            if failures and (not patient or any(map(_is_refusal, failures.values()))):
+            if failures and (not patient or any(error.is_refusal for error in failures.values())):
                 raise combine(failures, fix)
             if failures:
                 self._note_outage()
@@ -122,10 +122,6 @@ class Mirror:
         if not self._outage:
             _log.warning("Out of step with the cluster; deciding nothing until that ends", error=self.problem())
         self._outage = True
-
-
-def _is_refusal(error: KubeError) -> bool:
-    return isinstance(error, CredentialsError) or (isinstance(error, ApiError) and error.status in (401, 403, 404))
 
 
 class _KindSink:

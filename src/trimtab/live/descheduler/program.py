@@ -9,6 +9,7 @@ from trimtab.extensions.loading import kinds_read, load_plugins
 from trimtab.kube.client import Client
 from trimtab.kube.credentials import load_credentials
 from trimtab.kube.errors import NotLeader
+from trimtab.live.arrival import Arrival
 from trimtab.live.descheduler.applier import Services, StaleData
 from trimtab.live.descheduler.backoff import Backoff
 from trimtab.live.descheduler.cycle import CycleRun
@@ -52,12 +53,14 @@ class Descheduler:
         async with AsyncExitStack() as stack:
             span = stack.enter_context(spans(settings.tracing))
             client = await stack.enter_async_context(Client(self._credentials, settings.qps, settings.burst))
-            version = await client.server_version()
-            _log.info("Connected", server=client.server, version=version, dryRun=settings.dry_run)
-            mirror = await stack.enter_async_context(Mirror(client, self._decoder).running())
-            await stack.enter_async_context(reporting_state(mirror.cluster))
+            arrival, mirror = Arrival(client), Mirror(client, self._decoder)
             registry = self._metrics.registry if settings.metrics else None
-            await stack.enter_async_context(serve_status(settings.serving, registry, mirror.problem))
+            status = serve_status(settings.serving, registry, lambda: arrival.problem or mirror.problem())
+            await stack.enter_async_context(status)
+            version = await arrival.server_version(patient=not settings.once)
+            _log.info("Connected", server=client.server, version=version, dryRun=settings.dry_run)
+            await stack.enter_async_context(mirror.running())
+            await stack.enter_async_context(reporting_state(mirror.cluster))
             await mirror.wait_synced(patient=not settings.once, fix=MISSING_RIGHT_FIX)
             for warning in self._engine(version, mirror).warnings:
                 _log.warning("Scheduler", detail=warning)

@@ -12,6 +12,7 @@ from trimtab.kube.resources import PODS
 from trimtab.live.logs import Log
 from trimtab.live.scheduler.assumptions import Reserved
 from trimtab.live.scheduler.hooks import PluginApi, run_hook
+from trimtab.live.scheduler.lanes import CONNECTIONS, Lanes
 from trimtab.live.scheduler.parts import Parts
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.contract import FAULTS
@@ -19,7 +20,6 @@ from trimtab.scheduling.framework import Unschedulable
 from trimtab.scheduling.profile import Profile
 from trimtab.scheduling.queue import Entry
 
-CONNECTIONS = 32
 _MOST_READY = 160  # Deciding further ahead would only make a later, more important pod wait behind these.
 _PERMIT_SECONDS = 900  # kube-scheduler's limit
 _LATE_WRITE_SECONDS = 2
@@ -43,9 +43,9 @@ class Binder:
         self._parts = parts
         self._api = PluginApi(parts.client)
         self._bindings: dict[str, _Binding] = {}  # by UID
-        self._ready: set[_Binding] = set()  # those that wait for nothing but the API server
+        self._ready: set[_Binding] = set()  # those that wait for nothing but the API server, in a lane that moves
         self._tasks: set[asyncio.Task[None]] = set()
-        self._connections = asyncio.Semaphore(CONNECTIONS)
+        self._lanes = Lanes(parts.client.held_back)
         self._room = asyncio.Event()
 
     def __len__(self) -> int:
@@ -133,7 +133,7 @@ class Binder:
 
     async def _bind(self, binding: _Binding) -> None:
         try:
-            async with self._connections:
+            async with self._lanes.turn(binding.pod, lambda: self._set_aside(binding)):
                 self._parts.client.before_write()  # an extender or a plugin may bind by other means
                 binding.sent = True
                 await self._send(binding)

@@ -76,7 +76,8 @@ class Preemptor:
         seen = self._evicting[victim.uid] = asyncio.Event()
         try:
             if await self._delete(victim, entry, node):
-                await asyncio.wait_for(seen.wait(), _WATCH_SECONDS)
+                async with asyncio.timeout(_WATCH_SECONDS):
+                    await seen.wait()
         except (KubeError, TimeoutError) as error:
             cause = str(error) or "its deletion was accepted but has not been seen"
             raise TrimtabError(f"preempting {victim.key}: {cause}") from error

@@ -9,6 +9,7 @@ from trimtab.cluster.state import Cluster
 from trimtab.kube.client import Client
 from trimtab.kube.credentials import load_credentials
 from trimtab.kube.resources import Resource
+from trimtab.live.arrival import Arrival
 from trimtab.live.election import Elector
 from trimtab.live.events import EventWriter
 from trimtab.live.logs import Log
@@ -45,14 +46,16 @@ class Scheduler:
         settings, metrics = self._settings, self._metrics
         async with AsyncExitStack() as stack:
             client = await stack.enter_async_context(Client(self._credentials, settings.qps, settings.burst))
-            engine = await self._engine(client)
+            arrival = Arrival(client)
+            status = serve_status(settings.serving, metrics.registry, lambda: arrival.problem or mirror.problem())
+            await stack.enter_async_context(status)
+            engine = self._engine(client, await arrival.server_version())
             manifests = self._manifests(engine)
             mirror = await stack.enter_async_context(Mirror(client, manifests, _watched(engine)).running())
             await stack.enter_async_context(reporting_state(mirror.cluster))
             mirror.listeners.append(manifests.on_change)
             elector, events = Elector(client, settings.election), EventWriter(client, OWN_NAME)
             self._publish(mirror, elector, events)
-            await stack.enter_async_context(serve_status(settings.serving, metrics.registry, mirror.problem))
             extenders = Extenders(self._extenders, mirror.cluster, client, manifests, metrics)
             await stack.enter_async_context(extenders)
             await _load(mirror)
@@ -64,8 +67,7 @@ class Scheduler:
 
             await elector.lead(lead)
 
-    async def _engine(self, client: Client) -> Engine:
-        version = await client.server_version()
+    def _engine(self, client: Client, version: str) -> Engine:
         _log.info("Connected", server=client.server, version=version)
         engine = Engine(self._settings.config, choose_version(self._settings.kubernetes_version, version, Cluster()))
         for warning in engine.warnings:

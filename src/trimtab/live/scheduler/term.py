@@ -13,9 +13,10 @@ from trimtab.live.lifecycle import background
 from trimtab.live.logs import Log
 from trimtab.live.mirror import Mirror
 from trimtab.live.scheduler.assumptions import Assumptions
-from trimtab.live.scheduler.binder import CONNECTIONS, Binder
+from trimtab.live.scheduler.binder import Binder
 from trimtab.live.scheduler.cycle import Cycle
 from trimtab.live.scheduler.extenders import Extenders
+from trimtab.live.scheduler.lanes import CONNECTIONS
 from trimtab.live.scheduler.manifests import Manifests
 from trimtab.live.scheduler.metrics import Metrics
 from trimtab.live.scheduler.parts import Parts
@@ -34,7 +35,7 @@ from trimtab.scheduling.queue_hints import is_edited
 
 _STATUS_WRITERS = 8
 _EVENT_WRITERS = CONNECTIONS  # so that Events keep pace with bindings once they no longer yield
-_EVENTS_URGENT = 10_000  # half of what the writer can hold
+_EVENTS_URGENT = 10_000  # half of what the writer can hold of one type
 _EVENTS_YIELD_SECONDS = 30
 _STOP_SECONDS = 3
 _QUEUES = (Place.ACTIVE, Place.BACKOFF, Place.PARKED, Place.GATED)
