@@ -27,6 +27,7 @@ def test_case(case):
     for move in moves:
         assert move["pod"].partition("/")[2].rpartition("-")[0] in expected["apps"]
         assert move["to"] in expected["to"]
+    assert set(expected.get("pods", ())) <= {move["pod"].partition("/")[2] for move in moves}
     for mention in expected.get("mentions", ()):
         assert mention.lower() in result.stdout.lower()
 

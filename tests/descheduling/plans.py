@@ -6,7 +6,7 @@ from pathlib import Path
 from trimtab.descheduling.options import Cycle, PlanOptions
 from trimtab.descheduling.policy.reading import parse_policy
 from trimtab.descheduling.registry import PLUGINS
-from trimtab.descheduling.rounds import make_plan
+from trimtab.descheduling.rounds import plan_round
 from trimtab.scheduling.config import parse_scheduler_config
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import node
@@ -34,9 +34,17 @@ def policy(configured, plugins=PLUGINS, **top):
     return parse_policy(document, plugins)
 
 
-def plan(cluster, configured, *, engine=None, cycle=None, top=None, plugins=PLUGINS, **options):
+def plan(cluster, configured, **more):
+    return planned(cluster, configured, **more).plan
+
+
+def commands(cluster, configured, **more):
+    return planned(cluster, configured, **more).commands
+
+
+def planned(cluster, configured, *, engine=None, cycle=None, top=None, plugins=PLUGINS, **options):
     chosen = policy(configured, plugins, **(top or {}))
-    return make_plan(cluster, chosen, engine or Engine(), NOW, PlanOptions(**options), cycle or Cycle())
+    return plan_round(cluster, chosen, engine or Engine(), NOW, PlanOptions(**options), cycle or Cycle())
 
 
 def engine_with(**fields):
@@ -51,7 +59,7 @@ def packing_engine():
 
 
 def moves(made):
-    return [(move.pod.partition("/")[2], move.to) for move in made.moves]
+    return [(move.pod.partition("/")[2], move.to) for move in (getattr(each, "move", each) for each in made.moves)]
 
 
 def moved(made):

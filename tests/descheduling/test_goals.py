@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.descheduling.plans import ANTI_AFFINITY, NOW, TAINTS, moved, plan, pod_rule, requires, retiring
+from tests.descheduling.plans import ANTI_AFFINITY, NOW, TAINTS, moved, planned, pod_rule, requires, retiring
 from trimtab.descheduling.execution.waves import recheck
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import cluster, node, pod, workload
@@ -13,10 +13,10 @@ CRASHING = {"RemovePodsHavingTooManyRestarts": {"podRestartThreshold": 3, "state
 
 
 def assert_dropped(configured, before, after):
-    made = plan(before, configured)
+    made, (command,) = planned(before, configured)
     assert moved(made) == ["web-0"]
-    assert recheck(made.moves[0], before, Engine(), NOW) is None
-    assert recheck(made.moves[0], after, Engine(), NOW).code == "NoGain"
+    assert recheck(command, before, Engine(), NOW) is None
+    assert recheck(command, after, Engine(), NOW).code == "NoGain"
 
 
 @pytest.mark.parametrize(

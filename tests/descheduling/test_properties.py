@@ -13,7 +13,7 @@ from tests.descheduling import plans
 from tests.descheduling.plans import NOW, plan, pod_rule, prefers, requires, spread
 from trimtab.descheduling.landing import prediction
 from trimtab.descheduling.landing.outcome import apply_plan
-from trimtab.descheduling.measures.excess import no_more_deviation
+from trimtab.descheduling.measures.excess import Deviation
 from trimtab.descheduling.measures.spread import Tally
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import budget, cluster, node, pod, workload
@@ -131,8 +131,8 @@ def test_spread_goal_and_guard_follow_the_sum_of_squares(counts, max_skew):
     )
     for source, to in permutations(range(len(counts)), 2):
         after = [count - (at == source) + (at == to) for at, count in enumerate(counts)]
-        assert tally.evener(source)[to] == (disorder(after) < disorder(counts))
-        assert tally.no_worse(source)[to] == (disorder(after) <= disorder(counts))
+        assert (tally.change(source)[to] < 0) == (disorder(after) < disorder(counts))
+        assert (tally.change(source)[to] <= 0) == (disorder(after) <= disorder(counts))
 
 
 @given(st.lists(st.tuples(st.sampled_from([2, 4, 16]), st.integers(0, 4)), min_size=2, max_size=5), st.integers(0, 30))
@@ -144,7 +144,7 @@ def test_the_guard_on_deviation_follows_the_mean_after_the_move(sizes, deviation
     nodes = [node(f"n{at}", cpu=cpu) for at, (cpu, _) in enumerate(sizes)]
     others = [pod(f"p{at}", on=f"n{at}", cpu=pods / 2) for at, (_, pods) in enumerate(sizes)]
     state = cluster(nodes, others, pod("moving", on="n0", cpu=0.5))
-    allowed = no_more_deviation({"cpu": deviation}, None, state.pods["default/moving"], state)
+    allowed = Deviation({"cpu": deviation}, None).not_raised(state.pods["default/moving"], state)
     for to in range(1, len(sizes)):
         assert allowed[state.columns.row_of[f"n{to}"]] == (excess(to) <= excess(0) + 1e-9)
 

@@ -15,7 +15,7 @@ from trimtab.descheduling.measures.disorder import measure
 from trimtab.descheduling.options import Cycle, PlanOptions
 from trimtab.descheduling.plan import Plan
 from trimtab.descheduling.policy.reading import load_policy
-from trimtab.descheduling.rounds import make_plan
+from trimtab.descheduling.rounds import make_plan, plan_round
 from trimtab.scheduling.config import load_scheduler_config
 from trimtab.scheduling.engine import Engine
 
@@ -78,12 +78,13 @@ def test_waves_and_new_plans_get_as_far_as_one_plan_promised():
     cluster, promised = recorded("cluster-2").snapshot(), recorded("cluster-2").snapshot()
     apply_plan(make_plan(promised, USUAL, ENGINE, NOW), promised, ENGINE, NOW)
     cycle, waves = Cycle(), 0
-    while (plan := make_plan(cluster, USUAL, ENGINE, NOW, cycle=cycle)).moves:
-        remaining = plan.moves
+    while (planned := plan_round(cluster, USUAL, ENGINE, NOW, cycle=cycle)).commands:
+        plan, remaining = planned
         while (wave := next_wave(remaining, cluster, ENGINE, NOW)).moves:
-            assert len({move.owner_uid for move in wave.moves}) == len(wave.moves)
-            new = {pod.uid for pod in apply_plan(Plan(wave.moves), cluster, ENGINE, NOW).values()}
-            cycle = Cycle([*cycle.evicted, *wave.moves], cycle.replacements | new, classes=plan.classes)
+            moves = tuple(each.move for each in wave.moves)
+            assert len({move.owner_uid for move in moves}) == len(wave.moves)
+            new = {pod.uid for pod in apply_plan(Plan(moves), cluster, ENGINE, NOW).values()}
+            cycle = Cycle([*cycle.evicted, *moves], cycle.replacements | new, classes=plan.classes)
             remaining, waves = wave.waiting, waves + 1
     assert waves <= len(cycle.evicted) / 2
     assert all(left <= expected for left, expected in zip(measure(cluster), measure(promised), strict=True))

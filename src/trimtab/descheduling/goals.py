@@ -6,13 +6,14 @@ eviction. So they keep names and objects, never rows or a cluster.
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import Flag, IntEnum, auto
 from typing import NamedTuple
 
 import numpy as np
 
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.ways import PLAIN, Way
 from trimtab.objects.node import Node
 from trimtab.objects.pod import Pod
 
@@ -33,6 +34,28 @@ class Rank(IntEnum):
     OTHER = 80
 
 
+class Permit(Flag):
+    """What a goal is worth, beyond moving a pod from one node to another."""
+
+    NOTHING = 0
+    INTERRUPT = auto()
+    """Disturbing what balance alone leaves be, such as the work of a Job."""
+    DELETE = auto()
+    """Evicting a pod that nothing will bring back on another node."""
+    STRAND = auto()
+    """Under --allow-pending, leaving the replacement Pending."""
+    ALL = INTERRUPT | DELETE | STRAND
+
+
+# What a plugin's goal has always been permitted when it states only a rank.
+_BY_RANK = {
+    None: Permit.INTERRUPT | Permit.DELETE,
+    Rank.RULE: Permit.ALL,
+    Rank.SOFT_TAINT: Permit.INTERRUPT,
+    Rank.SPREAD: Permit.STRAND,
+}
+
+
 class Destinations(NamedTuple):
     nodes: frozenset[str]
     kind: str  # an adjective, such as "underused"
@@ -47,12 +70,12 @@ class Goal:
     rank: Rank | None = Rank.OTHER
     aim = "meet the goal"
     """Completes "no node would ..." in a refusal."""
+    permits: Permit | None = None
     allows_pending = False
     """Evict although nothing fits, so that an autoscaler adds a node."""
     destinations: Destinations | None = None
     """If set, the move is worth an eviction only when one of these is the likeliest landing."""
-    holds: Collection[str] = ()
-    """Nodes that are held against replacements for as long as the move takes."""
+    way: Way = PLAIN
     alone = False
     """Its moves share a wave with no other goal's."""
     awaits = ""
@@ -60,6 +83,9 @@ class Goal:
 
     def __init__(self, reason: str) -> None:
         self.reason = reason
+
+    def is_worth(self, cost: Permit) -> bool:
+        return cost in (_BY_RANK.get(self.rank, Permit.NOTHING) if self.permits is None else self.permits)
 
     def accepts(self, pod: Pod, node: Node, cluster: Cluster) -> bool:
         return True
@@ -82,6 +108,7 @@ class Restart(Goal):
 
     rank = None
     aim = "take it"
+    permits = Permit.INTERRUPT | Permit.DELETE
 
     def __init__(self, reason: str, applies: Callable[[Pod], bool] | None = None) -> None:
         """`applies` is asked again just before the eviction, in case the pod has recovered."""

@@ -1,14 +1,9 @@
 """What the planner hands back: moves, refusals and their reasons, as plain data."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from trimtab.descheduling.planner.validator import Intent
+from typing import Any
 
 FORMAT_VERSION = 1
 
@@ -48,10 +43,24 @@ class Code(StrEnum):
     GONE = "PodGone"
 
 
+class Cause(StrEnum):
+    """What lies behind a code, where a note or a metric tells such refusals apart."""
+
+    SAMPLING = "sampling"
+    CYCLE_LIMIT = "cycle"
+    NODE_LIMIT = "node"
+    NAMESPACE_LIMIT = "namespace"
+
+
 @dataclass(frozen=True, slots=True)
 class Refusal:
     code: str
     detail: str
+    cause: Cause | None = None
+
+    def after(self, words: str) -> "Refusal":
+        """The same refusal, with words that lead up to its detail."""
+        return Refusal(self.code, f"{words} {self.detail}", self.cause)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,13 +81,20 @@ class Move:
     """Whether a controller is expected to create a pod in this one's place."""
     group: int | None
     """Moves that share a number were accepted together, all or nothing."""
-    intent: Intent = field(repr=False, compare=False)
     among: frozenset[str] = frozenset()
     """`to`, and the nodes that tie with it."""
+    restart: bool = False
+    """The point is a new pod, and the same node will do."""
+    finished: bool = False
+    """The pod had already ended."""
 
     @property
     def namespace(self) -> str:
         return self.pod.partition("/")[0]
+
+    def refused(self, refusal: Refusal) -> "Skip":
+        code, detail, cause = refusal.code, refusal.detail, refusal.cause
+        return Skip(self.pod, self.strategy, self.profile, code, detail, self.workload, self.source, cause)
 
     def to_document(self) -> dict[str, Any]:
         return {
@@ -104,6 +120,7 @@ class Skip:
     detail: str
     workload: str
     node: str
+    cause: Cause | None = None
 
     def to_document(self) -> dict[str, Any]:
         return {

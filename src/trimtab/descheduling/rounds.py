@@ -1,24 +1,27 @@
-"""Runs a policy's strategies over a private copy of the cluster."""
+"""One round of planning: runs a policy's strategies over the cluster, and gathers the plan."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.goals import Guard
-from trimtab.descheduling.landing.sampling import is_for_sampling
 from trimtab.descheduling.measures.utilization import before_and_after
 from trimtab.descheduling.options import Cycle, PlanOptions
-from trimtab.descheduling.plan import Plan
+from trimtab.descheduling.plan import Cause, Plan, Skip
+from trimtab.descheduling.planner.candidate import Command, Terms
 from trimtab.descheduling.planner.draft import Draft
 from trimtab.descheduling.planner.handle import Planner
+from trimtab.descheduling.planner.limits import Limits
 from trimtab.descheduling.planner.strategy import Strategy
-from trimtab.descheduling.planner.validator import Check, Terms
-from trimtab.descheduling.plugin import call
+from trimtab.descheduling.planner.validator import Validator
+from trimtab.descheduling.plugin import Plugin, call
 from trimtab.descheduling.policy.conflicts import scheduler_conflicts
 from trimtab.descheduling.policy.reading import Configured, Policy
 from trimtab.descheduling.strategies.low_utilization import LowNodeUtilization
+from trimtab.descheduling.upstream.stand_ins import STAND_INS
+from trimtab.descheduling.upstream.validator import Blind
 from trimtab.descheduling.wording import count
 from trimtab.descheduling.workloads import is_daemon
 from trimtab.errors import PluginError
@@ -27,6 +30,13 @@ from trimtab.scheduling.engine import Engine
 
 _DEFAULT_OPTIONS = PlanOptions()
 _NEW_CYCLE = Cycle()
+_StandIns = Mapping[type[Plugin], type[Plugin]]
+
+
+class Round(NamedTuple):
+    plan: Plan
+    commands: tuple[Command, ...]
+    """One for each of the plan's moves."""
 
 
 class _Step(NamedTuple):
@@ -44,27 +54,50 @@ def make_plan(
     cycle: Cycle = _NEW_CYCLE,
     progress: Callable[[str, str], None] | None = None,
 ) -> Plan:
+    """`plan_round`, for those who only show the result."""
+    return plan_round(cluster, policy, engine, now, options, cycle, progress).plan
+
+
+def plan_round(
+    cluster: Cluster,
+    policy: Policy,
+    engine: Engine,
+    now: datetime,
+    options: PlanOptions = _DEFAULT_OPTIONS,
+    cycle: Cycle = _NEW_CYCLE,
+    progress: Callable[[str, str], None] | None = None,
+) -> Round:
     """The cluster is left as it was. If a plugin fails, there is a PluginError and no plan.
 
     It works inside a trial, so nobody else may use the cluster meanwhile: give another thread a snapshot.
     `progress` is told the strategy and the profile as each starts.
     """
+    validator, stand_ins = (Validator, {}) if options.verify else (Blind, STAND_INS)
+    limits = Limits(
+        policy.max_no_of_pods_to_evict_total,
+        policy.max_no_of_pods_to_evict_per_node,
+        policy.max_no_of_pods_to_evict_per_namespace,
+        cycle.evicted,
+    )
     with cluster.trial():
-        draft = Draft(cluster, policy, engine, now, options, cycle)
+        draft = Draft(validator(cluster, engine, now, options), limits, policy.node_selector, cycle)
         if len(draft.nodes) > 1:
-            _run(draft, policy, progress or (lambda *_: None))
+            _run(draft, policy, stand_ins, progress or (lambda *_: None))
         else:
             draft.notes.append(f"The policy covers {count(len(draft.nodes), 'Ready node')}, and moving takes two.")
-    moved = draft.moved()
-    return Plan(
-        moves=tuple(draft.moves),
-        skipped=tuple(skip for skip in draft.skips.values() if skip.pod not in moved),
-        notes=tuple(dict.fromkeys(draft.notes)),
+    moves = tuple(command.move for command in draft.commands)
+    moved = {move.pod for move in moves}
+    skipped = tuple(skip for skip in draft.skips.values() if skip.pod not in moved)
+    plan = Plan(
+        moves=moves,
+        skipped=skipped,
+        notes=tuple(dict.fromkeys((*draft.notes, *_caveats(draft, skipped)))),
         warnings=tuple(dict.fromkeys(draft.warnings)),
-        nodes=before_and_after(cluster, draft.moves, {name for each in draft.classes for name in each.targets}),
+        nodes=before_and_after(cluster, moves, {name for each in draft.classes for name in each.targets}),
         classes=tuple(draft.classes),
         verified=options.verify,
     )
+    return Round(plan, tuple(draft.commands))
 
 
 def usage_needs(policy: Policy) -> tuple[bool, tuple[str, ...]]:
@@ -78,55 +111,55 @@ def usage_needs(policy: Policy) -> tuple[bool, tuple[str, ...]]:
     return any(not each.query for each in sources), tuple(dict.fromkeys(each.query for each in sources if each.query))
 
 
-def _run(draft: Draft, policy: Policy, progress: Callable[[str, str], None]) -> None:
+def _run(draft: Draft, policy: Policy, stand_ins: _StandIns, progress: Callable[[str, str], None]) -> None:
     guards: list[tuple[str, Guard]] = []
-    steps = list(_steps(draft, policy, guards))
+    steps = list(_steps(draft, policy, stand_ins, guards))
     if not steps:
         draft.notes.append("The policy enables no strategy.")
     for step in steps:
-        guards += [(step.strategy.name, guard) for guard in call(step.strategy.name, _prepare, step)]
-    if draft.options.verify:
-        draft.place_pending()
+        guards += [(step.planner.strategy, guard) for guard in call(step.planner.strategy, _prepare, step)]
+    draft.place_pending()
     schedulers = _schedulers(draft)
-    for step in steps:
-        progress(step.strategy.name, step.planner.profile)
-        moves, notes = len(draft.moves), len(draft.notes)
-        call(step.strategy.name, getattr(step.strategy, step.point), step.planner)
-        if (moves, notes) == (len(draft.moves), len(draft.notes)):
-            step.planner.note(_why_idle(draft, step.planner))
+    for strategy, point, planner in steps:
+        progress(planner.strategy, planner.profile)
+        before = len(draft.commands), len(draft.notes)
+        call(planner.strategy, getattr(strategy, point), planner)
+        if before == (len(draft.commands), len(draft.notes)):
+            planner.note(_why_idle(draft, planner))
         for profile in schedulers:
-            draft.warnings += scheduler_conflicts(step.strategy.name, step.strategy.args, profile)
-    if sampled := len({skip.pod for skip in draft.skips.values() if is_for_sampling(skip)} - draft.moved()):
-        draft.notes.append(
+            draft.warnings += scheduler_conflicts(planner.strategy, strategy.args, profile)
+
+
+def _caveats(draft: Draft, skipped: Sequence[Skip]) -> Iterator[str]:
+    if sampled := len({skip.pod for skip in skipped if skip.cause is Cause.SAMPLING}):
+        yield (
             f"Landings are uncertain for {count(sampled, 'pod')} because kube-scheduler scores only a sample of the "
             "nodes. With percentageOfNodesToScore: 100, or trimtab as the scheduler, every node is scored."
         )
-    if draft.engine.assumed and draft.options.verify:
-        draft.notes.append(
-            "Landings assume kube-scheduler's default profile. If yours differs, pass --scheduler-config."
-        )
+    if draft.validator.engine.assumed and draft.validator.options.verify and len(draft.nodes) > 1:
+        yield "Landings assume kube-scheduler's default profile. If yours differs, pass --scheduler-config."
 
 
 def _schedulers(draft: Draft) -> list[ProfileConfig]:
     """The profiles that schedule pods which could be evicted."""
-    names = {pod.scheduler_name for pods in draft.candidates.values() for pod in pods.values() if not is_daemon(pod)}
-    if draft.engine.assumed and names & draft.options.own_schedulers:
+    engine, options = draft.validator.engine, draft.validator.options
+    names = {pod.scheduler_name for pods in draft.offered.values() for pod in pods.values() if not is_daemon(pod)}
+    if engine.assumed and names & options.own_schedulers:
         names.add(DEFAULT_SCHEDULER)
-    return [profile for profile in draft.engine.config.profiles if profile.name in names]
+    return [profile for profile in engine.config.profiles if profile.name in names]
 
 
-def _steps(draft: Draft, policy: Policy, guards: list[tuple[str, Guard]]) -> Iterator[_Step]:
+def _steps(draft: Draft, policy: Policy, stand_ins: _StandIns, guards: list[tuple[str, Guard]]) -> Iterator[_Step]:
+    def start(each: Configured) -> Any:
+        return call(each.plugin.name, stand_ins.get(each.plugin, each.plugin), each.args)
+
     for point in ("deschedule", "balance"):
         for profile in policy.profiles:
-            filters = _checks(profile.filter, "filter")
-            pre_eviction_filters = _checks(profile.pre_eviction_filter, "pre_eviction_filter")
-            for plugin, args in getattr(profile, point):
-                terms = Terms(plugin.name, filters, pre_eviction_filters, guards, draft.options, draft.node_selector)
-                yield _Step(call(plugin.name, plugin, args), point, Planner(draft, profile.name, terms))
-
-
-def _checks(configured: Sequence[Configured], method: str) -> tuple[Check, ...]:
-    return tuple((plugin.name, getattr(call(plugin.name, plugin, args), method)) for plugin, args in configured)
+            filters = tuple((each.plugin.name, start(each).filter) for each in profile.filter)
+            later = tuple((each.plugin.name, start(each).pre_eviction_filter) for each in profile.pre_eviction_filter)
+            for each in getattr(profile, point):
+                terms = Terms(each.plugin.name, filters, later, guards, draft.validator.options, draft.node_selector)
+                yield _Step(start(each), point, Planner(draft, profile.name, terms))
 
 
 def _prepare(step: _Step) -> list[Guard]:
@@ -140,7 +173,7 @@ def _why_idle(draft: Draft, planner: Planner) -> str:
     own = (planner.profile, planner.strategy)
     codes = Counter(skip.code for skip in draft.skips.values() if (skip.profile, skip.strategy) == own)
     if not codes:
-        pods = sum(len(draft.candidates[node.key]) for node in draft.nodes)
+        pods = sum(len(draft.offered[node.key]) for node in draft.nodes)
         return f"nothing to do among {count(pods, 'pod')} on {count(len(draft.nodes), 'node')}"
     reasons = ", ".join(f"{number:,} {code}" for code, number in codes.most_common())
     return f"wanted {count(codes.total(), 'pod')} and moves none ({reasons})"

@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 
-NEEDS_VERIFICATION = "does nothing under --no-verify, since it depends on where pods land"
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
 

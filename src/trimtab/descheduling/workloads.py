@@ -1,14 +1,12 @@
-"""What a pod's owner will do once the pod is evicted, and whether now is a good time."""
+"""Whose pod this is, and what its owner will do once it is evicted."""
 
 from collections.abc import Collection, Iterable, Iterator
 from enum import Enum, auto
 
 from trimtab.cluster.state import Cluster
 from trimtab.objects.pod import Pod
-from trimtab.objects.workloads import Workload
 
 MIRROR = "kubernetes.io/config.mirror"
-_REVISION = "controller-revision-hash"
 _SOURCE = "kubernetes.io/config.source"
 
 
@@ -55,54 +53,15 @@ def return_of(pod: Pod, cluster: Cluster) -> Return:
     return Return.AFTER_EXIT if owner.kind in ("StatefulSet", "Job") else Return.AT_ONCE
 
 
+def frees_room(pod: Pod, cluster: Cluster) -> bool:
+    return not pod.finished and return_of(pod, cluster) is not Return.IN_PLACE
+
+
 def workload_of(pod: Pod, cluster: Cluster) -> str:
     """`namespace/Kind/name` of the top owner, so that the name outlasts a rollout."""
     workload = cluster.workload_of(pod)
     owner = (workload and workload.controller) or pod.controller
     return f"{pod.namespace}/{owner.kind}/{owner.name}" if owner else f"{pod.namespace}/Pod/{pod.name}"
-
-
-def unsettled(workload: Workload, cluster: Cluster) -> str | None:
-    """Why the replacement might differ from the running pod, or never come."""
-    if workload.deleted:
-        return "is being deleted"
-    if not workload.observed:
-        return "has a change that its controller has not seen yet"
-    if workload.failing:
-        return "fails to create or delete pods (ReplicaFailure)"
-    if workload.kind == "Job":
-        return None
-    if workload.updating or _has_rival_revision(workload, cluster):
-        return "is rolling out"
-    running = sum(not (pod.terminating or pod.finished) for pod in cluster.pods_of(workload.uid))
-    return f"is shrinking from {running} pods to {workload.replicas}" if running > workload.replicas else None
-
-
-def _has_rival_revision(workload: Workload, cluster: Cluster) -> bool:
-    if wanted := workload.update_revision:  # in a StatefulSet's rollback, only the pods tell
-        return any(pod.labels.get(_REVISION, wanted) != wanted for pod in cluster.pods_of(workload.uid))
-    if workload.kind != "ReplicaSet" or workload.controller is None:
-        return False
-    revisions = cluster.relations.workloads_of(workload.controller.uid)
-    return any(other.kind == workload.kind and other.key != workload.key and other.replicas for other in revisions)
-
-
-def unready_predecessor(pod: Pod, workload: Workload, cluster: Cluster) -> str | None:
-    """Under OrderedReady, the name of a lower ordinal that would hold the replacement back."""
-    siblings = {_ordinal(each): each for each in cluster.pods_of(workload.uid)}
-    own = _ordinal(pod)
-    # Ordinals may start above 0, but no higher than the last one allows.
-    first = min(min(siblings, default=0), max(0, max(siblings, default=0) - workload.replicas + 1))
-    for ordinal in range(first, own):
-        sibling = siblings.get(ordinal)
-        if sibling is None or sibling.terminating or not sibling.ready:
-            return f"{workload.name}-{ordinal}"
-    return None
-
-
-def _ordinal(pod: Pod) -> int:
-    suffix = pod.key.rpartition("-")[2]
-    return int(suffix) if suffix.isdecimal() else 0
 
 
 def has_pending_sibling(pod: Pod, cluster: Cluster) -> bool:

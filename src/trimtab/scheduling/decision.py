@@ -57,14 +57,16 @@ class Decision:
         """kube-scheduler's words for a pod that fits nowhere."""
         if self.node is not None:
             return None
+        return f"{self.summary} {', '.join(self.remarks)}" if self.remarks and self.outcome.row_of else self.summary
+
+    @property
+    def summary(self) -> str:
+        """Why no node fits, without what the post-filters add."""
         nodes = len(self.outcome.row_of)
         if not nodes:
             return "no nodes available to schedule pods"
         refusal = self.outcome.refusal
-        summary = (
-            f"0/{nodes} nodes are available: {refusal}." if refusal else unavailable(nodes, self.outcome.reasons())
-        )
-        return f"{summary} {', '.join(self.remarks)}" if self.remarks else summary
+        return f"0/{nodes} nodes are available: {refusal}." if refusal else unavailable(nodes, self.outcome.reasons())
 
     def verdict(self, node: str) -> Verdict | None:
         """Why the node was turned down, or None if it is feasible."""

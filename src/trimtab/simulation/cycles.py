@@ -101,10 +101,11 @@ class Loop:
         cluster, moves = self._cluster, self._plan(now, Cycle()).moves
         with cluster.trial():  # the budgets have refilled by the next cycle
             allowed = list(self._within_budgets(moves))
+        pods = {move.pod: cluster.pods[move.pod] for move in allowed}
         evicted: _Evicted = []
         leaving: list[Pod] = []
         for move in allowed:
-            old = move.intent.pod
+            old = pods[move.pod]
             returns = return_of(old, cluster)
             if returns is Return.IN_PLACE:
                 evicted.append((move, old))
@@ -121,8 +122,8 @@ class Loop:
 
     def _within_budgets(self, moves: Sequence[Move]) -> Iterator[Move]:
         for move in moves:
-            if not budget_objection(move.intent.pod, self._cluster):
-                spend_budget(move.intent.pod, self._cluster)
+            if not budget_objection(pod := self._cluster.pods[move.pod], self._cluster):
+                spend_budget(pod, self._cluster)
                 yield move
 
     def _plan(self, now: datetime, so_far: Cycle) -> Plan:
@@ -131,6 +132,6 @@ class Loop:
         return plan
 
     def _record(self, move: Move, new: Pod | None) -> Eviction:
-        moving = move.intent.goal.rank is not None  # the point of a restart is a new pod, wherever and however often
+        moving = not move.restart  # the point of a restart is a new pod, wherever and however often
         returned = moving and new is not None and new.node_name == move.source
         return Eviction(move.workload, move.strategy, returned, moving and move.uid in self._replacements)

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from tests.descheduling.plans import DUPLICATES, RESTART, moved, moves, plan, skips
-from trimtab.descheduling.goals import Goal, Onto
+from trimtab.descheduling.goals import Goal, Onto, Permit, Rank
 from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.descheduling.plugin import EvictionFilter
 from trimtab.descheduling.registry import PLUGINS
 from trimtab.errors import PluginError
-from trimtab.testing import cluster, node, workload
+from trimtab.testing import budget, cluster, node, workload
 
 
 def run(balance, state, others=None, **more):
@@ -78,3 +78,51 @@ def test_a_broken_filter_is_named_rather_than_the_strategy(answer):
     state = cluster(node("a"), node("b"), workload("web", ["a"]))
     with pytest.raises(PluginError, match="plugin Keeper"):
         plan(state, {"Keeper": {}} | RESTART, plugins={**PLUGINS, "Keeper": plugin})
+
+
+def test_a_trial_undoes_whole_moves_with_their_room_budget_and_limits():
+    def balance(planner):
+        before, pods = set(planner.cluster.objects()), planner.pods_on("a")
+        with planner.trial():
+            assert planner.try_move(pods[0], Onto("first", ["b"]))
+            with planner.trial() as inner:
+                assert planner.try_move(pods[1:], Onto("second", ["b"]))
+                inner.keep()
+            assert (len(planner.moves), planner.pods_on("a")) == (3, [])
+        assert (set(planner.cluster.objects()), planner.moves, planner.pods_on("a")) == (before, [], pods)
+        with planner.trial() as trial:
+            assert planner.try_move(pods, Onto("kept", ["b"]))
+            trial.keep()
+
+    nodes = node("a", taints=["x:NoSchedule"]), node("b", cpu=3)
+    state = cluster(nodes, workload("web", ["a"] * 3, cpu=1), budget("web", allowed=3))
+    made = run(balance, state, top={"maxNoOfPodsToEvictTotal": 3})
+    assert [(move.reason, move.group) for move in made.moves] == [("kept", 0)] * 3
+
+
+@pytest.mark.parametrize("limit", ["Total", "PerNode", "PerNamespace"])
+def test_a_refused_group_refunds_each_limit(limit):
+    def balance(planner):
+        small, stuck, later = planner.pods_on("a")
+        assert planner.try_move([small, stuck], Onto("go", ["b"])).refusal.code == "WouldBePending"
+        assert planner.try_move([small, later], Onto("go", ["b"]))
+
+    apps = workload("a", ["a"]), workload("b", ["a"], cpu=4), workload("c", ["a"])
+    state = cluster(node("a", taints=["x:NoSchedule"]), node("b", cpu=3), apps)
+    assert moved(run(balance, state, top={f"maxNoOfPodsToEvict{limit}": 2})) == ["a-0", "c-0"]
+
+
+@pytest.mark.parametrize(
+    ("rank", "permits", "refusal"),
+    [
+        (Rank.OTHER, None, "JobWouldRestart"),
+        (Rank.RULE, None, None),
+        (Rank.OTHER, Permit.INTERRUPT, None),
+        (Rank.RULE, Permit.NOTHING, "JobWouldRestart"),
+    ],
+)
+def test_what_a_goal_states_outweighs_its_rank(rank, permits, refusal):
+    goal = Onto("go", ["b"], rank)
+    goal.permits = permits
+    state = cluster(node("a", taints=["x:NoSchedule"]), node("b"), workload("job", ["a"], kind="Job"))
+    assert skips(run(lambda planner: planner.try_move(planner.pods_on("a"), goal), state)).get("job-0") == refusal

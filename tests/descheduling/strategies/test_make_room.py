@@ -6,6 +6,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.descheduling.plans import commands, planned
 from tests.extensions.configs import policy_with
 from trimtab import load_dump, plan
 from trimtab.descheduling.execution.waves import judge, next_wave
@@ -63,7 +64,7 @@ def test_a_move_that_needs_no_hold_is_preferred():
     x = workload("x", ["a"], cpu=2)
     y = workload("y", ["b"], cpu=2, tolerations=[{"key": "for", "operator": "Exists"}])
     made = make_room(cluster(node("a"), node("b"), roomy, x, y, pod("job", cpu=3)))
-    assert moved(made) == [("y-0", "c")] and not made.moves[0].intent.goal.holds
+    assert moved(made) == [("y-0", "c")] and "holding" not in made.moves[0].reason
 
 
 def test_a_hold_is_announced_optional_and_not_left_in_the_cluster():
@@ -129,17 +130,17 @@ def test_anti_affinity_is_cleared_only_if_the_replacement_is_out_of_the_way(key,
 @pytest.mark.parametrize("change", [("Pod", "default/job"), pod("new", on="a", cpu=1.5), node("c")])
 def test_a_move_that_has_lost_its_point_is_not_made(change):
     state = in_pieces()
-    made = make_room(state)
-    assert next_wave(made.moves, state, Engine(), NOW).moves
+    made = commands(state, {"MakeRoom": {}})
+    assert next_wave(made, state, Engine(), NOW).moves
     state.remove(*change) if isinstance(change, tuple) else state.put(cluster(change).objects()[0])
-    assert [skip.code for skip in next_wave(made.moves, state, Engine(), NOW).refused] == ["NoGain"]
+    assert [skip.code for skip in next_wave(made, state, Engine(), NOW).refused] == ["NoGain"]
 
 
 def test_only_coming_back_is_a_miss():
     state = scattered()
-    made = make_room(state)
+    made, (first, *_) = planned(state, {"MakeRoom": {}})
     replacement = apply_plan(made, state, Engine(), NOW)[made.moves[0].pod]
-    misses = [name for name in "abcd" if judge(made.moves[0], replacement.changed(node_name=name), state)]
+    misses = [name for name in "abcd" if judge(first, replacement.changed(node_name=name), state)]
     assert misses == ["a"]
 
 

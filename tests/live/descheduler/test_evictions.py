@@ -30,7 +30,6 @@ def move(plane):
         "",
         True,
         None,
-        None,
     )
 
 

@@ -125,12 +125,17 @@ class DefaultEvictor(EvictionFilter):
         self._storage_classes = {each.name for each in claims.protected_storage_classes}
 
     def filter(self, pod: Pod, context: EvictionContext) -> str | None:
-        verifying = context.options.verify
         value = pod.annotations.get(EVICT)
-        # Upstream lifts the protections whatever the value, even "false".
-        if value is not None and (not verifying or (value.strip().lower() not in _NO and not is_static(pod))):
-            return None
-        return next(self._reasons(pod, context), None)
+        return None if value is not None and self.is_released(pod, value) else next(self._reasons(pod, context), None)
+
+    def is_released(self, pod: Pod, value: str) -> bool:
+        """Whether this value of the evict annotation lifts the protections."""
+        return value.strip().lower() not in _NO and not is_static(pod)
+
+    def replicas(self, pod: Pod, cluster: Cluster) -> int:
+        """What minReplicas counts. Pods that have finished or are on their way out serve nobody."""
+        pods = cluster.pods_of(pod.owners[0].uid)
+        return len(pods) if pod.finished else sum(not (each.finished or each.terminating) for each in pods)
 
     def pre_eviction_filter(self, pod: Pod, context: EvictionContext) -> str | Refusal | None:
         cluster = context.cluster
@@ -156,7 +161,7 @@ class DefaultEvictor(EvictionFilter):
         if not self._pods.matches(pod.labels):
             yield "it does not match DefaultEvictor's labelSelector"
         if args.min_replicas > 1 and len(pod.owners) == 1:
-            replicas = _replicas(pod, context)
+            replicas = self.replicas(pod, context.cluster)
             if replicas < args.min_replicas:
                 yield f"its owner has {count(replicas, 'pod')}, and minReplicas is {args.min_replicas}"
         if args.min_pod_age is not None and (pod.started is None or context.now - pod.started < args.min_pod_age):
@@ -198,11 +203,3 @@ class DefaultEvictor(EvictionFilter):
         if found := cluster.priority_classes.get(threshold.name):
             return min(found.value, SYSTEM_CRITICAL)
         raise InputError(f"DefaultEvictor: priorityThreshold.name: the cluster has no PriorityClass {threshold.name!r}")
-
-
-def _replicas(pod: Pod, context: EvictionContext) -> int:
-    """Upstream also counts pods that have finished or are on their way out, which serve nobody."""
-    pods = context.cluster.pods_of(pod.owners[0].uid)
-    if pod.finished or not context.options.verify:
-        return len(pods)
-    return sum(not (each.finished or each.terminating) for each in pods)

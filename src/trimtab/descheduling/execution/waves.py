@@ -10,32 +10,33 @@ from trimtab.descheduling.execution.rehearsal import first_upset
 from trimtab.descheduling.goals import Rank
 from trimtab.descheduling.landing.target import Target
 from trimtab.descheduling.measures.nodes import suitable, uncordoned
-from trimtab.descheduling.plan import Code, Move, Refusal, Skip
-from trimtab.descheduling.planner.validator import Reviewer
+from trimtab.descheduling.plan import Code, Refusal, Skip
+from trimtab.descheduling.planner.candidate import Command
+from trimtab.descheduling.planner.validator import Validator
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine
 
 
 @dataclass(frozen=True, slots=True)
 class Wave:
-    moves: tuple[Move, ...] = ()
+    moves: tuple[Command, ...] = ()
     """Safe to evict together, each with its landing as it now stands."""
-    waiting: tuple[Move, ...] = ()
+    waiting: tuple[Command, ...] = ()
     """For a later wave."""
     refused: tuple[Skip, ...] = ()
     """Filled only when no move can go, since until then another move may yet clear the way."""
-    postponed: tuple[Move, ...] = ()
+    postponed: tuple[Command, ...] = ()
     """Left for the next plan of the cycle."""
 
 
-def next_wave(remaining: Sequence[Move], cluster: Cluster, engine: Engine, now: datetime, limit: int = 16) -> Wave:
+def next_wave(remaining: Sequence[Command], cluster: Cluster, engine: Engine, now: datetime, limit: int = 16) -> Wave:
     """The earliest moves that still hold, one for each owner, in whatever order their replacements arrive.
 
     Moves for load use up the empty nodes. So they are postponed while others can go, and the next plan first offers
     that room to the rules, spread and duplicates that a budget held back.
     """
-    for_load = [move for move in remaining if (move.intent.goal.rank or 0) >= Rank.LOAD]
-    others = [move for move in remaining if (move.intent.goal.rank or 0) < Rank.LOAD]
+    for_load = [move for move in remaining if (move.goal.rank or 0) >= Rank.LOAD]
+    others = [move for move in remaining if (move.goal.rank or 0) < Rank.LOAD]
     first = _cut(others, cluster, engine, now, limit)
     if first.moves:
         return replace(first, postponed=tuple(for_load))
@@ -45,24 +46,24 @@ def next_wave(remaining: Sequence[Move], cluster: Cluster, engine: Engine, now: 
     return Wave(refused=first.refused + second.refused)
 
 
-def _cut(remaining: Sequence[Move], cluster: Cluster, engine: Engine, now: datetime, limit: int) -> Wave:
+def _cut(remaining: Sequence[Command], cluster: Cluster, engine: Engine, now: datetime, limit: int) -> Wave:
     if not remaining:
         return Wave()
     refused: list[Skip] = []
     with cluster.trial():
-        reviewer = _reviewer(remaining[0], cluster, engine, now)
+        validator = _validator(remaining[0], cluster, engine, now)
         with cluster.trial():
-            chosen = _choose(remaining, reviewer, limit, refused)
-        while len(chosen) > 1 and (upset := first_upset(chosen, reviewer.forecast, cluster, engine, now)):
+            chosen = _choose(remaining, validator, limit, refused)
+        while len(chosen) > 1 and (upset := first_upset(chosen, validator.forecast, cluster, engine, now)):
             chosen.remove(upset)
     if not chosen:
         return Wave(refused=tuple(refused))
-    going = {move.pod for move in chosen}
-    return Wave(tuple(chosen), tuple(move for move in remaining if move.pod not in going))
+    going = {move.move.pod for move in chosen}
+    return Wave(tuple(chosen), tuple(move for move in remaining if move.move.pod not in going))
 
 
 def recheck(
-    move: Move, cluster: Cluster, engine: Engine, now: datetime, in_flight: Sequence[Move] = ()
+    move: Command, cluster: Cluster, engine: Engine, now: datetime, in_flight: Sequence[Command] = ()
 ) -> Refusal | None:
     """Why the pod should not be evicted after all.
 
@@ -71,107 +72,108 @@ def recheck(
     """
     with cluster.trial():
         if not in_flight:
-            result = _review(move, _reviewer(move, cluster, engine, now))
+            result = _review(move, _validator(move, cluster, engine, now))
         else:
-            result = _admit_in_flight(move, Reviewer(cluster, engine, now, move.intent.terms.options))
+            result = _admit_in_flight(move, Validator(cluster, engine, now, move.candidate.terms.options))
     if isinstance(result, Refusal):
         return result
-    if in_flight and move.to and not _is_open(move.to, result.intent.pod, cluster):
-        return Refusal(Code.UNCERTAIN, f"{move.to} no longer accepts it")
+    if in_flight and move.move.to and not _is_open(move.move.to, result.pod, cluster):
+        return Refusal(Code.UNCERTAIN, f"{move.move.to} no longer accepts it")
     return None
 
 
-def judge(move: Move, replacement: Pod, cluster: Cluster) -> str | None:
+def judge(move: Command, replacement: Pod, cluster: Cluster) -> str | None:
     """Why a bound replacement is a miss, or None if it meets the move's goal."""
-    intent, node = move.intent, replacement.node_name
-    if intent.goal.rank is None or node == move.to:
+    candidate, node = move.candidate, replacement.node_name
+    if candidate.goal.rank is None or node == move.move.to:
         return None
-    if node == move.source:
+    if node == move.move.source:
         return f"it came back to {node}"
     with cluster.trial():
         cluster.remove("Pod", replacement.key)
-        cluster.put(intent.pod)
-        target = Target(intent.pod, intent.goal, move.strategy, (), cluster)
+        cluster.put(candidate.pod)
+        target = Target(candidate.pod, candidate.goal, move.move.strategy, (), cluster)
         if node not in cluster.nodes or target.good[cluster.columns.row_of[node]]:
             return None
-    return f"it landed on {node}, which does not {intent.goal.aim}"
+    return f"it landed on {node}, which does not {candidate.goal.aim}"
 
 
-def _reviewer(move: Move, cluster: Cluster, engine: Engine, now: datetime) -> Reviewer:
-    options = move.intent.terms.options
-    reviewer = Reviewer(cluster, engine, now, options)
-    if options.verify:
-        reviewer.forecast.pending.place_all()
-    return reviewer
+def _validator(move: Command, cluster: Cluster, engine: Engine, now: datetime) -> Validator:
+    validator = Validator(cluster, engine, now, move.candidate.terms.options)
+    validator.place_pending()
+    return validator
 
 
-def _choose(remaining: Sequence[Move], reviewer: Reviewer, limit: int, refused: list[Skip]) -> list[Move]:
-    chosen: dict[str, Move] = {}  # by owner
+def _choose(remaining: Sequence[Command], validator: Validator, limit: int, refused: list[Skip]) -> list[Command]:
+    chosen: dict[str, Command] = {}  # by owner
     groups: dict[int, Refusal | None] = {}
     for move in remaining:
-        owner = move.owner_uid or move.pod
+        owner = move.move.owner_uid or move.move.pod
         if len(chosen) >= limit:
             break
         if owner in chosen or (chosen and not _go_together(move, next(iter(chosen.values())))):
             continue
-        if move.group is not None and move.group not in groups:
-            groups[move.group] = next(_group_refusals(move.group, remaining, reviewer), None)
-        with reviewer.cluster.trial():
-            result = (move.group is not None and groups[move.group]) or _review(move, reviewer)
+        if move.move.group is not None and move.move.group not in groups:
+            groups[move.move.group] = next(_group_refusals(move.move.group, remaining, validator), None)
+        with validator.cluster.trial():
+            result = (move.move.group is not None and groups[move.move.group]) or _review(move, validator)
         if isinstance(result, Refusal):
-            refused.append(
-                Skip(move.pod, move.strategy, move.profile, result.code, result.detail, move.workload, move.source)
-            )
+            refused.append(move.move.refused(result))
         else:
-            spend_budget(result.intent.pod, reviewer.cluster)
+            spend_budget(result.pod, validator.cluster)
             chosen[owner] = result
     return list(chosen.values())
 
 
-def _go_together(one: Move, other: Move) -> bool:
-    first, second = one.intent.goal, other.intent.goal
+def _go_together(one: Command, other: Command) -> bool:
+    first, second = one.goal, other.goal
     return first is second or not (first.alone or second.alone)
 
 
-def _group_refusals(group: int, remaining: Sequence[Move], reviewer: Reviewer) -> Iterator[Refusal]:
+def _group_refusals(group: int, remaining: Sequence[Command], validator: Validator) -> Iterator[Refusal]:
     """A group goes on only while all that is left of it still can. A pod that has gone by itself is no obstacle."""
-    with reviewer.cluster.trial():
-        results = [(move, _review(move, reviewer)) for move in remaining if move.group == group]
+    with validator.cluster.trial():
+        results = [(move, _review(move, validator)) for move in remaining if move.move.group == group]
     for move, result in results:
         if isinstance(result, Refusal) and result.code != Code.GONE:
-            yield Refusal(result.code, f"{move.pod}, of its group, stays: {result.detail}")
+            yield result.after(f"{move.move.pod}, of its group, stays:")
 
 
-def _admit(move: Move, reviewer: Reviewer) -> Move | Refusal:
+def _admit(move: Command, validator: Validator) -> Command | Refusal:
     """The move with its pod as it is now, if nothing speaks against evicting it."""
-    pod = reviewer.cluster.pods.get(move.pod)
-    if pod is None or pod.uid != move.uid or pod.terminating or pod.node_name not in reviewer.cluster.nodes:
+    pod = validator.cluster.pods.get(move.move.pod)
+    if pod is None or pod.uid != move.move.uid or pod.terminating or pod.node_name not in validator.cluster.nodes:
         return Refusal(Code.GONE, "it is gone, or already leaving")
-    if pod.phase != move.intent.pod.phase:
+    if pod.phase != move.pod.phase:
         return Refusal(Code.GONE, f"it is now {pod.phase}")
-    if pod.labels != move.intent.pod.labels:
+    if pod.labels != move.pod.labels:
         return Refusal(Code.NO_GAIN, "its labels have changed since the plan")  # the strategy picked it by them
-    intent = replace(move.intent, pod=pod)
-    return reviewer.filtered(pod, intent.terms.filters) or reviewer.objection(intent) or replace(move, intent=intent)
+    candidate = replace(move.candidate, pod=pod)
+    return (
+        validator.filtered(pod, candidate.terms.filters)
+        or validator.objection(candidate)
+        or replace(move, candidate=candidate)
+    )
 
 
-def _admit_in_flight(move: Move, reviewer: Reviewer) -> Move | Refusal:
+def _admit_in_flight(move: Command, validator: Validator) -> Command | Refusal:
     """nodeFit alone is passed over: the wave's old pods and their replacements both hold room for now."""
-    fresh = _admit(move, reviewer)
+    fresh = _admit(move, validator)
     if isinstance(fresh, Refusal):
         return fresh
-    refusals = (reviewer.filtered(fresh.intent.pod, [check]) for check in move.intent.terms.pre_eviction_filters)
+    refusals = (validator.filtered(fresh.pod, [check]) for check in move.candidate.terms.pre_eviction_filters)
     return next((each for each in refusals if each and each.code != Code.NODE_FIT), fresh)
 
 
-def _review(move: Move, reviewer: Reviewer) -> Move | Refusal:
-    fresh = _admit(move, reviewer)
+def _review(move: Command, validator: Validator) -> Command | Refusal:
+    fresh = _admit(move, validator)
     if isinstance(fresh, Refusal):
         return fresh
-    result = reviewer.carry_out(fresh.intent)
+    with move.goal.way.arranged(validator.cluster):
+        result = validator.carry_out(fresh.candidate)
     if isinstance(result, Refusal):
         return result
-    return replace(fresh, to=result.node, confidence=result.confidence, among=result.among)
+    return replace(fresh, move=replace(fresh.move, to=result.node, confidence=result.confidence, among=result.among))
 
 
 def _is_open(node: str, pod: Pod, cluster: Cluster) -> bool:

@@ -4,13 +4,15 @@ The hold is a PreferNoSchedule taint. A pod that fits nowhere else, such as the 
 there, and a hold that a crash leaves behind keeps no pod from running.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.plan import Code, Refusal
+from trimtab.descheduling.ways import Way
 from trimtab.objects.node import Node, Taint
 
 HOLD = Taint("trimtab.io/hold", None, "PreferNoSchedule")
@@ -25,14 +27,19 @@ def could_help(refusal: Refusal) -> bool:
     return refusal.code in (Code.WOULD_RETURN, Code.WOULD_MISS, Code.UNCERTAIN)
 
 
-@contextmanager
-def holding(names: Collection[str] | None, cluster: Cluster) -> Iterator[None]:
-    """The nodes are held inside the block. Whatever else the block changes stays."""
-    nodes = [node for name in names or () if (node := cluster.nodes.get(name)) and not is_held(node)]
-    for node in nodes:
-        cluster.put(replace(node, taints=(*node.taints, HOLD)))
-    try:
-        yield
-    finally:
+@dataclass(frozen=True, slots=True)
+class Hold(Way):
+    """These nodes are held against replacements for as long as the move takes."""
+
+    nodes: tuple[str, ...]
+
+    @contextmanager
+    def arranged(self, cluster: Cluster) -> Iterator[None]:
+        nodes = [node for name in self.nodes if (node := cluster.nodes.get(name)) and not is_held(node)]
         for node in nodes:
-            cluster.put(node)
+            cluster.put(replace(node, taints=(*node.taints, HOLD)))
+        try:
+            yield
+        finally:
+            for node in nodes:
+                cluster.put(node)

@@ -7,6 +7,7 @@ from trimtab.descheduling.landing.prediction import Forecast
 from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Plan
+from trimtab.descheduling.workloads import frees_room
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine
 
@@ -21,8 +22,8 @@ def apply_plan(plan: Plan, cluster: Cluster, engine: Engine, now: datetime) -> d
     waiting = list(cluster.waiting)
     forecast.pending.place_all()
     for move in plan.moves:
-        old = move.intent.pod
-        if cluster.pods.get(old.key) != old or not (old.finished or move.intent.frees_room(cluster)):
+        old = cluster.pods.get(move.pod)
+        if old is None or old.uid != move.uid or not (old.finished or frees_room(old, cluster)):
             continue
         forecast.delete(old)
         if move.replaced:

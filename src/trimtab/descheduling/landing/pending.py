@@ -1,12 +1,12 @@
 """Pods that are already waiting have the first claim on room, also on the room that a move frees."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from datetime import datetime
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.budgets import spend_budget
-from trimtab.descheduling.landing.replacement import renew
+from trimtab.descheduling.landing.replacement import likeness, renew
 from trimtab.descheduling.measures.nodes import suitable
 from trimtab.descheduling.workloads import return_of
 from trimtab.objects.pod import Pod
@@ -43,8 +43,7 @@ class PendingPods:
 
     def leave(self, pod: Pod) -> None:
         self._cluster.put(pod)
-        alike = (pod.controller or pod.key, pod.requests, pod.volumes.claims, pod.node_rules, pod.gates)
-        self._stuck[alike].append(pod.key)
+        self._stuck[likeness(pod)].append(pod.key)
 
     def admit(self, node: str) -> list[str]:
         """Places the stuck pods that fit now that a pod has left this node, and returns their names."""
@@ -63,3 +62,12 @@ class PendingPods:
             if amount and columns.requested[resource][row] + amount > columns.allocatable[resource][row]:
                 return False
         return bool(suitable(pod, self._cluster)[row])
+
+
+def fits_without(waiting: Pod, node: str, leaving: Iterable[str], cluster: Cluster, engine: Engine) -> bool:
+    """Whether the pod passes every filter on the node, once these pods and the terminating ones have gone."""
+    with cluster.trial():
+        for key in [*leaving, *(pod.key for pod in cluster.pods_on(node) if pod.terminating)]:
+            cluster.remove("Pod", key)
+        feasible = engine.profile_for(waiting).filters.judge(waiting, cluster).feasible
+        return node in cluster.nodes and bool(feasible[cluster.columns.row_of[node]])

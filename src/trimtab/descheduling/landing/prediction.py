@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.volumes import unplaceable_volume
-from trimtab.descheduling.landing.holds import holding
 from trimtab.descheduling.landing.new_nodes import beyond_new_nodes
 from trimtab.descheduling.landing.pending import PendingPods
 from trimtab.descheduling.landing.replacement import renew
@@ -51,7 +50,7 @@ class Forecast:
         doubt = self.doubt(pod)
         if doubt and not self._options.allow_unverified:
             return Refusal(Code.UNVERIFIED, f"{doubt} (see --allow-unverified)")
-        with self._cluster.trial() as trial, holding(target.goal.holds, self._cluster):
+        with self._cluster.trial() as trial:
             self._cluster.remove("Pod", pod.key)
             new = renew(pod, self._cluster, self._now)
             result = self._guess(new) if doubt else self._land(pod, new, returns, target, may_strand)
@@ -97,7 +96,7 @@ class Forecast:
         if returns is Return.AT_ONCE and not same_at_both(old, gone.decision, self._engine.profile_for(new), cluster):
             cluster.put(old.changed(deleted=self._now))
             if isinstance(beside := self._moment(new, target), Refusal):
-                return Refusal(beside.code, f"while the old pod terminates, {beside.detail}")
+                return beside.after("while the old pod terminates,")
             moments.insert(0, beside)
             cluster.remove("Pod", old.key)
         if gone.decision.node and self._terminating:
@@ -106,12 +105,12 @@ class Forecast:
                     cluster.remove("Pod", key)
                 later = self._further_moment(old, new, target, may_strand)
             if isinstance(later, Refusal):
-                return Refusal(later.code, f"once the pods that are terminating have gone, {later.detail}")
+                return later.after("once the pods that are terminating have gone,")
             moments.append(later)
         if admitted := self.pending.admit(old.node_name):
-            if isinstance(after := self._further_moment(old, new, target, may_strand), Refusal):
-                return Refusal(after.code, f"once {admitted[0]} has taken the freed room, {after.detail}")
-            moments.insert(0, after)
+            if isinstance(filled := self._further_moment(old, new, target, may_strand), Refusal):
+                return filled.after(f"once {admitted[0]} has taken the freed room,")
+            moments.insert(0, filled)
         node = next((each.node for each, _ in moments if each.node), None)
         if node is None or (admitted and moments[0].decision.node is None):
             self.pending.leave(new)
@@ -153,7 +152,7 @@ class Forecast:
         if decision.node is not None:
             return None
         if not may_strand:
-            return Refusal(Code.NO_FIT, str(decision.message).partition(" preemption: ")[0].partition(" no new ")[0])
+            return Refusal(Code.NO_FIT, decision.summary)
         if has_pending_sibling(old, self._cluster):
             return Refusal(Code.NO_FIT, "it fits nowhere, and its workload already has a Pending pod")
         if why := beyond_new_nodes(old, self._cluster):

@@ -1,5 +1,6 @@
 """The pod that a controller will make in place of an evicted one."""
 
+from collections.abc import Hashable
 from datetime import datetime
 from hashlib import blake2b
 
@@ -7,6 +8,15 @@ import msgspec
 
 from trimtab.cluster.state import Cluster
 from trimtab.objects.pod import Pod
+
+_ORDINAL_LABELS = (
+    "statefulset.kubernetes.io/pod-name",
+    "apps.kubernetes.io/pod-index",
+    "batch.kubernetes.io/job-completion-index",
+)
+_BLANK = dict.fromkeys(
+    ("key", "uid", "resource_version", "labels", "annotations", "created", "started", "packed_status")
+)
 
 
 def renew(pod: Pod, cluster: Cluster, now: datetime, name: str = "") -> Pod:
@@ -27,3 +37,12 @@ def renew(pod: Pod, cluster: Cluster, now: datetime, name: str = "") -> Pod:
                 claim = msgspec.structs.replace(claim, volume="", bound=False, selected_node="", phase="Pending")
             cluster.put(claim)
     return new
+
+
+def likeness(pod: Pod) -> Hashable:
+    """Equal for pods of one owner that a scheduler cannot tell apart, so that trying one is trying them all.
+
+    It blanks what does not matter, so a field that is added to Pod counts.
+    """
+    labels = frozenset(label for label in pod.labels.items() if label[0] not in _ORDINAL_LABELS)
+    return pod.controller or pod.key, labels, pod.claim_keys, pod.changed(**_BLANK)

@@ -5,13 +5,12 @@ import numpy as np
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.landing.shortfall import first_by_name
 from trimtab.descheduling.landing.target import Target
-from trimtab.descheduling.plan import Code, Refusal, Skip
+from trimtab.descheduling.plan import Cause, Code, Refusal
 from trimtab.scheduling.decision import Decision
 from trimtab.scheduling.profile import Profile
 from trimtab.scheduling.sampling import Samples
 
 _CLOSE = 10  # points by which a sample's best good node leads its best bad one
-_CAUSE = "kube-scheduler scores only"
 
 
 def barren_sample(samples: Samples, target: Target) -> Refusal | None:
@@ -52,9 +51,6 @@ def sampling_risk(
     return _refusal(samples, f"so it could {fault}")
 
 
-def is_for_sampling(skip: Skip) -> bool:
-    return skip.code == Code.UNCERTAIN and _CAUSE in skip.detail
-
-
 def _refusal(samples: Samples, consequence: str) -> Refusal:
-    return Refusal(Code.UNCERTAIN, f"{_CAUSE} {samples.size} of the {samples.fitting} nodes that fit, {consequence}")
+    detail = f"kube-scheduler scores only {samples.size} of the {samples.fitting} nodes that fit, {consequence}"
+    return Refusal(Code.UNCERTAIN, detail, Cause.SAMPLING)

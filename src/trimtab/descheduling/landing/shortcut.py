@@ -5,6 +5,7 @@ any doubt, means deciding twice.
 """
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.landing.leaning import FIT, leaning
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.decision import Decision
 from trimtab.scheduling.framework import MAX_SCORE
@@ -12,7 +13,7 @@ from trimtab.scheduling.profile import Profile
 from trimtab.scheduling.registry import DEFAULT_PLUGINS, PLUGINS
 
 _DEFAULTS = frozenset(PLUGINS[name] for name, _ in DEFAULT_PLUGINS)
-_FIT, _BALANCE = "NodeResourcesFit", "NodeResourcesBalancedAllocation"
+_BALANCE = "NodeResourcesBalancedAllocation"
 
 
 def same_at_both(old: Pod, gone: Decision, profile: Profile, cluster: Cluster) -> bool:
@@ -47,6 +48,5 @@ def _fits_twice(pod: Pod, row: int, cluster: Cluster) -> bool:
 def _best_case(gone: Decision, node: str, profile: Profile) -> int:
     """The most that the node could score with more load on it."""
     scores, weights = gone.scores(node), profile.config.weights
-    strategy = getattr(profile.config.args.get(_FIT), "scoring_strategy", None)
-    may_rise = (_BALANCE,) if strategy is None or strategy.type == "LeastAllocated" else (_BALANCE, _FIT)
+    may_rise = (_BALANCE, FIT) if leaning(profile.config).may_reward_load else (_BALANCE,)
     return sum((scores | {name: MAX_SCORE * weights[name] for name in may_rise if name in weights}).values())

@@ -6,6 +6,8 @@ import numpy as np
 
 from trimtab.cluster.arrays import Ints, Mask, Rows
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.goals import Permit, Rank, row_of
+from trimtab.descheduling.measures.measure import Measure
 from trimtab.descheduling.measures.nodes import ready_nodes
 from trimtab.objects.node import Toleration
 from trimtab.objects.node_rules import ANY_NODE, NodeRules
@@ -34,28 +36,30 @@ class Tally(NamedTuple):
     def violated(self) -> bool:
         return self.skew > self.max_skew
 
-    def evener(self, source: int) -> Mask:
-        """The rows to which a move lowers the sum of squared counts, while the constraint is violated.
+    @property
+    def unevenness(self) -> int:
+        """The sum of squared counts while the constraint is violated.
 
         Skew alone would not do: it does not fall from 3/3/0/0 to 2/3/1/0.
         """
-        own = self.codes[source]
-        better: Mask = self.present & (self.counts < self.counts[own] - 1) & bool(own and self.violated)
-        return better.take(self.codes)
+        return int((self.counts[self.present] ** 2).sum()) if self.violated else 0
 
-    def no_worse(self, source: int) -> Mask:
-        """The rows to which a move keeps a met constraint met, and does not raise a violated one's sum of squares."""
+    def change(self, source: int) -> Ints:
+        """For each row, how a move there changes `unevenness`. Where the constraint is met, only the sign counts.
+
+        Leaving the domains altogether evens out nothing.
+        """
         own = self.codes[source]
         left = self.counts.copy()
         left[own] -= 1
-        after = self._replace(counts=left)
-        if not self.violated:
-            allowed = after._met_with_one_more()
-            allowed[0] = not after.violated
+        if self.violated:
+            change = 2 * (left - left[own]) if own else 2 * left + 1
+            change[0] = 0
         else:
-            allowed = (left <= left[own]) if own else np.zeros(len(left), np.bool_)
-            allowed[0] = True
-        return allowed.take(self.codes)
+            after = self._replace(counts=left)
+            change = 1 - after._met_with_one_more()
+            change[0] = after.violated
+        return change.take(self.codes)
 
     def _met_with_one_more(self) -> Mask:
         counts, fewest = self.counts, self.fewest
@@ -108,3 +112,18 @@ class SpreadRule(NamedTuple):
         codes, present = cluster.memo.of_nodes(key, layout)
         pods = cluster.count(self.selector, (self.namespace,), terminating=False)
         return Tally(codes, domains._replace(codes=codes).fold(pods), present, self.max_skew)
+
+
+class Skew(Measure):
+    name = "topology spread"
+
+    def __init__(self, rule: SpreadRule) -> None:
+        self.rule = rule
+        self.rank, self.permits = (Rank.SPREAD, Permit.STRAND) if rule.hard else (Rank.SOFT_SPREAD, Permit.NOTHING)
+        self.aim = f"even out the spread over {rule.topology_key}"
+
+    def value(self, pod: Pod, cluster: Cluster) -> float:
+        return self.rule.tally(cluster).unevenness
+
+    def change(self, pod: Pod, cluster: Cluster) -> Ints:
+        return self.rule.tally(cluster).change(row_of(pod, cluster))

@@ -12,6 +12,7 @@ from trimtab.cluster.state import Cluster
 from trimtab.descheduling.measures.nodes import names_in
 from trimtab.descheduling.plan import Move, NodeUtilization
 from trimtab.descheduling.wording import percent
+from trimtab.descheduling.workloads import frees_room
 
 BASIC = ("cpu", "memory", "pods")
 Thresholds = Mapping[str, float]
@@ -100,8 +101,8 @@ def before_and_after(
     """Only the moves make the difference: pending pods are in neither figure."""
     changes: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for move in moves:
-        pod = move.intent.pod
-        if move.intent.frees_room(cluster):
+        pod = cluster.pods[move.pod]
+        if frees_room(pod, cluster):
             changes[move.source].subtract(pod.requests.held)
         if move.to:
             changes[move.to].update(pod.containers.fresh_requests.held)

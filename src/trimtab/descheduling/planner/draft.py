@@ -1,28 +1,23 @@
 """The plan while it is being made. The only writer of moves, and of the cluster that they change."""
 
-from __future__ import annotations
-
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
-from typing import TYPE_CHECKING
 
-from trimtab.cluster.state import Cluster
+from trimtab.cluster.state import Cluster, Trial
 from trimtab.descheduling.goals import Goal
-from trimtab.descheduling.measures.nodes import ready_nodes
-from trimtab.descheduling.options import Cycle, PlanOptions
+from trimtab.descheduling.measures.nodes import names_in, ready_nodes
+from trimtab.descheduling.options import Cycle
 from trimtab.descheduling.plan import Code, Move, NodeClasses, Refusal, Skip
+from trimtab.descheduling.planner.candidate import Candidate, Command, Terms
 from trimtab.descheduling.planner.limits import Limits
-from trimtab.descheduling.planner.validator import Intent, Reviewer, Terms
+from trimtab.descheduling.planner.validator import Validator
 from trimtab.descheduling.plugin import call
 from trimtab.descheduling.wording import count
 from trimtab.descheduling.workloads import workload_of
 from trimtab.objects.pod import Pod
-from trimtab.scheduling.engine import Engine
-
-if TYPE_CHECKING:
-    from trimtab.descheduling.policy.reading import Policy
+from trimtab.objects.selectors import Selector
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,112 +33,117 @@ class Verdict:
 
 
 class Draft:
-    def __init__(
-        self, cluster: Cluster, policy: Policy, engine: Engine, now: datetime, options: PlanOptions, cycle: Cycle
-    ) -> None:
-        self.cluster, self.engine, self.now, self.options, self.cycle = cluster, engine, now, options, cycle
-        self.node_selector = policy.node_selector
-        self.reviewer = Reviewer(cluster, engine, now, options)
-        self.moves: list[Move] = []
+    def __init__(self, validator: Validator, limits: Limits, node_selector: Selector | None, cycle: Cycle) -> None:
+        self.validator, self.node_selector, self.cycle = validator, node_selector, cycle
+        self.cluster = cluster = validator.cluster
+        self.commands: list[Command] = []
         self.skips: dict[tuple[str, str, str], Skip] = {}
         self.notes: list[str] = []
         self.warnings: list[str] = []
         self.classes: list[NodeClasses] = []
-        self._limits = Limits(policy, cycle.evicted)
+        self._limits = limits
         self._groups = 0
-        rows = ready_nodes(cluster, policy.node_selector).nonzero()[0]
-        self.nodes = [cluster.nodes[name] for name in sorted(cluster.columns.names[row] for row in rows)]
+        self.nodes = [cluster.nodes[name] for name in names_in(ready_nodes(cluster, node_selector), cluster)]
         # By node, the pods that may still be picked. Replacements and newly placed pods never join them.
-        self.candidates: defaultdict[str, dict[str, Pod]] = defaultdict(dict)
+        self.offered: defaultdict[str, dict[str, Pod]] = defaultdict(dict)
         settled = cycle.replacements | {move.uid for move in cycle.evicted}
         settled |= _recreated_in_place(cycle.evicted, cluster)
         for key in sorted(cluster.pods):
             pod = cluster.pods[key]
             if pod.node_name and pod.deleted is None and pod.uid not in settled:
-                self.candidates[pod.node_name][key] = pod
-
-    def moved(self) -> set[str]:
-        return {move.pod for move in self.moves}
+                self.offered[pod.node_name][key] = pod
 
     def place_pending(self) -> None:
-        placed = self.reviewer.forecast.pending.place_all()
+        placed = self.validator.place_pending()
         for victim in (victim for placement in placed for victim in placement.victims):
-            self.candidates[victim.node_name].pop(victim.key, None)
+            self.offered[victim.node_name].pop(victim.key, None)
         if placed:
             self.notes.append(f"Room is held for {count(len(placed), 'pending pod')}, placed before any move.")
 
+    @contextmanager
+    def trial(self) -> Iterator[Trial]:
+        """Unless it is kept, undoes the block's moves whole: in the cluster, in the plan and against the limits."""
+        made, groups = len(self.commands), self._groups
+        try:
+            with self.cluster.trial() as trial:
+                yield trial
+        finally:
+            if not trial.kept:
+                self._groups = groups
+                while len(self.commands) > made:
+                    self._take_back(self.commands.pop())
+
     def try_move(self, pods: Sequence[Pod], goal: Goal, profile: str, terms: Terms, record: bool) -> Verdict:
-        group = self._groups if len(pods) > 1 else None
-        moves: list[Move] = []
-        with self.cluster.trial() as trial:
+        group, made = self._groups if len(pods) > 1 else None, len(self.commands)
+        # The way is arranged once for the group, since a change to a node empties every cache.
+        with self.trial() as trial, goal.way.arranged(self.cluster):
             for pod in pods:
-                result = self._move(Intent(pod, goal, terms), profile, group)
-                is_done = pod is pods[-1] and isinstance(result, Move)
-                if is_done and (why := call(terms.strategy, goal.unmet, self.cluster)):
-                    result = Refusal(Code.NO_GAIN, why)
-                if isinstance(result, Refusal):
-                    for move in moves:
-                        self._limits.count(move, -1)
+                refusal = self._move(Candidate(pod, goal, terms), profile, group)
+                if not refusal and pod is pods[-1] and (why := call(terms.strategy, goal.unmet, self.cluster)):
+                    refusal = Refusal(Code.NO_GAIN, why)
+                if refusal:
                     if record:
-                        self.skip_all(pods, pod, result, profile, terms.strategy)
-                    return Verdict(refusal=result, culprit=pod.key)
-                self._limits.count(result, 1)
-                moves.append(result)
+                        self.skip_all(pods, pod, refusal, profile, terms.strategy)
+                    return Verdict(refusal=refusal, culprit=pod.key)
+            self._groups += group is not None
             trial.keep()
-        for move in moves:
-            del self.candidates[move.source][move.pod]
-        self._groups += group is not None
-        self.moves += moves
-        return Verdict(tuple(moves))
+        return Verdict(tuple(command.move for command in self.commands[made:]))
 
     def skip_all(self, pods: Sequence[Pod], culprit: Pod, refusal: Refusal, profile: str, strategy: str) -> None:
         for pod in pods:
-            code, detail = refusal.code, refusal.detail
+            own = refusal
             if pod is not culprit:
-                code, detail = Code.GROUP, f"it moves only together with {culprit.key}, which stays ({code})"
-            skip = Skip(pod.key, strategy, profile, code, detail, workload_of(pod, self.cluster), pod.node_name)
+                own = Refusal(Code.GROUP, f"it moves only together with {culprit.key}, which stays ({refusal.code})")
+            workload = workload_of(pod, self.cluster)
+            skip = Skip(pod.key, strategy, profile, own.code, own.detail, workload, pod.node_name, own.cause)
             self.skips[profile, strategy, pod.key] = skip
 
-    def _move(self, intent: Intent, profile: str, group: int | None) -> Move | Refusal:
-        pod = intent.pod
-        if refusal := self._objection(intent):
-            return refusal
-        landing = self.reviewer.carry_out(intent)
+    def _move(self, candidate: Candidate, profile: str, group: int | None) -> Refusal | None:
+        pod = candidate.pod
+        landing = self._objection(candidate) or self.validator.carry_out(candidate)
         if isinstance(landing, Refusal):
             return landing
-        return Move(
+        move = Move(
             pod=pod.key,
             uid=pod.uid,
-            strategy=intent.terms.strategy,
+            strategy=candidate.terms.strategy,
             profile=profile,
             source=pod.node_name,
             to=landing.node,
             confidence=landing.confidence,
-            reason=intent.goal.reason,
+            reason=candidate.goal.reason,
             workload=workload_of(pod, self.cluster),
             owner_uid=pod.controller.uid if pod.controller else None,
             replaced=landing.replaced,
             group=group,
-            intent=intent,
             among=landing.among,
+            restart=candidate.goal.rank is None,
+            finished=pod.finished,
         )
+        self.commands.append(Command(move, candidate))
+        self._limits.count(move, 1)
+        del self.offered[move.source][move.pod]
+        return None
 
-    def _objection(self, intent: Intent) -> Refusal | None:
-        pod = intent.pod
-        if self.candidates[pod.node_name].get(pod.key) != pod:
+    def _take_back(self, command: Command) -> None:
+        move = command.move
+        self._limits.count(move, -1)
+        self.offered[move.source] = dict(sorted({**self.offered[move.source], move.pod: command.pod}.items()))
+
+    def _objection(self, candidate: Candidate) -> Refusal | None:
+        pod = candidate.pod
+        if self.offered[pod.node_name].get(pod.key) != pod:
             return Refusal(Code.ALREADY_MOVED, "it is leaving, or has only just been placed")
-        if refusal := self.reviewer.filtered(pod, intent.terms.filters):
+        if refusal := self.validator.filtered(pod, candidate.terms.filters):
             return refusal
         if self.cycle.leave_alone and (why := self.cycle.leave_alone.get(workload_of(pod, self.cluster))) is not None:
             return Refusal(Code.BACKING_OFF, why)
-        if limit := self._limits.reached(pod):
-            return Refusal(Code.LIMIT, limit)
-        return self.reviewer.objection(intent)
+        return self._limits.reached(pod) or self.validator.objection(candidate)
 
 
 def _recreated_in_place(evicted: Sequence[Move], cluster: Cluster) -> set[str]:
     """Nobody follows the pod that a DaemonSet, say, puts back. So the owner's pods on that node all stay."""
-    deletions = (move for move in evicted if not (move.replaced or move.intent.pod.finished))
+    deletions = (move for move in evicted if not (move.replaced or move.finished))
     places = {(move.owner_uid, move.source) for move in deletions if move.owner_uid}
     return {
         pod.uid for owner, node in places for pod in cluster.pods_on(node) if any(o.uid == owner for o in pod.owners)

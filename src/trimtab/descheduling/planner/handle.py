@@ -1,20 +1,19 @@
 """What a strategy sees of the plan that is being made."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 
 from trimtab.cluster.arrays import Mask
-from trimtab.cluster.state import Cluster
+from trimtab.cluster.state import Cluster, Trial
 from trimtab.descheduling.goals import Goal
 from trimtab.descheduling.measures.nodes import ready_nodes
-from trimtab.descheduling.options import Cycle
+from trimtab.descheduling.options import Cycle, PlanOptions
 from trimtab.descheduling.plan import Move, NodeClasses, Refusal
+from trimtab.descheduling.planner.candidate import Terms
 from trimtab.descheduling.planner.draft import Draft, Verdict
-from trimtab.descheduling.planner.validator import Terms
 from trimtab.objects.node import Node
 from trimtab.objects.pod import Pod
 from trimtab.objects.selectors import Selector
@@ -31,14 +30,13 @@ class Planner:
         self.strategy = terms.strategy
         self.cluster: Cluster = draft.cluster
         """As it will be after the moves so far, with pending pods placed. Only read it."""
-        self.engine: Engine = draft.engine
-        self.now: datetime = draft.now
+        self.engine: Engine = draft.validator.engine
+        self.now: datetime = draft.validator.now
         self.cycle: Cycle = draft.cycle
         self.nodes: Sequence[Node] = draft.nodes
         """The Ready nodes that the policy's nodeSelector admits."""
         self.node_selector: Selector | None = draft.node_selector
-        self.verifies = draft.options.verify
-        """False under --no-verify, where a built-in strategy picks as upstream does."""
+        self.options: PlanOptions = terms.options
 
     @property
     def node_mask(self) -> Mask:
@@ -48,11 +46,11 @@ class Planner:
     @property
     def moves(self) -> Sequence[Move]:
         """Every strategy's moves so far."""
-        return self._draft.moves
+        return [command.move for command in self._draft.commands]
 
     def pods_on(self, node: str, *, finished: bool = False) -> list[Pod]:
         """The pods that may be offered: not terminating, not moving already, and not new in this cycle."""
-        return [pod for pod in self._draft.candidates[node].values() if finished or not pod.finished]
+        return [pod for pod in self._draft.offered[node].values() if finished or not pod.finished]
 
     def pods(self, *, finished: bool = False) -> Iterator[Pod]:
         for node in self.nodes:
@@ -61,11 +59,11 @@ class Planner:
     def protection(self, pod: Pod, *, pre_eviction: bool = False) -> Refusal | None:
         """Why the profile's filters keep a pod. `try_move` asks by itself."""
         checks = self._terms.filters + self._terms.pre_eviction_filters if pre_eviction else self._terms.filters
-        return self._draft.reviewer.filtered(pod, checks)
+        return self._draft.validator.filtered(pod, checks)
 
     def doubt(self, pod: Pod) -> str | None:
         """Why the pod's scheduler cannot be predicted, unless --allow-unverified waives that."""
-        return None if self._draft.options.allow_unverified else self._draft.reviewer.forecast.doubt(pod)
+        return None if self.options.allow_unverified else self._draft.validator.forecast.doubt(pod)
 
     def try_move(self, pods: Pod | Sequence[Pod], goal: Goal, *, record: bool = True) -> Verdict:
         """Moves the pods, in order, if every one may go and its replacement would meet the goal. Else none moves.
@@ -74,6 +72,10 @@ class Planner:
         """
         group = [pods] if isinstance(pods, Pod) else list({pod.key: pod for pod in pods}.values())
         return self._draft.try_move(group, goal, self.profile, self._terms, record)
+
+    def trial(self) -> AbstractContextManager[Trial]:
+        """Undoes the moves of its block, with their share of budgets and limits, unless it is kept. Trials nest."""
+        return self._draft.trial()
 
     def skip(self, pod: Pod, refusal: Refusal, *, along_with: Sequence[Pod] = ()) -> None:
         """Records a pod that the strategy wanted and gave up on by itself, and any that stay because it does."""

@@ -1,42 +1,39 @@
 """The policy's limits on evictions in one cycle."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
-from trimtab.descheduling.plan import Move
+from trimtab.descheduling.plan import Cause, Code, Move, Refusal
 from trimtab.objects.pod import Pod
 
-if TYPE_CHECKING:
-    from trimtab.descheduling.policy.reading import Policy
+_WORDS = {
+    Cause.CYCLE_LIMIT: ("the cycle", "maxNoOfPodsToEvictTotal"),
+    Cause.NODE_LIMIT: ("its node", "maxNoOfPodsToEvictPerNode"),
+    Cause.NAMESPACE_LIMIT: ("its namespace", "maxNoOfPodsToEvictPerNamespace"),
+}
 
 
 class Limits:
-    def __init__(self, policy: Policy, evicted: Iterable[Move]) -> None:
-        self._policy = policy
-        self._total = 0
-        self._by_node: Counter[str] = Counter()
-        self._by_namespace: Counter[str] = Counter()
-        for move in evicted:
+    def __init__(
+        self, total: int | None, per_node: int | None, per_namespace: int | None, spent: Iterable[Move]
+    ) -> None:
+        limits = zip(_WORDS, (total, per_node, per_namespace), strict=True)
+        self._limits = {cause: limit for cause, limit in limits if limit is not None}
+        self._spent: Counter[tuple[Cause, str]] = Counter()
+        for move in spent:
             self.count(move, 1)
 
     def count(self, move: Move, change: int) -> None:
-        self._total += change
-        self._by_node[move.source] += change
-        self._by_namespace[move.namespace] += change
+        for scope in _scopes(move.source, move.namespace).items():
+            self._spent[scope] += change
 
-    def reached(self, pod: Pod) -> str | None:
-        policy = self._policy
-        if _is_reached(self._total, limit := policy.max_no_of_pods_to_evict_total):
-            return f"the limit for the cycle is reached (maxNoOfPodsToEvictTotal: {limit})"
-        if _is_reached(self._by_node[pod.node_name], limit := policy.max_no_of_pods_to_evict_per_node):
-            return f"the limit for its node is reached (maxNoOfPodsToEvictPerNode: {limit})"
-        if _is_reached(self._by_namespace[pod.namespace], limit := policy.max_no_of_pods_to_evict_per_namespace):
-            return f"the limit for its namespace is reached (maxNoOfPodsToEvictPerNamespace: {limit})"
+    def reached(self, pod: Pod) -> Refusal | None:
+        for cause, limit in self._limits.items():
+            if self._spent[cause, _scopes(pod.node_name, pod.namespace)[cause]] >= limit:
+                scope, field = _WORDS[cause]
+                return Refusal(Code.LIMIT, f"the limit for {scope} is reached ({field}: {limit})", cause)
         return None
 
 
-def _is_reached(spent: int, limit: int | None) -> bool:
-    return limit is not None and spent >= limit
+def _scopes(node: str, namespace: str) -> dict[Cause, str]:
+    return {Cause.CYCLE_LIMIT: "", Cause.NODE_LIMIT: node, Cause.NAMESPACE_LIMIT: namespace}

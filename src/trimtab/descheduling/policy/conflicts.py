@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from trimtab.descheduling.landing.leaning import FIT, leaning
 from trimtab.scheduling.config import ProfileConfig
 
-_LOW, _FIT = "LowNodeUtilization", "NodeResourcesFit"
+_LOW = "LowNodeUtilization"
 PACKERS = ("HighNodeUtilization", "Consolidate")
 # A strategy evicts for a rule that this scheduler plugin must enforce, or else the pod may land where it was.
 _ENFORCED_BY = {
@@ -17,24 +18,17 @@ _ENFORCED_BY = {
 
 
 def scheduler_conflicts(strategy: str, args: Any, profile: ProfileConfig) -> Iterator[str]:
-    scoring = _scoring_strategy(profile)
-    if (strategy in PACKERS and scoring == "LeastAllocated") or (strategy == _LOW and scoring == "MostAllocated"):
+    lean = leaning(profile)
+    if (strategy in PACKERS and lean.spreads) or (strategy == _LOW and lean.packs):
         effect, better = ("emptiest", "MostAllocated") if strategy in PACKERS else ("fullest", "LeastAllocated")
         yield (
-            f"{strategy} fights {profile.name}, which scores with {scoring} and so sends evicted pods to the "
-            f"{effect} nodes; set the scoringStrategy of {_FIT} to {better}"
+            f"{strategy} fights {profile.name}, which scores with {lean.scoring} and so sends evicted pods to the "
+            f"{effect} nodes; set the scoringStrategy of {FIT} to {better}"
         )
     if plugin := _ENFORCED_BY.get(strategy):
         for point in ("filter", "score") if _evicts_for_preferences(args) else ("filter",):
             if all(each.name != plugin for each in profile.points[point]):
                 yield f"{strategy} evicts for a rule that {profile.name} ignores: {plugin} is not enabled at {point}"
-
-
-def _scoring_strategy(profile: ProfileConfig) -> str | None:
-    if _FIT not in profile.weights:
-        return None
-    chosen = getattr(profile.args.get(_FIT), "scoring_strategy", None)
-    return str(chosen.type) if chosen else "LeastAllocated"
 
 
 def _evicts_for_preferences(args: Any) -> bool:

@@ -12,15 +12,16 @@ from trimtab.cluster.arrays import Mask, Rows
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, Problems, exclusions_only, percentages
 from trimtab.descheduling.eligibility.order import largest_first
-from trimtab.descheduling.goals import Goal, Guard, Rank
-from trimtab.descheduling.landing.holds import could_help, holding
+from trimtab.descheduling.goals import Goal, Guard, Permit, Rank
+from trimtab.descheduling.landing.holds import Hold, could_help
+from trimtab.descheduling.landing.leaning import leaning
 from trimtab.descheduling.measures.nodes import names_in, ready_nodes, uncordoned
 from trimtab.descheduling.measures.utilization import Load, Thresholds, why_none_underused
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.planner.draft import Verdict
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.strategy import Strategy
-from trimtab.descheduling.wording import NEEDS_VERIFICATION, count
+from trimtab.descheduling.wording import count
 from trimtab.descheduling.workloads import newcomer_on, tenants
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
@@ -44,13 +45,14 @@ class ConsolidateArgs(Spec, frozen=True):
 
 class Emptying(Goal):
     rank = Rank.PACKING
+    permits = Permit.NOTHING
     alone = True
 
     def __init__(self, pods: Sequence[Pod], targets: Thresholds, avoided: Sequence[str], holds: Sequence[str]) -> None:
         self._node, self._leaving = pods[0].node_name, {pod.uid for pod in pods}
         self._targets, self._avoided = targets, avoided
         self.aim = "stay in use" + (" and within targetThresholds" if targets else "")
-        self.holds = holds
+        self.way = Hold(tuple(holds))
         held = f", holding {count(len(holds), 'node')} meanwhile" if holds else ""
         super().__init__(f"empties {self._node}{held}")
 
@@ -75,9 +77,6 @@ class Consolidate(Strategy):
         yield Guard(Rank.PACKING, "the number of nodes in use", lambda _, cluster: _in_use(cluster))
 
     def balance(self, planner: Planner) -> None:
-        if not planner.verifies:
-            planner.note(NEEDS_VERIFICATION)
-            return
         cluster, allowed = planner.cluster, self._allowance(planner)
         if not allowed:
             planner.note("minNodes or maxNodes lets no further node be emptied")
@@ -128,8 +127,7 @@ class Consolidate(Strategy):
         targets = self.args.target_thresholds
         verdict = planner.try_move(pods, Emptying(pods, targets, next_up, ()))
         if verdict.refusal and could_help(verdict.refusal) and (holds := self._holds(pods, next_up, planner)):
-            with holding(holds, planner.cluster):  # once for the group, since a change to a node empties every cache
-                return planner.try_move(pods, Emptying(pods, targets, next_up, holds))
+            return planner.try_move(pods, Emptying(pods, targets, next_up, holds))
         return verdict
 
     def _protection(self, pod: Pod, planner: Planner) -> Refusal | None:
@@ -139,7 +137,8 @@ class Consolidate(Strategy):
 
     def _holds(self, pods: Sequence[Pod], next_up: Sequence[str], planner: Planner) -> list[str]:
         """A scheduler that packs avoids empty nodes by itself. One that spreads must be kept off them all."""
-        clearing, packs = [pods[0].node_name, *next_up], all(_packs(pod, planner) for pod in pods)
+        clearing = [pods[0].node_name, *next_up]
+        packs = all(leaning(planner.engine.profile_for(pod).config).packs for pod in pods)
         if self.args.hold == "Always" and not packs:
             cluster = planner.cluster
             return [*clearing, *names_in(planner.node_mask & uncordoned(cluster) & ~_in_use(cluster), cluster)]
@@ -171,15 +170,6 @@ def _spare(nodes: Iterable[str], targets: Thresholds, cluster: Cluster) -> list[
             break
         spare.append(node)
     return spare
-
-
-def _packs(pod: Pod, planner: Planner) -> bool:
-    profile = planner.engine.profile_for(pod).config
-    scoring = getattr(profile.args.get("NodeResourcesFit"), "scoring_strategy", None)
-    if scoring is None or "NodeResourcesFit" not in profile.weights:
-        return False
-    ratio = scoring.requested_to_capacity_ratio if scoring.type == "RequestedToCapacityRatio" else None
-    return bool(ratio.score(100) > ratio.score(0) if ratio else scoring.type == "MostAllocated")
 
 
 def _resources(nodes: Collection[str], cluster: Cluster) -> str:

@@ -1,18 +1,17 @@
 """HighNodeUtilization: empties underused nodes, so that an autoscaler can remove them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, Problems, exclusions_only, one_of, percentages
-from trimtab.descheduling.eligibility.order import eviction_order, largest_first
+from trimtab.descheduling.eligibility.order import largest_first
 from trimtab.descheduling.goals import Goal, Guard, Onto, Rank
 from trimtab.descheduling.measures.nodes import names_in, uncordoned
 from trimtab.descheduling.measures.utilization import Load, why_none_underused
 from trimtab.descheduling.plan import Code, NodeClasses, Refusal
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.strategy import Strategy
-from trimtab.descheduling.upstream.pool import Pool
 from trimtab.descheduling.wording import count, percent
 from trimtab.descheduling.workloads import newcomer_on, tenants, workload_of
 from trimtab.formats.spec import Spec
@@ -47,31 +46,32 @@ class HighNodeUtilization(Strategy):
     Args = Args
 
     def prepare(self, planner: Planner) -> Iterable[Guard]:
-        classes = NodeClasses(self.name, planner.profile, tuple(self._classify(planner)), (), self.args.thresholds, 0)
+        classes = NodeClasses(self.name, planner.profile, tuple(self.classify(planner)), (), self.args.thresholds, 0)
         self._underused = planner.classes(classes).underused
         return ()
 
     def balance(self, planner: Planner) -> None:
-        cluster = planner.cluster
-        underused = self._underused if planner.verifies else self._classify(planner)
+        for node, goal in self.to_empty(self._underused, planner):
+            self._empty(node, goal, planner)
+
+    def to_empty(self, underused: Sequence[str], planner: Planner) -> Iterator[tuple[str, Goal]]:
+        """The emptiest node first."""
+        cluster, staying = planner.cluster, self.staying(underused, planner)
         load = Load.requested(cluster, self.args.thresholds)
-        staying = planner.node_mask & uncordoned(cluster) & ~cluster.node_labels.named(underused)
         if why := self._why_idle(underused, staying, load, planner):
             planner.note(why)
             return
         in_use = frozenset(names_in(staying, cluster))
-        pool = Pool(load, load.capacity, staying, cluster)
         present = [node for node in underused if node in cluster.nodes]
         for node in sorted(present, key=lambda name: load.size_on(cluster.columns.row_of[name])):
             row = cluster.columns.row_of[node]
             usage = ", ".join(f"{r} {percent(load.percent_on(row, r))}" for r in self.args.thresholds)
-            goal = _Vacating(f"empties its underused node ({usage})", in_use, cluster.pods_on(node))
-            if planner.verifies:
-                self._empty(node, goal, planner)
-            else:
-                self._drain_as_upstream(node, goal, pool, planner)
+            yield node, _Vacating(f"empties its underused node ({usage})", in_use, cluster.pods_on(node))
 
-    def _classify(self, planner: Planner) -> list[str]:
+    def staying(self, underused: Sequence[str], planner: Planner) -> Mask:
+        return planner.node_mask & uncordoned(planner.cluster) & ~planner.cluster.node_labels.named(underused)
+
+    def classify(self, planner: Planner) -> list[str]:
         load = Load.requested(planner.cluster, self.args.thresholds)
         return names_in(planner.node_mask & ~load.above(self.args.thresholds), planner.cluster)
 
@@ -84,14 +84,14 @@ class HighNodeUtilization(Strategy):
             return f"{len(underused)} of {len(planner.nodes)} nodes are underused, and no other can take their pods"
         return None
 
-    def _is_load(self, pod: Pod) -> bool:
+    def is_load(self, pod: Pod) -> bool:
         if ONLY_THRESHOLDING not in self.args.eviction_modes:
             return True
         return any(resource != "pods" and resource in pod.requests.wanted for resource in self.args.thresholds)
 
     def _empty(self, node: str, goal: Goal, planner: Planner) -> None:
         """All or nothing."""
-        pods = sorted(filter(self._is_load, tenants(planner.cluster.pods_on(node))), key=largest_first)
+        pods = sorted(filter(self.is_load, tenants(planner.cluster.pods_on(node))), key=largest_first)
         offered = {pod.key for pod in planner.pods_on(node)}
         if newcomer := next((pod for pod in pods if pod.key not in offered), None):
             why = f"its node cannot be emptied: it gets a pod of {workload_of(newcomer, planner.cluster)} in this cycle"
@@ -107,12 +107,3 @@ class HighNodeUtilization(Strategy):
                 planner.skip(pod, refusal, along_with=pods)
                 return
         planner.try_move(pods, goal)
-
-    def _drain_as_upstream(self, node: str, goal: Goal, pool: Pool, planner: Planner) -> None:
-        for pod in sorted(filter(self._is_load, planner.pods_on(node)), key=eviction_order):
-            if not (pool.has_room and self.args.evictable_namespaces.admits(pod.namespace)):
-                continue
-            if refusal := pool.refusal(pod):
-                planner.skip(pod, refusal)
-            elif planner.try_move(pod, goal):
-                pool.take(pod.requests.wanted)

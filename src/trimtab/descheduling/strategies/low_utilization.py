@@ -13,14 +13,14 @@ from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, Problems, exclusions_only, not_negative, percentages
 from trimtab.descheduling.eligibility.order import eviction_order
 from trimtab.descheduling.goals import Destinations, Goal, Guard, Onto, Rank
-from trimtab.descheduling.measures.excess import AIM, LessExcess, lowering, no_more_deviation, no_more_excess
+from trimtab.descheduling.measures.excess import AIM, Deviation, Excess, LessExcess, lowering
 from trimtab.descheduling.measures.nodes import names_in, ready_nodes, uncordoned
 from trimtab.descheduling.measures.usage import METRIC, Measured, Queried, Requested
 from trimtab.descheduling.measures.utilization import Load, Thresholds, why_none_underused
-from trimtab.descheduling.plan import Code, NodeClasses, Refusal
+from trimtab.descheduling.plan import Cause, Code, NodeClasses, Refusal
+from trimtab.descheduling.planner.draft import Verdict
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.strategy import Strategy
-from trimtab.descheduling.upstream.pool import Pool
 from trimtab.descheduling.wording import count, percent
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
@@ -111,37 +111,28 @@ class LowNodeUtilization(Strategy):
         if missing := self._gauge.missing(node.key for node in planner.nodes):
             self._idle = f"usage is missing or stale for {len(missing)} of {len(planner.nodes)} nodes ({missing[0]})"
             planner.warn(f"{self._idle}, so it evicts nothing. Only `trimtab descheduler` reads usage")
-            self._missing = True
             return
-        self._missing = False
         self._classes = planner.classes(self._classify(planner))
         self._idle = self._why_idle(self._classes, planner)
         if self.args.metrics_utilization is None:
-            allows = partial(no_more_excess, self._classes.targets)
-            yield Guard(Rank.LOAD, "the excess over LowNodeUtilization's targets", allows)
+            yield Excess(self._classes.targets).guard()
             if self.args.use_deviation_thresholds:
-                allows = partial(no_more_deviation, self.args.target_thresholds, planner.node_selector)
-                yield Guard(Rank.LOAD, "the deviation from the mean utilization", allows)
+                yield Deviation(self.args.target_thresholds, planner.node_selector).guard()
         else:
             yield Guard(Rank.LOAD, "the load of an overused node", partial(_not_onto, self._classes.overused))
 
     def balance(self, planner: Planner) -> None:
-        if not (planner.verifies or self._missing):  # upstream classes nodes after the earlier strategies' evictions
-            self._classes = self._classify(planner)
-            self._idle = self._why_idle(self._classes, planner)
         if self._idle:
             planner.note(self._idle)
             return
         cluster, load, classes = planner.cluster, self._load(planner), self._classes
         self._underused = Destinations(frozenset(classes.underused), "underused")
-        pool = Pool(load, load.ceilings(classes.targets), cluster.node_labels.named(classes.underused), cluster)
         rows = {node: cluster.columns.row_of[node] for node in classes.overused if node in cluster.nodes}
-        if planner.verifies:
-            order = sorted(rows, key=lambda node: -load.overshoot(rows[node], classes.targets))
-        else:
-            order = sorted(rows, key=lambda node: -load.size_on(rows[node]))
-        for node in order:
-            self._relieve(node, load, pool, planner)
+        for node in sorted(rows, key=lambda node: -self._urgency(rows[node], load)):
+            self._relieve(node, load, planner)
+
+    def _urgency(self, row: int, load: Load) -> float:
+        return load.overshoot(row, self._classes.targets)
 
     def _choose_gauge(self, planner: Planner) -> Requested:
         source, usage = self.args.metrics_utilization, planner.cycle.usage
@@ -171,11 +162,11 @@ class LowNodeUtilization(Strategy):
         target = percent(classes.targets[resource])
         return f"no node is overused: {node.key} is nearest on {resource}, {percent(used)} against {target}"
 
-    def _relieve(self, node: str, load: Load, pool: Pool, planner: Planner) -> None:
+    def _relieve(self, node: str, load: Load, planner: Planner) -> None:
         row, targets = planner.cluster.columns.row_of[node], self._classes.targets
         allowed = self._allowance(node, planner)
         for pod in self._in_order(planner.pods_on(node), row, load, planner):
-            if not ((misses := load.misses(row, targets)) and (planner.verifies or pool.has_room)):
+            if not (misses := load.misses(row, targets)):
                 return
             amounts = self._gauge.of_pod(pod)
             if not self.args.evictable_namespaces.admits(pod.namespace):
@@ -183,25 +174,22 @@ class LowNodeUtilization(Strategy):
             elif amounts is None:
                 planner.skip(pod, planner.protection(pod) or Refusal(Code.NO_USAGE, "its usage is missing or stale"))
             elif allowed <= 0:
-                spent = Refusal(Code.LIMIT, "the limit for its node is reached (evictionLimits.node)")
+                spent = Refusal(Code.LIMIT, "the limit for its node is reached (evictionLimits.node)", Cause.NODE_LIMIT)
                 planner.skip(pod, planner.protection(pod) or spent)
-            elif not planner.verifies and (refusal := pool.refusal(pod)):
-                planner.skip(pod, planner.protection(pod) or refusal)
-            elif verdict := planner.try_move(pod, self._goal(misses, amounts, row, load, planner.cluster)):
+            elif verdict := self._offer(pod, self._goal(misses, amounts, row, load, planner.cluster), planner):
                 allowed -= 1
-                pool.take(amounts)
                 load.add(row, amounts, -1)
                 if landing := verdict.moves[0].to:
                     load.add(planner.cluster.columns.row_of[landing], amounts, 1)
+
+    def _offer(self, pod: Pod, goal: Goal, planner: Planner) -> Verdict:
+        return planner.try_move(pod, goal)
 
     def _in_order(self, pods: list[Pod], row: int, load: Load, planner: Planner) -> Iterator[Pod]:
         """Least important first; among equals, the pod that now helps most, so that fewer have to move."""
         targets = self._classes.targets
         for _, equals in groupby(sorted(pods, key=eviction_order), key=eviction_order):
             left = list(equals)
-            if not planner.verifies:
-                yield from left
-                continue
             amounts = [self._gauge.of_pod(pod) or {} for pod in left]
             sizes = np.array([[each.get(resource, 0) for resource in targets] for each in amounts], np.float64)
             sizes *= [100 / max(1, int(load.capacity[resource][row])) for resource in targets]

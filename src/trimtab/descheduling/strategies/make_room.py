@@ -11,13 +11,16 @@ from msgspec import Meta
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, Problems, ScopedArgs, exclusions_only
-from trimtab.descheduling.goals import Goal, Guard, Rank
-from trimtab.descheduling.landing.holds import could_help
+from trimtab.descheduling.goals import Goal, Guard, Permit, Rank
+from trimtab.descheduling.landing.holds import Hold, could_help
+from trimtab.descheduling.landing.pending import fits_without
+from trimtab.descheduling.landing.replacement import likeness
 from trimtab.descheduling.plan import Code
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.strategy import Strategy
-from trimtab.descheduling.strategies.make_room_search import Clearing, Search, fits_without
-from trimtab.descheduling.wording import NEEDS_VERIFICATION, count
+from trimtab.descheduling.strategies.make_room_search import Clearing, Search
+from trimtab.descheduling.ways import PLAIN
+from trimtab.descheduling.wording import count
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine
 
@@ -44,12 +47,13 @@ class MakeRoomArgs(ScopedArgs, frozen=True):
 class RoomFor(Goal):
     rank = Rank.ROOM
     aim = "leave the room to the Pending pod"
+    permits = Permit.NOTHING
     alone = True
 
     def __init__(self, waiting: Pod, clearing: Clearing, engine: Engine, *, held: bool) -> None:
         holding = f", holding {clearing.node} meanwhile" if held else ""
         super().__init__(f"makes room for {waiting.key}{holding}")
-        self.holds = (clearing.node,) if held else ()
+        self.way = Hold((clearing.node,)) if held else PLAIN
         self.awaits = waiting.key
         self._node, self._leaving, self._engine = clearing.node, [pod.key for pod in clearing.pods], engine
 
@@ -83,13 +87,10 @@ class MakeRoom(Strategy):
         return ()
 
     def balance(self, planner: Planner) -> None:
-        if not planner.verifies:
-            planner.note(NEEDS_VERIFICATION)
-            return
         given_up: set[Hashable] = set()
         searches_left = _FRUITLESS_SEARCHES
         for waiting in self._stuck(planner):
-            if (kind := (waiting.controller or waiting.key, waiting.requests, waiting.claim_keys)) in given_up:
+            if (kind := likeness(waiting)) in given_up:
                 continue
             search = Search(waiting, planner, partial(self._may_move, waiting, planner))
             why = self._why_not_search(waiting, search, planner)

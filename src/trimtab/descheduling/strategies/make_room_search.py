@@ -1,21 +1,21 @@
 """The sets of pods whose leaving would let a Pending pod onto their node, smallest sets first."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from trimtab.cluster.arrays import Mask
-from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.node_fit import fits_elsewhere
 from trimtab.descheduling.eligibility.order import eviction_order
+from trimtab.descheduling.landing.pending import fits_without
+from trimtab.descheduling.landing.replacement import likeness
 from trimtab.descheduling.measures.nodes import ready_nodes
 from trimtab.descheduling.measures.utilization import share
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.objects.pod import Pod
-from trimtab.scheduling.engine import Engine
 
 # The exact problem is bin packing, so the search is bounded.
 _NODES_SEARCHED = 100
@@ -32,15 +32,7 @@ class _Site(NamedTuple):
     node: str
     shortage: Mapping[str, int]
     pods: list[Pod]  # those that may move and would help, the most helpful first
-
-
-def fits_without(waiting: Pod, node: str, leaving: Iterable[str], cluster: Cluster, engine: Engine) -> bool:
-    """Whether the pod passes every filter on the node, once these pods and the terminating ones have gone."""
-    with cluster.trial():
-        for key in [*leaving, *(pod.key for pod in cluster.pods_on(node) if pod.terminating)]:
-            cluster.remove("Pod", key)
-        feasible = engine.profile_for(waiting).filters.judge(waiting, cluster).feasible
-        return node in cluster.nodes and bool(feasible[cluster.columns.row_of[node]])
+    kinds: Mapping[str, int]  # by key, a number that is equal for pods that are alike
 
 
 class Search:
@@ -71,7 +63,7 @@ class Search:
             if node not in self._sites:
                 self._sites[node] = self._survey(node)
             site = self._sites[node]
-            covers = filter(None, islice(_covers(site.pods, site.shortage, size), _STEPS_PER_NODE))
+            covers = filter(None, islice(_covers(site.pods, site.kinds, site.shortage, size), _STEPS_PER_NODE))
             found += [Clearing(node, pods) for pods in islice(covers, _SETS_PER_NODE)]
         return sorted(found, key=self._risk)
 
@@ -97,7 +89,9 @@ class Search:
         helpful = (pod for pod in self._planner.pods_on(node) if relief(pod) or self._is_rival(pod))
         ready = ready_nodes(cluster)
         pods = [pod for pod in helpful if self._may_move(pod) and fits_elsewhere(pod, cluster, ready)]
-        return _Site(node, shortage, sorted(pods, key=lambda pod: (not self._is_rival(pod), -relief(pod), pod.key)))
+        pods.sort(key=lambda pod: (not self._is_rival(pod), -relief(pod), pod.key))
+        seen: dict[Hashable, int] = {}
+        return _Site(node, shortage, pods, {pod.key: seen.setdefault(likeness(pod), len(seen)) for pod in pods})
 
     def _free(self, node: str) -> Counter[str]:
         columns = self._cluster.columns
@@ -113,7 +107,7 @@ class Search:
 
 
 def _covers(
-    pods: Sequence[Pod], shortage: Mapping[str, int], size: int, chosen: tuple[Pod, ...] = ()
+    pods: Sequence[Pod], kinds: Mapping[str, int], shortage: Mapping[str, int], size: int, chosen: tuple[Pod, ...] = ()
 ) -> Iterator[tuple[Pod, ...] | None]:
     """Sets of `size` more pods that make up the shortage. None marks a dead end, so that steps can be counted."""
     if not size:
@@ -125,7 +119,7 @@ def _covers(
             return
     tried = set()
     for at, pod in enumerate(pods):
-        if (kind := (pod.controller or pod.key, pod.requests, pod.claim_keys)) not in tried:  # its twins do no better
+        if (kind := kinds[pod.key]) not in tried:  # its twins do no better
             tried.add(kind)
             rest = {r: left for r, short in shortage.items() if (left := short - pod.requests.held.get(r, 0)) > 0}
-            yield from _covers(pods[at + 1 :], rest, size - 1, (*chosen, pod))
+            yield from _covers(pods[at + 1 :], kinds, rest, size - 1, (*chosen, pod))

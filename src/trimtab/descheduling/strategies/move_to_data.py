@@ -1,16 +1,16 @@
 """MoveToData: brings a pod back to the replicas of its volumes, after a failover has parted them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, ScopedArgs
-from trimtab.descheduling.goals import Goal, Guard, Rank, row_of
+from trimtab.descheduling.goals import Guard, Rank, row_of
+from trimtab.descheduling.measures.measure import Amounts, Cost, Lower
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.strategy import Strategy
-from trimtab.descheduling.wording import NEEDS_VERIFICATION
 from trimtab.objects.pod import Pod
 from trimtab.objects.selectors import LabelSelector
 from trimtab.scheduling.plugins.storage_locality import StorageLocality
@@ -22,19 +22,27 @@ class MoveToDataArgs(LocatorArgs, frozen=True):
     label_selector: LabelSelector | None = None
 
 
-class Nearer(Goal):
+class Distance(Cost):
     rank = Rank.DATA
+    name = "its nearness to its data"
     aim = "be nearer its data"
 
-    def __init__(self, reason: str, locator: Locator) -> None:
-        super().__init__(reason)
-        self._locator = locator
+    def __init__(self, locator: Locator, in_scope: Callable[[Pod], bool]) -> None:
+        self._locator, self._in_scope = locator, in_scope
 
-    def landings(self, pod: Pod, cluster: Cluster) -> Mask:
-        volumes = _lasting(self._locator, pod, cluster)
-        nearness = self._locator.nearness(volumes, cluster)
-        nearer = nearness > int(nearness[row_of(pod, cluster)])
-        for volume in volumes:
+    def volumes(self, pod: Pod, cluster: Cluster) -> list[Located]:
+        """An ephemeral volume goes with its pod, so there is no moving nearer to it."""
+        if not (pod.volumes.claims and seeks_data(pod) and self._in_scope(pod)):
+            return []
+        return self._locator.volumes(pod.changed(volumes=replace(pod.volumes, ephemeral=())), cluster)
+
+    def costs(self, pod: Pod, cluster: Cluster) -> Amounts | None:
+        volumes = self.volumes(pod, cluster)
+        return -self._locator.nearness(volumes, cluster) if volumes else None
+
+    def lowered(self, pod: Pod, cluster: Cluster) -> Mask:
+        nearer = super().lowered(pod, cluster)
+        for volume in self.volumes(pod, cluster):
             nearer &= ~volume.down
         return nearer
 
@@ -48,42 +56,23 @@ class MoveToData(Strategy):
 
     def __init__(self, args: MoveToDataArgs) -> None:
         super().__init__(args)
-        self._locator = Locator(args)
-        self._in_scope = ScopedArgs(args.namespaces, args.label_selector).scope()
-        self.kinds = self._locator.kinds
+        locator = Locator(args)
+        self._distance = Distance(locator, ScopedArgs(args.namespaces, args.label_selector).scope())
+        self.kinds = locator.kinds
 
     def prepare(self, planner: Planner) -> Iterator[Guard]:
-        yield Guard(Rank.DATA, "its nearness to its data", self._no_farther)
+        yield self._distance.guard()
 
     def deschedule(self, planner: Planner) -> None:
-        if not planner.verifies:
-            planner.note(NEEDS_VERIFICATION)
-            return
         cluster = planner.cluster
         for pod in planner.pods():
-            if not (volumes := self._volumes(pod, cluster)):
+            if not (volumes := self._distance.volumes(pod, cluster)):
                 continue
-            goal = Nearer(_whereabouts(pod, volumes, cluster), self._locator)
+            goal = Lower(_whereabouts(pod, volumes, cluster), self._distance)
             if not goal.landings(pod, cluster).any() or planner.try_move(pod, goal):
                 continue
             if StorageLocality.name not in planner.engine.profile_for(pod).config.weights:
                 planner.warn(f"{pod.scheduler_name} does not score with StorageLocality, so pods ignore their data")
-
-    def _volumes(self, pod: Pod, cluster: Cluster) -> list[Located]:
-        if not (pod.volumes.claims and seeks_data(pod) and self._in_scope(pod)):
-            return []
-        return [volume for volume in _lasting(self._locator, pod, cluster) if volume.rows]
-
-    def _no_farther(self, pod: Pod, cluster: Cluster) -> Mask | None:
-        if not (volumes := self._volumes(pod, cluster)):
-            return None
-        nearness = self._locator.nearness(volumes, cluster)
-        return nearness >= int(nearness[row_of(pod, cluster)])
-
-
-def _lasting(locator: Locator, pod: Pod, cluster: Cluster) -> list[Located]:
-    """An ephemeral volume goes with its pod, so there is no moving nearer to it."""
-    return locator.volumes(pod.changed(volumes=replace(pod.volumes, ephemeral=())), cluster)
 
 
 def _whereabouts(pod: Pod, volumes: Sequence[Located], cluster: Cluster) -> str:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from trimtab.cluster.arrays import Mask
+import numpy as np
+
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Problems, ScopedArgs, one_of
-from trimtab.descheduling.eligibility.node_fit import roughly_fitting
-from trimtab.descheduling.goals import Goal, Guard, Rank, row_of
-from trimtab.descheduling.plan import Code, Refusal
+from trimtab.descheduling.goals import Goal, Guard, Permit, Rank, row_of
+from trimtab.descheduling.measures.measure import Amounts, Cost, Lower, Obey
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.objects.pod import Pod
@@ -25,25 +25,24 @@ class Args(ScopedArgs, frozen=True):
         yield from one_of("nodeAffinityType", self.node_affinity_type, (REQUIRED, PREFERRED))
 
 
-class Accepted(Goal):
+class Unaccepted(Cost):
     rank = Rank.RULE
+    name = "its required node affinity"
     aim = "match its required node affinity"
+    permits = Permit.ALL
 
-    def landings(self, pod: Pod, cluster: Cluster) -> Mask:
-        accepted = cluster.node_labels.accepted_by(pod.node_rules)
-        return accepted & (not accepted[row_of(pod, cluster)])
-
-    def obstacle(self, pod: Pod, cluster: Cluster) -> str | None:
-        return "its node matches it again" if pod.node_rules.accepts(cluster.nodes[pod.node_name]) else None
+    def costs(self, pod: Pod, cluster: Cluster) -> Amounts | None:
+        rules = pod.node_rules
+        return None if rules.required is None else (~cluster.node_labels.accepted_by(rules)).view(np.int8)
 
 
-class MorePreferred(Goal):
+class Unpreferred(Cost):
     rank = Rank.PREFERENCE
+    name = "its preferred node affinity"
     aim = "suit its preferred node affinity better"
 
-    def landings(self, pod: Pod, cluster: Cluster) -> Mask:
-        weights = cluster.node_labels.preference(pod.node_rules)
-        return weights > int(weights[row_of(pod, cluster)])
+    def costs(self, pod: Pod, cluster: Cluster) -> Amounts | None:
+        return -cluster.node_labels.preference(pod.node_rules) if pod.node_rules.preferred else None
 
 
 class RemovePodsViolatingNodeAffinity(Strategy):
@@ -52,29 +51,27 @@ class RemovePodsViolatingNodeAffinity(Strategy):
 
     def prepare(self, planner: Planner) -> Iterator[Guard]:
         if REQUIRED in self.args.node_affinity_type:
-            yield Guard(Rank.RULE, "its required node affinity", _still_accepted)
+            yield Unaccepted().guard()
         if PREFERRED in self.args.node_affinity_type:
-            yield Guard(Rank.PREFERENCE, "its preferred node affinity", _no_less_preferred)
+            yield Unpreferred().guard()
 
     def deschedule(self, planner: Planner) -> None:
         in_scope = self.args.scope()
         for kind in self.args.node_affinity_type:
             goal_for = _required_goal if kind == REQUIRED else _preferred_goal
             for pod in planner.pods():
-                if not (in_scope(pod) and (goal := goal_for(pod, planner))):
-                    continue
-                # Upstream makes this check here whether or not nodeFit is set.
-                if planner.verifies or (roughly_fitting(pod, planner.cluster) & planner.node_mask).any():
-                    planner.try_move(pod, goal)
-                else:
-                    planner.skip(pod, Refusal(Code.NODE_FIT, "it fits no node"))
+                if in_scope(pod) and (goal := goal_for(pod, planner)):
+                    self.offer(pod, goal, planner)
+
+    def offer(self, pod: Pod, goal: Goal, planner: Planner) -> None:
+        planner.try_move(pod, goal)
 
 
 def _required_goal(pod: Pod, planner: Planner) -> Goal | None:
     # As upstream: a nodeSelector alone is never a reason, but beside required affinity it counts.
     if pod.node_rules.required is None or pod.node_rules.accepts(planner.cluster.nodes[pod.node_name]):
         return None
-    return Accepted("its node no longer matches its required node affinity")
+    return Obey("its node no longer matches its required node affinity", Unaccepted(), "its node matches it again")
 
 
 def _preferred_goal(pod: Pod, planner: Planner) -> Goal | None:
@@ -82,18 +79,5 @@ def _preferred_goal(pod: Pod, planner: Planner) -> Goal | None:
         return None
     weights = planner.cluster.node_labels.preference(pod.node_rules)
     own, best = weights[row_of(pod, planner.cluster)], weights[planner.node_mask].max()
-    return MorePreferred(f"its node has preference weight {own}, and the best has {best}") if best > own else None
-
-
-def _still_accepted(pod: Pod, cluster: Cluster) -> Mask | None:
-    if pod.node_rules.required is None:
-        return None
-    accepted = cluster.node_labels.accepted_by(pod.node_rules)
-    return accepted if accepted[row_of(pod, cluster)] else None
-
-
-def _no_less_preferred(pod: Pod, cluster: Cluster) -> Mask | None:
-    if not pod.node_rules.preferred:
-        return None
-    weights = cluster.node_labels.preference(pod.node_rules)
-    return weights >= int(weights[row_of(pod, cluster)])
+    reason = f"its node has preference weight {own}, and the best has {best}"
+    return Lower(reason, Unpreferred()) if best > own else None

@@ -1,19 +1,20 @@
 """RemovePodsViolatingNodeTaints: pods on a node that was tainted after they arrived."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
 
-from trimtab.cluster.arrays import Mask
+import numpy as np
+
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import ScopedArgs
-from trimtab.descheduling.goals import Goal, Guard, Rank, row_of
+from trimtab.descheduling.goals import Guard, Permit, Rank
 from trimtab.descheduling.landing.holds import HOLD
+from trimtab.descheduling.measures.measure import Amounts, Cost, Obey
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.objects.node import Taint
 from trimtab.objects.pod import Pod
 
-_RANKS = {"NoSchedule": Rank.RULE, "PreferNoSchedule": Rank.SOFT_TAINT}
+_EFFECTS = {"NoSchedule": (Rank.RULE, Permit.ALL), "PreferNoSchedule": (Rank.SOFT_TAINT, Permit.INTERRUPT)}
 
 
 class Args(ScopedArgs, frozen=True):
@@ -31,32 +32,26 @@ class Args(ScopedArgs, frozen=True):
                 return taint
         return None
 
-    def clear_nodes(self, effect: str, pod: Pod, cluster: Cluster) -> Mask:
-        def compute() -> Mask:
-            clear = cluster.columns.alive.copy()
-            for taints, rows in cluster.node_labels.tainted().items():
-                clear[rows] = self.breaks(pod, taints, effect) is None
-            return clear
 
-        key = ("clear of taints", effect, self.included_taints, self.excluded_taints, pod.tolerations)
-        return cluster.memo.of_nodes(key, compute)
-
-
-class OffTaint(Goal):
+class Untolerated(Cost):
     aim = "be free of taints that it does not tolerate"
 
-    def __init__(self, args: Args, taint: Taint) -> None:
-        super().__init__(f"does not tolerate the taint {taint}")
-        self.rank = _RANKS[taint.effect]
-        self._args, self._effect = args, taint.effect
+    def __init__(self, args: Args, effect: str) -> None:
+        self._args, self._effect = args, effect
+        self.rank, self.permits = _EFFECTS[effect]
+        self.name = f"its toleration of {effect} taints"
 
-    def landings(self, pod: Pod, cluster: Cluster) -> Mask:
-        clear = self._args.clear_nodes(self._effect, pod, cluster)
-        return clear & (not clear[row_of(pod, cluster)])
+    def costs(self, pod: Pod, cluster: Cluster) -> Amounts:
+        args, effect = self._args, self._effect
 
-    def obstacle(self, pod: Pod, cluster: Cluster) -> str | None:
-        taints = cluster.nodes[pod.node_name].taints
-        return None if self._args.breaks(pod, taints, self._effect) else "it now tolerates the taints of its node"
+        def compute() -> Amounts:
+            broken = np.zeros(cluster.columns.size, np.int8)
+            for taints, rows in cluster.node_labels.tainted().items():
+                broken[rows] = args.breaks(pod, taints, effect) is not None
+            return broken
+
+        key = ("untolerated", effect, args.included_taints, args.excluded_taints, pod.tolerations)
+        return cluster.memo.of_nodes(key, compute)
 
 
 class RemovePodsViolatingNodeTaints(Strategy):
@@ -65,7 +60,7 @@ class RemovePodsViolatingNodeTaints(Strategy):
 
     def prepare(self, planner: Planner) -> Iterator[Guard]:
         for effect in self._effects():
-            yield Guard(_RANKS[effect], f"its toleration of {effect} taints", partial(self._no_worse, effect))
+            yield Untolerated(self.args, effect).guard()
 
     def deschedule(self, planner: Planner) -> None:
         in_scope = self.args.scope()
@@ -73,11 +68,8 @@ class RemovePodsViolatingNodeTaints(Strategy):
             for pod in filter(in_scope, planner.pods_on(node.key) if node.taints else ()):
                 broken = (self.args.breaks(pod, node.taints, effect) for effect in self._effects())
                 if taint := next(filter(None, broken), None):
-                    planner.try_move(pod, OffTaint(self.args, taint))
+                    reason, measure = f"does not tolerate the taint {taint}", Untolerated(self.args, taint.effect)
+                    planner.try_move(pod, Obey(reason, measure, "it now tolerates the taints of its node"))
 
     def _effects(self) -> tuple[str, ...]:
-        return tuple(_RANKS) if self.args.include_prefer_no_schedule else ("NoSchedule",)
-
-    def _no_worse(self, effect: str, pod: Pod, cluster: Cluster) -> Mask | None:
-        clear = self.args.clear_nodes(effect, pod, cluster)
-        return clear if clear[row_of(pod, cluster)] else None
+        return tuple(_EFFECTS) if self.args.include_prefer_no_schedule else ("NoSchedule",)

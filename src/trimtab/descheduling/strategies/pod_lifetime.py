@@ -1,5 +1,6 @@
 """PodLifeTime: restarts pods that are too old, or that are in a given state."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 
@@ -65,16 +66,14 @@ class PodLifeTime(Strategy):
         pods = [pod for pod in planner.pods(finished=True) if in_scope(pod) and self._matches(pod, now)]
         oldest_first = sorted(pods, key=lambda pod: pod.created or now)
         wanted = [pod for pod in oldest_first if limit is None or _age(pod, now) > limit]
-        # Upstream asks nodeFit about every pod before the first eviction frees any room.
-        refusals = [None if planner.verifies else planner.protection(pod, pre_eviction=True) for pod in wanted]
-        for pod, refusal in zip(wanted, refusals, strict=True):
-            if refusal:
-                planner.skip(pod, refusal)
-            else:
-                planner.try_move(pod, self._goal(pod, now))
+        self.offer(wanted, planner)
         if pods and not wanted:
             oldest = duration(_age(oldest_first[0], now))
             planner.note(f"the oldest of {count(len(pods), 'pod')} is {oldest} old, against {duration(limit or 0)}")
+
+    def offer(self, pods: Sequence[Pod], planner: Planner) -> None:
+        for pod in pods:
+            planner.try_move(pod, self._goal(pod, planner.now))
 
     def _goal(self, pod: Pod, now: datetime) -> Goal:
         applies = partial(self._matches, now=now)

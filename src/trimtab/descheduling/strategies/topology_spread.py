@@ -12,10 +12,10 @@ from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Problems, ScopedArgs, one_of
 from trimtab.descheduling.eligibility.order import prefers_to_stay
 from trimtab.descheduling.goals import Goal, Guard, Rank, row_of
-from trimtab.descheduling.measures.spread import SpreadRule
+from trimtab.descheduling.measures.measure import Lower
+from trimtab.descheduling.measures.spread import Skew, SpreadRule
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.strategy import Strategy
-from trimtab.descheduling.upstream.topology_spread import upstream_picks
 from trimtab.descheduling.wording import count
 from trimtab.objects.meta import Labels
 from trimtab.objects.pod import Pod
@@ -30,18 +30,6 @@ class Args(ScopedArgs, frozen=True):
         yield from one_of("constraints", self.constraints, ("DoNotSchedule", "ScheduleAnyway"))
 
 
-class LessSkewed(Goal):
-    def __init__(self, rule: SpreadRule, skew: int, *, allows_pending: bool) -> None:
-        super().__init__(f"skew over {rule.topology_key} is {skew}, and maxSkew is {rule.max_skew}")
-        self.rank = Rank.SPREAD if rule.hard else Rank.SOFT_SPREAD
-        self.aim = f"even out the spread over {rule.topology_key}"
-        self.allows_pending = allows_pending
-        self._rule = rule
-
-    def landings(self, pod: Pod, cluster: Cluster) -> Mask:
-        return self._rule.tally(cluster).evener(row_of(pod, cluster))
-
-
 class RemovePodsViolatingTopologySpreadConstraint(Strategy):
     args: Args
     Args = Args
@@ -50,8 +38,8 @@ class RemovePodsViolatingTopologySpreadConstraint(Strategy):
         kinds = {kind == "DoNotSchedule" for kind in self.args.constraints} or {True}
         carried = (
             SpreadRule.of(spread, pod, planner.node_selector)
-            for pod in self._pods(planner)
-            for spread in _constraints(pod, planner)
+            for pod in self.pods(planner)
+            for spread in self.constraints(pod, planner)
             if spread.hard in kinds
         )
         self._rules = sorted(dict.fromkeys(carried), key=lambda rule: not rule.hard)
@@ -60,18 +48,11 @@ class RemovePodsViolatingTopologySpreadConstraint(Strategy):
             self._index.add(number, rule.selector, (rule.namespace,))
         self._counted_by: dict[tuple[str, Labels], list[int]] = {}
         for hard in sorted(kinds, reverse=True):
-            yield Guard(Rank.SPREAD if hard else Rank.SOFT_SPREAD, "topology spread", partial(self._no_worse, hard))
+            yield Guard(Rank.SPREAD if hard else Rank.SOFT_SPREAD, Skew.name, partial(self._no_worse, hard))
 
     def balance(self, planner: Planner) -> None:
-        members: list[list[Pod]] = [[] for _ in self._rules]
-        for pod in self._pods(planner):
-            for number in self._rules_counting(pod):
-                members[number].append(pod)
-        if not planner.verifies:
-            self._evict_as_upstream(members, planner)
-            return
         violated = 0
-        for rule, pods in zip(self._rules, members, strict=True):
+        for rule, pods in self.members(planner):
             if rule.tally(planner.cluster).violated:
                 violated += 1
                 self._even_out(rule, pods, planner)
@@ -79,9 +60,23 @@ class RemovePodsViolatingTopologySpreadConstraint(Strategy):
             kinds = " or ".join(self.args.constraints or ("DoNotSchedule",))
             planner.note(f"0 of {count(len(self._rules), f'{kinds} constraint')} are violated")
 
-    def _pods(self, planner: Planner) -> Iterator[Pod]:
-        pods = filter(self.args.scope(), planner.pods())
-        return pods if planner.verifies else (pod for pod in pods if not planner.protection(pod))
+    def pods(self, planner: Planner) -> Iterator[Pod]:
+        return filter(self.args.scope(), planner.pods())
+
+    def constraints(self, pod: Pod, planner: Planner) -> Sequence[Spread]:
+        """The pod's own, else those that the scheduler's configuration lists. Built-in defaults are nobody's rule."""
+        if pod.spread:
+            return pod.spread
+        args = planner.engine.profile_for(pod).config.args.get("PodTopologySpread")
+        return planner.engine.spread_of(pod, planner.cluster) if getattr(args, "default_constraints", ()) else ()
+
+    def members(self, planner: Planner) -> Iterator[tuple[SpreadRule, list[Pod]]]:
+        """Each rule, with the pods that it counts."""
+        members: list[list[Pod]] = [[] for _ in self._rules]
+        for pod in self.pods(planner):
+            for number in self._rules_counting(pod):
+                members[number].append(pod)
+        return zip(self._rules, members, strict=True)
 
     def _rules_counting(self, pod: Pod) -> list[int]:
         key = (pod.namespace, pod.labels)
@@ -103,32 +98,18 @@ class RemovePodsViolatingTopologySpreadConstraint(Strategy):
             pod = untried[code].pop()
             if not untried[code]:
                 del untried[code]
-            if planner.try_move(pod, self._goal(rule, tally.skew)):
+            if planner.try_move(pod, self.goal(rule, tally.skew)):
                 tally = rule.tally(cluster)
 
-    def _evict_as_upstream(self, members: Sequence[Sequence[Pod]], planner: Planner) -> None:
-        picked: dict[str, tuple[Pod, Goal]] = {}
-        for rule, pods in zip(self._rules, members, strict=True):
-            for pod in upstream_picks(rule, pods, planner, must_fit=self.args.topology_balance_node_fit):
-                picked.setdefault(pod.key, (pod, self._goal(rule, rule.tally(planner.cluster).skew)))
-        for pod, goal in picked.values():
-            planner.try_move(pod, goal)
-
-    def _goal(self, rule: SpreadRule, skew: int) -> Goal:
-        return LessSkewed(rule, skew, allows_pending=not self.args.topology_balance_node_fit)
+    def goal(self, rule: SpreadRule, skew: int) -> Goal:
+        goal = Lower(f"skew over {rule.topology_key} is {skew}, and maxSkew is {rule.max_skew}", Skew(rule))
+        goal.allows_pending = not self.args.topology_balance_node_fit
+        return goal
 
     def _no_worse(self, hard: bool, pod: Pod, cluster: Cluster) -> Mask | None:
         rules = (self._rules[number] for number in self._rules_counting(pod))
-        masks = [rule.tally(cluster).no_worse(row_of(pod, cluster)) for rule in rules if rule.hard == hard]
+        masks = [Skew(rule).change(pod, cluster) <= 0 for rule in rules if rule.hard == hard]
         return np.logical_and.reduce(masks) if masks else None
-
-
-def _constraints(pod: Pod, planner: Planner) -> Sequence[Spread]:
-    """The pod's own, else those that the scheduler's configuration lists. Its built-in defaults are nobody's rule."""
-    if pod.spread or not planner.verifies:
-        return pod.spread
-    args = planner.engine.profile_for(pod).config.args.get("PodTopologySpread")
-    return planner.engine.spread_of(pod, planner.cluster) if getattr(args, "default_constraints", ()) else ()
 
 
 def _leave_order(pod: Pod, cluster: Cluster) -> tuple[object, ...]:

@@ -1,4 +1,4 @@
-"""The pods that upstream's topology spread strategy picks, for --no-verify.
+"""The pods that upstream's topology spread strategy picks.
 
 It counts only the pods that it may evict, pairs the fullest domain with the emptiest, and assumes that what it takes
 from one arrives in the other.
@@ -12,14 +12,32 @@ import numpy as np
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.node_fit import fits_elsewhere
-from trimtab.descheduling.goals import row_of
+from trimtab.descheduling.goals import Goal, row_of
 from trimtab.descheduling.measures.spread import SpreadRule
 from trimtab.descheduling.planner.handle import Planner
+from trimtab.descheduling.strategies.topology_spread import RemovePodsViolatingTopologySpreadConstraint
 from trimtab.objects.node import Node
 from trimtab.objects.pod import Pod
+from trimtab.objects.pod_rules import Spread
 
 
-def upstream_picks(rule: SpreadRule, members: Sequence[Pod], planner: Planner, *, must_fit: bool) -> Iterator[Pod]:
+class TopologySpread(RemovePodsViolatingTopologySpreadConstraint):
+    def pods(self, planner: Planner) -> Iterator[Pod]:
+        return (pod for pod in super().pods(planner) if not planner.protection(pod))
+
+    def constraints(self, pod: Pod, planner: Planner) -> Sequence[Spread]:
+        return pod.spread
+
+    def balance(self, planner: Planner) -> None:
+        picked: dict[str, tuple[Pod, Goal]] = {}
+        for rule, pods in self.members(planner):
+            for pod in _picks(rule, pods, planner, must_fit=self.args.topology_balance_node_fit):
+                picked.setdefault(pod.key, (pod, self.goal(rule, rule.tally(planner.cluster).skew)))
+        for pod, goal in picked.values():
+            planner.try_move(pod, goal)
+
+
+def _picks(rule: SpreadRule, members: Sequence[Pod], planner: Planner, *, must_fit: bool) -> Iterator[Pod]:
     cluster = planner.cluster
     codes, eligible = cluster.node_labels.domains(rule.topology_key).codes, rule.eligible(cluster)
     domains: dict[int, list[Pod]] = {codes[row]: [] for node in planner.nodes if eligible[row := _row(node, cluster)]}

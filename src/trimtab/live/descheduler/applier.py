@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from trimtab.descheduling.execution.waves import Wave, judge, next_wave, recheck
 from trimtab.descheduling.plan import Code, Move, Refusal, Skip
+from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.kube.client import Client
 from trimtab.kube.errors import KubeError, MissingRights, NotLeader
@@ -84,7 +85,7 @@ class Applier:
         if cause := next(iter(self._mirror.unreadable.values()), None):
             raise StaleData(f"evicting nothing, since part of the cluster cannot be read: {cause}")
 
-    async def apply(self, moves: Sequence[Move]) -> None:
+    async def apply(self, moves: Sequence[Command]) -> None:
         """Goes on until the rest no longer holds and must be planned again, or the cycle's time is up."""
         holds = self._services.holds
         try:
@@ -98,8 +99,8 @@ class Applier:
                     continue
                 if not wave.moves or not await self._hold_for(wave.moves) or not await self._run_wave(wave.moves):
                     return
-                goal, moves = wave.moves[0].intent.goal, wave.waiting
-                if all(move.intent.goal is not goal for move in moves):
+                goal, moves = wave.moves[0].goal, wave.waiting
+                if all(move.goal is not goal for move in moves):
                     if goal.awaits and not await self._await_binding(goal.awaits, wave.moves):
                         return
                     if await holds.release():
@@ -107,21 +108,21 @@ class Applier:
         finally:
             await holds.release()
 
-    def _still_allowed(self, moves: Sequence[Move]) -> list[Move]:
+    def _still_allowed(self, moves: Sequence[Command]) -> list[Command]:
         """A group is dropped whole if one of its workloads is to be left alone."""
         barred = self._progress.leave_alone
-        broken = {move.group for move in moves if move.workload in barred} - {None}
-        return [move for move in moves if move.workload not in barred and move.group not in broken]
+        broken = {move.move.group for move in moves if move.move.workload in barred} - {None}
+        return [move for move in moves if move.move.workload not in barred and move.move.group not in broken]
 
     def _breaks_a_group(self, wave: Wave) -> bool:
         """Asks of a whole group, before its first pod goes, what `_launch` asks of each. It bars the workload."""
-        groups, now = {move.group for move in wave.moves} - {None}, datetime.now(UTC)
-        members = (move for move in (*wave.moves, *wave.waiting) if move.group in groups)
-        return any(self._starting(move, now) for move in members if move.pod in self._cluster.pods)
+        groups, now = {move.move.group for move in wave.moves} - {None}, datetime.now(UTC)
+        members = (move for move in (*wave.moves, *wave.waiting) if move.move.group in groups)
+        return any(self._starting(move.move, now) for move in members if move.move.pod in self._cluster.pods)
 
-    async def _hold_for(self, moves: Sequence[Move]) -> bool:
+    async def _hold_for(self, moves: Sequence[Command]) -> bool:
         """Whether the nodes are held just as the wave's forecast assumed."""
-        holds, nodes = self._services.holds, {node for move in moves for node in move.intent.goal.holds}
+        holds, nodes = self._services.holds, {node for move in moves for node in getattr(move.goal.way, "nodes", ())}
         if holds.any_but(nodes):
             return False
         try:
@@ -132,11 +133,11 @@ class Applier:
             self._reporter.metrics.errors.labels("api").inc()
             _log.error("Cannot hold a node, so its pods stay", error=error)
             self._progress.attempts += 1
-            self._progress.leave_alone |= {move.workload: f"its node cannot be held: {error}" for move in moves}
+            self._progress.leave_alone |= {move.move.workload: f"its node cannot be held: {error}" for move in moves}
             return False
         return True
 
-    async def _await_binding(self, key: str, moves: Sequence[Move]) -> bool:
+    async def _await_binding(self, key: str, moves: Sequence[Command]) -> bool:
         """The scheduler may be backing off from the pod, and until it tries again any other could take its room."""
         with Flights(self._mirror).following() as changes:
             await changes.wait(lambda: key not in self._cluster.waiting, self._services.settings.recovery_timeout)
@@ -144,19 +145,20 @@ class Applier:
             return True
         _log.warning("Room was made for a pod that is still Pending", pod=key)
         for move in moves:
-            self._back_off(move, f"{key} stayed Pending after {move.pod} had made room for it")
+            self._back_off(move.move, f"{key} stayed Pending after {move.move.pod} had made room for it")
         await self._services.backoff.save(datetime.now(UTC))
         return False
 
-    async def apply_blindly(self, moves: Sequence[Move]) -> None:
+    async def apply_blindly(self, commands: Sequence[Command]) -> None:
         """As upstream: one after the other, with no look at what comes of it."""
-        for move in moves:
+        for command in commands:
+            move = command.move
             await self.confirm_view()
             pod = self._cluster.pods.get(move.pod)
             if pod and pod.uid == move.uid and self._progress.seconds_left > 0:
-                await self._evict(Flight(move, pod))
+                await self._evict(Flight(command, pod))
 
-    async def _run_wave(self, moves: Sequence[Move]) -> bool:
+    async def _run_wave(self, moves: Sequence[Command]) -> bool:
         """Whether all went as planned. If not, the rest (of a group, above all) must be planned again."""
         with Flights(self._mirror).following() as flights:
             stale_at = time.monotonic() + _WAVE_SECONDS
@@ -164,17 +166,16 @@ class Applier:
                 await self.confirm_view()
                 if time.monotonic() > min(stale_at, self._progress.deadline):
                     break
-                if not await self._launch(move, flights) and move.group is not None:
+                if not await self._launch(move, flights) and move.move.group is not None:
                     break
             await self._see_through(flights)
             return sum(not flight.missed for flight in flights.all) == len(moves)
 
-    async def _launch(self, move: Move, flights: Flights) -> bool:
-        now, under_way = datetime.now(UTC), [flight.move for flight in flights.all]
-        refusal = recheck(move, self._cluster, self._engine, now, in_flight=under_way) or self._starting(move, now)
+    async def _launch(self, move: Command, flights: Flights) -> bool:
+        now, under_way = datetime.now(UTC), [flight.command for flight in flights.all]
+        refusal = recheck(move, self._cluster, self._engine, now, in_flight=under_way) or self._starting(move.move, now)
         if refusal:
-            skip = Skip(move.pod, move.strategy, move.profile, refusal.code, refusal.detail, move.workload, move.source)
-            self._progress.refused.append(skip)
+            self._progress.refused.append(move.move.refused(refusal))
             return False
         flight = flights.add(move)
         if not (evicted := await self._evict(flight)):
@@ -262,7 +263,7 @@ class Applier:
 
     def _miss(self, flight: Flight, replacement: Pod) -> str | None:
         if replacement.node_name:
-            return judge(flight.move, replacement, self._cluster)
+            return judge(flight.command, replacement, self._cluster)
         return f"{replacement.key} is still Pending, and was expected on {flight.move.to}" if flight.move.to else None
 
     def _back_off(self, move: Move, why: str) -> None:

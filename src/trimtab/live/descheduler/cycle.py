@@ -8,8 +8,9 @@ from itertools import pairwise
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.options import Cycle, Usage
 from trimtab.descheduling.plan import NodeClasses, Plan, Skip
+from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.policy.reading import Policy
-from trimtab.descheduling.rounds import make_plan
+from trimtab.descheduling.rounds import Round, plan_round
 from trimtab.live.descheduler.applier import Applier, Progress, Services
 from trimtab.live.descheduler.usage import read_usage
 from trimtab.live.lifecycle import in_thread
@@ -30,6 +31,7 @@ class CycleRun:
         self._usage = Usage()
         self._classes: tuple[NodeClasses, ...] = ()
         self._last_plan = Plan()
+        self._commands: tuple[Command, ...] = ()
         self._seconds: defaultdict[tuple[str, str], float] = defaultdict(float)
 
     async def run(self) -> None:
@@ -62,7 +64,7 @@ class CycleRun:
             for move in plan.moves:
                 self._reporter.would_evict(move)
         elif not plan.verified:
-            await self._applier.apply_blindly(plan.moves)
+            await self._applier.apply_blindly(self._commands)
         else:
             await self._converge(plan)
 
@@ -70,7 +72,7 @@ class CycleRun:
         idle = 0
         while plan.moves:
             attempts = self.progress.attempts
-            await self._applier.apply(plan.moves)
+            await self._applier.apply(self._commands)
             idle = idle + 1 if self.progress.attempts == attempts else 0
             if idle == _IDLE_PLANS or self.progress.seconds_left <= 0:
                 return
@@ -84,15 +86,15 @@ class CycleRun:
         objects, now = services.mirror.cluster.objects(), datetime.now(UTC)
         starts: list[tuple[tuple[str, str], float]] = []
 
-        def plan() -> Plan:
+        def plan() -> Round:
             def started(strategy: str, profile: str) -> None:
                 starts.append(((strategy, profile), time.monotonic()))
 
             options = services.settings.options
-            return make_plan(Cluster(objects), self._policy, self._engine, now, options, so_far, started)
+            return plan_round(Cluster(objects), self._policy, self._engine, now, options, so_far, started)
 
         with services.span("Plan", {}):
-            self._last_plan = await in_thread(plan)
+            self._last_plan, self._commands = await in_thread(plan)
         for (strategy, start), (_, end) in pairwise([*starts, (("", ""), time.monotonic())]):
             self._seconds[strategy] += end - start
         progress.refused.clear()

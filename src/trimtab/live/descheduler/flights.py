@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from trimtab.descheduling.plan import Confidence, Move
+from trimtab.descheduling.planner.candidate import Command
 from trimtab.live.mirror import Mirror
 from trimtab.objects.kinds import KubeObject
 from trimtab.objects.pod import Pod
@@ -16,12 +17,16 @@ from trimtab.objects.pod import Pod
 class Flight:
     """One eviction under way."""
 
-    move: Move
+    command: Command
     pod: Pod
     """As it was just before."""
     replacement: Pod | None = None
     gone: bool = False
     missed: bool = False
+
+    @property
+    def move(self) -> Move:
+        return self.command.move
 
     @property
     def should_recover(self) -> bool:
@@ -73,9 +78,9 @@ class Flights:
         finally:
             self._mirror.listeners.remove(self._notice)
 
-    def add(self, move: Move) -> Flight:
+    def add(self, command: Command) -> Flight:
         """Call it before evicting: the replacement can be seen before the answer comes."""
-        self.all.append(Flight(move, self._mirror.cluster.pods[move.pod]))
+        self.all.append(Flight(command, self._mirror.cluster.pods[command.move.pod]))
         return self.all[-1]
 
     async def wait(self, condition: Callable[[], bool], seconds: float) -> None:

@@ -59,8 +59,7 @@ class Metrics:
     def count_skip(self, skip: Skip) -> None:
         self.skips.labels(skip.code).inc()
         if skip.code == Code.LIMIT:
-            scope = next((word for word in ("namespace", "node") if f"its {word}" in skip.detail), "cycle")
-            result = f"maximum number of evicted pods per {scope} reached"
+            result = f"maximum number of evicted pods per {skip.cause} reached"
             self._upstream.evicted[result, skip.strategy, skip.profile, skip.pod.partition("/")[0], skip.node] += 1
 
     def observe_cycle(self, seconds: float) -> None:
