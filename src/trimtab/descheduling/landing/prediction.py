@@ -24,6 +24,7 @@ from trimtab.descheduling.workloads import Return, has_pending_sibling
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.config import DEFAULT_SCHEDULER
 from trimtab.scheduling.decision import Decision
+from trimtab.scheduling.doubts import compared_taint, unmodelled
 from trimtab.scheduling.engine import Engine
 from trimtab.scheduling.framework import Unschedulable
 
@@ -48,8 +49,8 @@ class Forecast:
     def move(self, pod: Pod, returns: Return, target: Target, may_strand: bool) -> Landing | Refusal:
         """Puts the replacement in the pod's place. After a refusal the cluster is as it was."""
         doubt = self.doubt(pod)
-        if doubt and not self._options.allow_unverified:
-            return Refusal(Code.UNVERIFIED, f"{doubt} (see --allow-unverified)")
+        if refusal := self._unverified(doubt):
+            return refusal
         with self._cluster.trial() as trial:
             self._cluster.remove("Pod", pod.key)
             new = renew(pod, self._cluster, self._now)
@@ -57,6 +58,15 @@ class Forecast:
             if isinstance(result, Landing):
                 trial.keep()
         return result
+
+    def take_off(self, pod: Pod, returns: Return) -> Landing | Refusal:
+        """For a pod that meets no scheduler again. Its going can still break its gang."""
+        doubt = None if pod.finished else unmodelled(pod)
+        if refusal := self._unverified(doubt):
+            return refusal
+        if returns is Return.NEVER:
+            self.delete(pod)
+        return Landing(None, Confidence.UNVERIFIED if doubt else Confidence.EXACT, replaced=False)
 
     def delete(self, pod: Pod) -> None:
         self._cluster.remove("Pod", pod.key)
@@ -68,6 +78,8 @@ class Forecast:
             return "its replacement would wait at a scheduling gate"
         if pod.node_name and pod.volumes.ephemeral and (name := unplaceable_volume(pod, self._cluster)):
             return f"its ephemeral volume {name} would be made anew, in a place that its provisioner picks"
+        if not self.predictable(pod) and (why := compared_taint(pod, self._cluster, self._engine.version)):
+            return why
         if self._engine.assumed and self.predictable(pod):
             pod = pod.changed(scheduler_name=DEFAULT_SCHEDULER)
         return self._engine.doubt(pod)
@@ -79,6 +91,11 @@ class Forecast:
     def settle(self, new: Pod, node: str) -> None:
         """Later moves wait for this replacement to be Ready, so that is how they see it."""
         self._engine.assume(new.changed(phase="Running", ready=True, started=self._now), node, self._cluster)
+
+    def _unverified(self, doubt: str | None) -> Refusal | None:
+        if doubt and not self._options.allow_unverified:
+            return Refusal(Code.UNVERIFIED, f"{doubt} (see --allow-unverified)")
+        return None
 
     def _guess(self, new: Pod) -> Landing | Refusal:
         """Takes some room, so that later moves do not count on it."""

@@ -10,10 +10,10 @@ from trimtab.descheduling.eligibility.volumes import shared_claim
 from trimtab.descheduling.landing.prediction import Forecast, Landing
 from trimtab.descheduling.measures.nodes import ready_nodes
 from trimtab.descheduling.options import PlanOptions
-from trimtab.descheduling.plan import Code, Confidence, Refusal
+from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.planner.candidate import Candidate, Check
 from trimtab.descheduling.plugin import EvictionContext, call
-from trimtab.descheduling.workloads import Return, return_of
+from trimtab.descheduling.workloads import return_of
 from trimtab.errors import PluginError
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine, Placement
@@ -61,17 +61,13 @@ class Validator:
             return refusal
         if refusal := self.filtered(pod, candidate.terms.pre_eviction_filters):
             return refusal
-        result = (
-            self.forecast.move(pod, returns, target, candidate.may_strand) if target else self._delete(pod, returns)
-        )
+        if target:
+            result = self.forecast.move(pod, returns, target, candidate.may_strand)
+        else:
+            result = self.forecast.take_off(pod, returns)
         if isinstance(result, Landing):
             spend_budget(pod, cluster)
         return result
-
-    def _delete(self, pod: Pod, returns: Return) -> Landing:
-        if returns is Return.NEVER:
-            self.forecast.delete(pod)
-        return Landing(None, Confidence.EXACT, replaced=False)
 
     def _from_node(self, candidate: Candidate) -> Refusal | None:
         """Strategies keep a cycle's first view of the nodes, and a plan outlives its own."""
