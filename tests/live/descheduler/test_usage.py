@@ -46,13 +46,13 @@ def prometheus(plane, program, tmp_path):
     return f"http://{address}"
 
 
-def serve_metrics_api(plane, readings):
+def serve_metrics_api(plane, readings, version="metrics.k8s.io/v1beta1"):
     """Custom resources give the same paths and shapes as metrics-server."""
-    version = "metrics.k8s.io/v1beta1"
     define(plane.api, version, "NodeMetrics", "nodes", namespaced=False)
     define(plane.api, version, "PodMetrics", "pods")
     for reading in readings:
-        plane.api.create(reading | {"apiVersion": version})
+        collection = "nodes" if reading["kind"] == "NodeMetrics" else "namespaces/default/pods"
+        plane.api.request("POST", f"/apis/{version}/{collection}", reading | {"apiVersion": version})
 
 
 async def test_prometheus_answers_that_cannot_be_used(client, prometheus):
@@ -79,6 +79,14 @@ def test_a_node_that_prometheus_finds_hot_gives_up_a_pod(plane, scene, prometheu
     scene.policy_file = plane.write("policy", by_prometheus(prometheus, LOAD))
     assert "totalEvicted=1" in scene.run_once()
     assert scene.ready_on("cold") == 1
+
+
+async def test_metrics_api_is_read_where_only_v1_is_served(plane, client):
+    now = datetime.now(UTC)
+    reading = {"kind": "NodeMetrics", "metadata": {"name": "a"}, "timestamp": now.isoformat(), "usage": {"cpu": "2"}}
+    serve_metrics_api(plane, [reading], "metrics.k8s.io/v1")
+    usage, problems = await read_usage(client, parse_policy(by_metrics_api()), now)
+    assert (usage.nodes, problems) == ({"a": {"cpu": 2000}}, [])
 
 
 async def test_metrics_api_missing_fresh_and_stale(plane, client):

@@ -14,6 +14,7 @@ from trimtab.descheduling.policy.schema import Prometheus
 from trimtab.descheduling.rounds import usage_needs
 from trimtab.errors import TrimtabError
 from trimtab.kube.client import Client
+from trimtab.kube.errors import ApiError
 from trimtab.kube.resources import Resource
 from trimtab.kube.watch import Metadata, pages
 from trimtab.live.logs import Log
@@ -22,8 +23,6 @@ from trimtab.objects.quantity import read_amounts
 
 MAX_AGE = timedelta(minutes=5)
 TOKEN_KEY = "prometheusAuthToken"
-_NODES = Resource("NodeMetrics", "metrics.k8s.io/v1beta1", "nodes")
-_PODS = Resource("PodMetrics", "metrics.k8s.io/v1beta1", "pods")
 _SECRETS = Resource("Secret", "v1", "secrets")
 _log = Log(__name__)
 
@@ -66,7 +65,7 @@ async def read_usage(client: Client, policy: Policy, now: datetime) -> tuple[Usa
     shares, problems = {}, []
     try:
         if wants_metrics:
-            nodes, pods = await _read_metrics(client, _NODES, now), await _read_metrics(client, _PODS, now)
+            nodes, pods = await _read_metrics_api(client, now)
     except (TrimtabError, msgspec.DecodeError) as error:
         problems.append(f"cannot read metrics.k8s.io (is metrics-server running?): {error}")
     for query in queries:
@@ -75,6 +74,21 @@ async def read_usage(client: Client, policy: Policy, now: datetime) -> tuple[Usa
         except TrimtabError as error:
             problems.append(f"cannot use Prometheus: {error}")
     return Usage(nodes, pods, shares), problems
+
+
+async def _read_metrics_api(client: Client, now: datetime) -> list[dict[str, dict[str, int]]]:
+    """Of nodes and of pods. A metrics server may offer only v1, which came with Kubernetes 1.37."""
+
+    async def read(api_version: str) -> list[dict[str, dict[str, int]]]:
+        resources = Resource("NodeMetrics", api_version, "nodes"), Resource("PodMetrics", api_version, "pods")
+        return [await _read_metrics(client, each, now) for each in resources]
+
+    try:
+        return await read("metrics.k8s.io/v1beta1")
+    except ApiError as error:
+        if error.status != 404:
+            raise
+    return await read("metrics.k8s.io/v1")
 
 
 async def _read_metrics(client: Client, resource: Resource, now: datetime) -> dict[str, dict[str, int]]:
