@@ -14,7 +14,7 @@ from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Plan
 from trimtab.descheduling.policy.builtin import builtin_policy
 from trimtab.descheduling.policy.reading import Policy, load_policy, parse_policy
-from trimtab.descheduling.rounds import make_plan
+from trimtab.descheduling.preview import preview_cycle
 from trimtab.errors import InputError
 from trimtab.extensions.loading import PluginClass, Plugins, load_plugins
 from trimtab.formats.located import plain
@@ -86,7 +86,7 @@ def plan(
         own_schedulers=frozenset(schedulers),
     )
     now = now or datetime.now(UTC)
-    made = make_plan(cluster, rules, engine, now if now.tzinfo else now.replace(tzinfo=UTC), options)
+    made = preview_cycle(cluster, rules, engine, now if now.tzinfo else now.replace(tzinfo=UTC), options)
     return replace(made, warnings=(*rules.warnings, *engine.warnings, *made.warnings))
 
 

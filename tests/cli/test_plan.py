@@ -40,7 +40,7 @@ def test_the_demo_shows_moves_bars_and_refusals():
         "node-3 → node-5",
         "62% →  31%",
         "DisruptionBudget",
-        "5 moves in 4 workloads",
+        "over 2 rounds (5 in the first)",
     ):
         assert text in result.stdout
     assert "payments-1" not in result.stdout

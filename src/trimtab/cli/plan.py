@@ -10,6 +10,9 @@ from trimtab.cli.output import print_document, print_warnings, progress
 from trimtab.cli.web_flags import Format
 
 Everything = Annotated[bool, typer.Option("--all", help="List every move, node and skipped pod in the tables.")]
+FirstRound = Annotated[
+    bool, typer.Option("--first-round", help="Leave out the moves that must wait for budgets to refill.")
+]
 
 
 def command(
@@ -26,11 +29,13 @@ def command(
     own_scheduler: plan_flags.OwnScheduler = None,
     no_verify: plan_flags.NoVerify = False,
     plugin_files: options.PluginFiles = None,
+    first_round: FirstRound = False,
     everything: Everything = False,
     output: web_flags.Output = Format.TABLE,
 ) -> None:
     """Show which pods a policy would move, where each lands, and why the others stay. Nothing is evicted."""
     from trimtab.descheduling.policy.builtin import SUMMARY, builtin_policy
+    from trimtab.descheduling.preview import preview_cycle
     from trimtab.descheduling.rounds import make_plan
 
     time = options.parse_now(now)
@@ -40,7 +45,8 @@ def command(
     source = options.load_cluster(files, kubeconfig, context, setup.kinds)
     engine = options.load_engine(setup.config, kubernetes_version, source)
     with progress("Planning") as show:
-        plan = make_plan(source.cluster, policy, engine, time, flags, progress=lambda name, _: show(f"Planning {name}"))
+        planning = make_plan if first_round else preview_cycle
+        plan = planning(source.cluster, policy, engine, time, flags, progress=lambda name, _: show(f"Planning {name}"))
     built_in = (
         () if policy_file else (f"No --policy-config-file was given, so this is the built-in policy: {SUMMARY}.",)
     )

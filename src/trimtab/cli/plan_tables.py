@@ -27,18 +27,19 @@ def print_plan(plan: Plan, *, everything: bool = False) -> None:
 
 
 def _summary(plan: Plan) -> str:
-    staying = len({skip.pod for skip in plan.skipped})
+    staying = len({skip.pod for skip in plan.last_skipped})
     stay = f"; {count(staying, 'pod')} wanted by a strategy but left in place" if staying else ""
-    if not plan.moves:
+    if not plan.all_moves:
         return f"No moves{stay}."
-    workloads = count(len({move.workload for move in plan.moves}), "workload")
-    what = count(len(plan.moves), "move" if plan.verified else "unverified eviction")
-    return f"{what} in {workloads}{stay}. Nothing was evicted."
+    workloads = count(len({move.workload for move in plan.all_moves}), "workload")
+    what = count(len(plan.all_moves), "move" if plan.verified else "unverified eviction")
+    rounds = f", over {plan.later[-1].round} rounds ({len(plan.moves):,} in the first)" if plan.later else ""
+    return f"{what} in {workloads}{rounds}{stay}. Nothing was evicted."
 
 
 def _moves(plan: Plan, everything: bool) -> Iterator[RenderableType]:
     by_workload: defaultdict[str, list[Move]] = defaultdict(list)
-    for move in plan.moves:
+    for move in plan.all_moves:
         by_workload[move.workload].append(move)
     if not by_workload:
         return
@@ -62,7 +63,7 @@ def _to(move: Move) -> str:
 
 
 def _nodes(plan: Plan, everything: bool) -> Iterator[RenderableType]:
-    out, into = Counter(move.source for move in plan.moves), Counter(move.to for move in plan.moves)
+    out, into = Counter(move.source for move in plan.all_moves), Counter(move.to for move in plan.all_moves)
     classed = dict.fromkeys(plan.underused, "underused") | dict.fromkeys(plan.overused, "overused")
     few = everything or len(plan.nodes) <= _MOST_NODES
     nodes = [node for node in plan.nodes if few or out[node.name] or into[node.name] or node.name in classed]
@@ -77,12 +78,12 @@ def _nodes(plan: Plan, everything: bool) -> Iterator[RenderableType]:
 
 
 def _change(node: NodeUtilization) -> float:
-    return sum(abs(node.after[resource] - before) for resource, before in node.before.items())
+    return sum(abs((node.final or node.after)[resource] - before) for resource, before in node.before.items())
 
 
 def _bar(node: NodeUtilization, resource: str) -> Text:
     """What stays is solid, what leaves is light, and what arrives is dark."""
-    before, after = node.before.get(resource, 0), node.after.get(resource, 0)
+    before, after = node.before.get(resource, 0), (node.final or node.after).get(resource, 0)
     old, new = (min(_BAR, max(0, round(share / 100 * _BAR))) for share in (before, after))
     return Text.assemble(
         "█" * min(old, new),
@@ -95,7 +96,7 @@ def _bar(node: NodeUtilization, resource: str) -> Text:
 
 def _skips(plan: Plan, everything: bool) -> Iterator[RenderableType]:
     by_code: defaultdict[str, list[Skip]] = defaultdict(list)
-    for skip in plan.skipped:
+    for skip in plan.last_skipped:
         by_code[skip.code].append(skip)
     if not by_code:
         return
@@ -106,7 +107,7 @@ def _skips(plan: Plan, everything: bool) -> Iterator[RenderableType]:
             wanted = (f" [{safe(_short(skip.strategy))}]", "cyan")
             example = Text.assemble((safe(skip.pod), "bold"), wanted, f": {safe(skip.detail)}")
             rows.add_row(*(("", "") if index else (safe(code), f"{sizes[code]:,}")), example)
-    yield from _section("Staying", rows, 0 if everything else len(plan.skipped) - len(by_code), "more refusal")
+    yield from _section("Staying", rows, 0 if everything else len(plan.last_skipped) - len(by_code), "more refusal")
 
 
 def _notes(plan: Plan) -> Iterator[RenderableType]:

@@ -87,6 +87,8 @@ class Move:
     """The point is a new pod, and the same node will do."""
     finished: bool = False
     """The pod had already ended."""
+    round: int = 1
+    """In a preview, which of the cycle's plans makes it."""
 
     @property
     def namespace(self) -> str:
@@ -108,6 +110,7 @@ class Move:
             "workload": self.workload,
             "replaced": self.replaced,
             "group": self.group,
+            "round": self.round,
         }
 
 
@@ -165,6 +168,11 @@ class NodeUtilization:
     name: str
     before: Mapping[str, float]
     after: Mapping[str, float]
+    final: Mapping[str, float] | None = None
+    """After the whole cycle, where `after` is after its first round."""
+
+    def to_document(self) -> dict[str, Any]:
+        return {"before": dict(self.before), "after": dict(self.after), "final": dict(self.final or self.after)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,6 +185,18 @@ class Plan:
     nodes: tuple[NodeUtilization, ...] = ()
     classes: tuple[NodeClasses, ...] = ()
     verified: bool = True
+    later: tuple[Move, ...] = ()
+    """The rest of the cycle, which plans again as budgets refill. `moves` and `skipped` are its first round."""
+    staying: tuple[Skip, ...] | None = None
+    """What is still skipped when the cycle ends. None if only one round was planned."""
+
+    @property
+    def all_moves(self) -> tuple[Move, ...]:
+        return self.moves + self.later
+
+    @property
+    def last_skipped(self) -> tuple[Skip, ...]:
+        return self.skipped if self.staying is None else self.staying
 
     @property
     def underused(self) -> frozenset[str]:
@@ -192,9 +212,11 @@ class Plan:
             "version": FORMAT_VERSION,
             "verified": self.verified,
             "moves": [move.to_document() for move in self.moves],
+            "later": [move.to_document() for move in self.later],
             "skipped": [skip.to_document() for skip in self.skipped],
+            "staying": [skip.to_document() for skip in self.last_skipped],
             "notes": list(self.notes),
             "warnings": list(self.warnings),
-            "nodes": {node.name: {"before": dict(node.before), "after": dict(node.after)} for node in self.nodes},
+            "nodes": {node.name: node.to_document() for node in self.nodes},
             "classes": [classes.to_document() for classes in self.classes],
         }

@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.budgets import budget_objection, spend_budget
-from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.descheduling.measures.disorder import measure
 from trimtab.descheduling.options import Cycle, PlanOptions
-from trimtab.descheduling.plan import Code, Move, Plan
+from trimtab.descheduling.plan import Move, Plan
 from trimtab.descheduling.policy.reading import Policy
+from trimtab.descheduling.preview import play_rounds
 from trimtab.descheduling.rounds import make_plan
 from trimtab.descheduling.wording import count
 from trimtab.descheduling.workloads import Return, return_of, workload_of
@@ -83,18 +84,8 @@ class Loop:
         return CycleRecord(evictions, refused, stranded, measure(cluster))
 
     def _verified(self, now: datetime) -> _Evicted:
-        """As the live descheduler does, it plans again while budgets refill. No pod moves twice, so this ends."""
-        evicted: _Evicted = []
-        so_far = Cycle()
-        while (plan := self._plan(now, so_far)).moves:
-            new = apply_plan(plan, self._cluster, self._engine, now)
-            evicted += [(move, new.get(move.pod)) for move in plan.moves]
-            if not new or all(skip.code != Code.BUDGET for skip in plan.skipped):
-                break
-            # A DaemonSet's pod is left as it is, and so stands for its own replacement.
-            settled = frozenset(pod.uid if pod else move.uid for move, pod in evicted)
-            so_far = Cycle([move for move, _ in evicted], settled, classes=plan.classes)
-        return evicted
+        rounds = play_rounds(partial(self._plan, now), self._cluster, self._engine, now)
+        return [(move, new.get(move.pod)) for plan, new in rounds for move in plan.moves]
 
     def _blind(self, now: datetime) -> tuple[_Evicted, int]:
         """Upstream evicts in one burst, so ReplicaSets' new pods are scheduled while all the old ones terminate."""

@@ -1,0 +1,52 @@
+from dataclasses import replace
+
+from tests.descheduling.plans import DATA, NOW, TAINTS, policy, retiring
+from trimtab.cluster.loading import load_dumps
+from trimtab.descheduling.options import PlanOptions
+from trimtab.descheduling.plan import Code
+from trimtab.descheduling.policy.reading import load_policy
+from trimtab.descheduling.preview import preview_cycle
+from trimtab.descheduling.rounds import make_plan
+from trimtab.scheduling.engine import Engine
+from trimtab.testing import budget, cluster, node, pod, workload
+
+
+def budgeted():
+    return cluster(retiring("a"), node("b"), workload("web", ["a"] * 3, cpu=1), budget("web", allowed=1))
+
+
+def test_a_budget_of_one_makes_a_round_for_each_pod_and_the_cluster_is_left_as_it_was():
+    state = budgeted()
+    before = state.objects()
+    made = preview_cycle(state, policy(TAINTS), Engine(), NOW)
+    assert [(move.pod, move.round) for move in made.all_moves] == [(f"default/web-{n}", n + 1) for n in range(3)]
+    assert [(each.after["cpu"], each.final["cpu"]) for each in made.nodes] == [(50, 0), (25, 75)]
+    assert (len(made.skipped), made.staying) == (2, ())
+    assert sorted(map(repr, state.objects())) == sorted(map(repr, before))
+
+
+def test_the_first_round_is_the_plain_plan():
+    made, first = (each(budgeted(), policy(TAINTS), Engine(), NOW) for each in (preview_cycle, make_plan))
+    assert (made.moves, made.skipped) == (first.moves, first.skipped)
+
+
+def test_limits_hold_for_the_whole_cycle():
+    made = preview_cycle(budgeted(), policy(TAINTS, maxNoOfPodsToEvictTotal=2), Engine(), NOW)
+    assert (len(made.all_moves), [skip.code for skip in made.staying]) == (2, [Code.LIMIT])
+
+
+def test_a_budget_does_not_refill_for_a_pod_that_nothing_replaces():
+    marked = {"labels": {"app": "web"}, "annotations": {"descheduler.alpha.kubernetes.io/evict": "true"}}
+    state = cluster(retiring("a"), node("b"), [pod(name, on="a", **marked) for name in "xy"], budget("web", allowed=1))
+    made = preview_cycle(state, policy(TAINTS), Engine(), NOW)
+    assert (len(made.all_moves), [skip.code for skip in made.staying]) == (1, [Code.BUDGET])
+
+
+def test_upstream_plans_once():
+    assert not preview_cycle(budgeted(), policy(TAINTS), Engine(), NOW, replace(PlanOptions(), verify=False)).later
+
+
+def test_on_the_fleet_it_comes_close_to_the_52_moves_that_a_real_cycle_made():
+    state = load_dumps([str(DATA / "fleet/spare.json.gz")])
+    made = preview_cycle(state, load_policy(str(DATA / "fleet/consolidate.yaml")), Engine(), NOW)
+    assert abs(len(made.all_moves) - 52) <= 52 * 0.15
