@@ -11,13 +11,17 @@ from cryptography.x509.oid import NameOID
 
 
 class Authority:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, root: "Authority | None" = None) -> None:
+        """With `root`, it is an intermediate. Give each a folder of its own."""
         self._folder = folder
-        self._key = ec.generate_private_key(ec.SECP256R1())
-        self._name = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "trimtab lab")])
+        key = ec.generate_private_key(ec.SECP256R1())
+        name = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "trimtab lab branch" if root else "trimtab lab")])
+        self._key: ec.EllipticCurvePrivateKey = root._key if root else key  # at first, those of its own signer
+        self._name: x509.Name = root._name if root else name
         signs = x509.KeyUsage(True, False, False, False, False, True, True, False, False)
-        builder = self._builder(self._name, self._key).add_extension(x509.BasicConstraints(True, 0), critical=True)
-        self.ca_file, _ = self._write("ca", builder.add_extension(signs, critical=True), self._key)
+        builder = self._builder(name, key).add_extension(x509.BasicConstraints(True, None), critical=True)
+        self.ca_file, _ = self._write("ca", builder.add_extension(signs, critical=True), key)
+        self._key, self._name = key, name
 
     def issue(self, name: str, group: str = "lab") -> tuple[Path, Path]:
         """A certificate and key for a client of that name and group, or for a server on loopback."""

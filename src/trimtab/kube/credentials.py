@@ -1,26 +1,27 @@
 """Finds the API server and the credentials for it, by kubectl's rules.
 
-The official client reads the kubeconfig. It never reads a token file twice and only logs a failing exec plugin, so
-credentials here have a lifetime, after which everything is loaded afresh, and what it logs becomes an error.
+The official client reads the kubeconfig. It never reads a token file twice, so credentials here have a lifetime, after
+which everything is loaded afresh. Plugins and OIDC are run here, and it is handed their outcome as a plain user.
 """
 
-import ipaddress
-import logging
 import math
 import os
 import ssl
 import time
-import urllib.request
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 from urllib.parse import urlsplit
 
-from trimtab.errors import InputError
+from trimtab.errors import InputError, TrimtabError
 from trimtab.kube.errors import CredentialsError
+from trimtab.kube.exec_plugin import run_plugin
+from trimtab.kube.oidc import Oidc
+from trimtab.kube.proxies import checked_proxy, proxy_from_environment
+from trimtab.kube.trust import client_tls
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 REREAD_SECONDS = 60
@@ -47,10 +48,10 @@ def load_credentials(kubeconfig: str | Path | None = None, context: str | None =
     if kubeconfig:
         if not (file := Path(kubeconfig).expanduser()).exists():
             raise InputError(f"kubeconfig {kubeconfig} does not exist")
-        return _from_kubeconfig([file], context)
+        return _from_kubeconfig([file], context, Oidc())
     names = (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
-    if files := [file for name in names if name and (file := Path(name).expanduser()).exists()]:
-        return _from_kubeconfig(files, context)
+    if files := [file for name in names if name and _has_content(file := Path(name).expanduser())]:
+        return _from_kubeconfig(files, context, Oidc())
     if os.environ.get("KUBERNETES_SERVICE_HOST") and not context:
         return in_cluster_credentials()
     raise InputError(f"no cluster to connect to: found no kubeconfig at {' or '.join(names)}; pass --kubeconfig")
@@ -70,18 +71,21 @@ def in_cluster_credentials(folder: Path | None = None) -> Credentials:
             REREAD_SECONDS,
             lambda: in_cluster_credentials(folder),
             namespace=(folder / "namespace").read_text().strip(),
-            proxy=_proxy_from_environment(server),
+            proxy=proxy_from_environment(server),
         )
     except OSError as error:
         raise CredentialsError(f"cannot read the pod's ServiceAccount in {folder}: {error}") from error
 
 
-def is_loopback(server: str) -> bool:
-    host = urlsplit(server).hostname or ""
-    return host == "localhost" or _within(host, "127.0.0.0/8") or _within(host, "::1")
+def _has_content(file: Path) -> bool:
+    """kubectl passes over a file that is missing or empty."""
+    import yaml
+
+    with _errors_of(str(file)):
+        return file.exists() and yaml.safe_load(file.read_bytes()) is not None
 
 
-def _from_kubeconfig(files: list[Path], context: str | None) -> Credentials:
+def _from_kubeconfig(files: list[Path], context: str | None, oidc: Oidc) -> Credentials:
     from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
 
     paths = os.pathsep.join(map(str, files))
@@ -93,11 +97,12 @@ def _from_kubeconfig(files: list[Path], context: str | None) -> Credentials:
         if name not in known:
             problem = f"has no context {name}" if name else "has no current context"
             raise InputError(f"kubeconfig {paths} {problem}; its contexts are: {', '.join(known) or 'none'}")
-        loader = KubeConfigLoader(merged.config, name, config_base_path=None, config_persister=merged.save_changes)
+        loader = KubeConfigLoader(merged.config, name, config_base_path=None)
+        chosen = loader.current_context["context"]
+        user, file = _entry(merged.config, "user", chosen.get("user"))
+        expiry = _log_in(user, _entry(merged.config, "cluster", chosen.get("cluster"))[0], file, oidc)
         loader.load_and_set(SimpleNamespace(api_key={}))
-        found, chosen = vars(loader), loader.current_context["context"]
-        users = (entry["user"].value for entry in merged.config["users"].value if entry["name"] == chosen.get("user"))
-        user: dict[str, Any] = next(users, {})
+        found = vars(loader)
         server = _server(found.get("host"), paths)
         return Credentials(
             server,
@@ -105,40 +110,45 @@ def _from_kubeconfig(files: list[Path], context: str | None) -> Credentials:
                 found.get("ssl_ca_cert"), found.get("cert_file"), found.get("key_file"), found.get("verify_ssl", True)
             ),
             _headers(found.get("token"), user),
-            _lifetime(found.get("expiry"), user),
-            lambda: _from_kubeconfig(files, name),
+            _lifetime(found["expiry"].timestamp() if "expiry" in found else expiry),
+            lambda: _from_kubeconfig(files, name, oidc),
             name,
             chosen.get("namespace") or "default",
-            _checked_proxy(found.get("proxy")) or _proxy_from_environment(server),
+            checked_proxy(found.get("proxy")) or proxy_from_environment(server),
             found.get("tls_server_name"),
         )
 
 
+def _entry(config: Any, kind: str, name: str | None) -> tuple[dict[str, Any], Path]:
+    """A user or cluster of the merged files, and the file that it is from."""
+    entries = (entry for entry in config[f"{kind}s"].value if entry["name"] == name)
+    return next(((entry[kind].value, Path(entry.path).absolute()) for entry in entries), ({}, Path()))
+
+
+def _log_in(user: dict[str, Any], cluster: dict[str, Any], file: Path, oidc: Oidc) -> float | None:
+    """Swaps a plugin or an OIDC provider for what it grants. Gives the time at which that expires."""
+    plugin, provider = user.pop("exec", None), user.get("auth-provider") or {}
+    if provider.get("name") == "oidc":
+        user["token"], expiry = oidc.token(user.pop("auth-provider").get("config") or {}, file.parent)
+        return min(expiry, time.time() + REREAD_SECONDS)
+    if not plugin or user.get("token") or user.get("tokenFile"):
+        return None
+    grant = run_plugin(plugin, cluster, file)
+    user.update(grant.as_user())
+    return grant.expiration_timestamp.timestamp() if grant.expiration_timestamp else math.inf
+
+
 @contextmanager
 def _errors_of(paths: str) -> Iterator[None]:
-    logged: list[str] = []
-
-    def capture(record: logging.LogRecord) -> bool:
-        logged.append(record.getMessage())
-        return False
-
-    root, quiet = logging.getLogger(), logging.NullHandler()  # With no handler, the library would install one.
-    root.addFilter(capture)
-    root.addHandler(quiet)
     try:
         yield
-    except InputError:
+    except TrimtabError:
         raise
     except Exception as error:  # The library checks no types: a malformed file can raise anything.
         # A YAML error quotes the line, which may hold a token.
         mark = getattr(error, "problem_mark", None)
         cause = f"not valid YAML at line {mark.line + 1}" if mark else " ".join(str(error).split())
         raise InputError(f"cannot use kubeconfig {paths}: {_without_entries(cause)}") from error
-    finally:
-        root.removeFilter(capture)
-        root.removeHandler(quiet)
-    if logged:
-        raise CredentialsError(f"the credential plugin in kubeconfig {paths} failed: {' '.join(logged[0].split())}")
 
 
 def _without_entries(message: str) -> str:
@@ -165,42 +175,13 @@ def _headers(authorization: str | None, user: dict[str, Any]) -> tuple[tuple[str
     return tuple((name, value.strip()) for name, value in headers if value)
 
 
-def _lifetime(expiry: Any, user: dict[str, Any]) -> float:
-    """A plugin's answer is kept until shortly before it expires; with no expiry, until the server refuses it."""
-    if expiry is not None:
-        return float(max(expiry.timestamp() - time.time() - 10, 5))
-    return math.inf if "exec" in user else REREAD_SECONDS
+def _lifetime(expiry: float | None) -> float:
+    """A plugin's answer is kept until shortly before it expires; with no end, until the server refuses it."""
+    return REREAD_SECONDS if expiry is None else max(expiry - time.time() - 10, 5)
 
 
 def _tls(ca: str | None, cert: str | None = None, key: str | None = None, verify: bool = True) -> ssl.SSLContext:
-    tls = ssl.create_default_context(cafile=ca)
-    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Older clusters' authorities lack extensions that it demands.
-    if not verify:
-        tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+    tls = client_tls(ca, verify=verify)
     if cert:
         tls.load_cert_chain(cert, key, password="")
     return tls
-
-
-def _proxy_from_environment(server: str) -> str | None:
-    """Like Go, never proxies loopback, and takes address ranges in NO_PROXY."""
-    proxies, url = urllib.request.getproxies_environment(), urlsplit(server)
-    ranges = proxies.get("no", "").split(",")
-    if is_loopback(server) or any(_within(url.hostname or "", entry.strip()) for entry in ranges):
-        return None
-    proxy = proxies.get(url.scheme)
-    return _checked_proxy(proxy) if proxy and not urllib.request.proxy_bypass(url.netloc) else None
-
-
-def _checked_proxy(proxy: str | None) -> str | None:
-    if proxy and "://" not in proxy:
-        return f"http://{proxy}"
-    if proxy and (scheme := urlsplit(proxy).scheme) not in ("http", "https"):
-        raise InputError(f"{scheme} proxies are not supported: use an HTTP proxy, or `kubectl proxy`")
-    return proxy
-
-
-def _within(host: str, network: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host) in ipaddress.ip_network(network, strict=False)
-    return False

@@ -8,8 +8,9 @@ from typing import Any
 from multidict import CIMultiDict
 
 from trimtab.errors import TrimtabError
-from trimtab.kube.credentials import REREAD_SECONDS, Credentials, is_loopback
+from trimtab.kube.credentials import REREAD_SECONDS, Credentials
 from trimtab.kube.errors import CredentialsError
+from trimtab.kube.proxies import is_loopback
 from trimtab.version import VERSION
 
 _PLUGIN_SECONDS = 120
@@ -47,7 +48,8 @@ class Login:
     async def _refresh(self) -> None:
         """What we have may well still work, so a failure counts only once the server has refused that."""
         try:
-            fresh = await asyncio.wait_for(asyncio.to_thread(self.credentials.reload), _PLUGIN_SECONDS)
+            async with asyncio.timeout(_PLUGIN_SECONDS):
+                fresh = await asyncio.to_thread(self.credentials.reload)
             if fresh.server != self.credentials.server:
                 raise CredentialsError(f"the kubeconfig now points to {fresh.server}; restart to follow it")
             self._adopt(fresh)

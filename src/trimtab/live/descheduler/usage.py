@@ -16,6 +16,7 @@ from trimtab.errors import TrimtabError
 from trimtab.kube.client import Client
 from trimtab.kube.errors import ApiError
 from trimtab.kube.resources import Resource
+from trimtab.kube.trust import client_tls
 from trimtab.kube.watch import Metadata, pages
 from trimtab.live.logs import Log
 from trimtab.objects.meta import Time
@@ -157,7 +158,7 @@ async def _authorization(client: Client, prometheus: Prometheus) -> dict[str, st
 
 def _trusted(client: Client) -> ssl.SSLContext:
     """The system's authorities, and the cluster's."""
-    tls = ssl.create_default_context()
+    tls = client_tls()
     for authority in client.credentials.tls.get_ca_certs(binary_form=True):
         tls.load_verify_locations(cadata=authority)
     return tls

@@ -13,6 +13,7 @@ import aiohttp
 import msgspec
 
 from trimtab.errors import InputError, TrimtabError
+from trimtab.kube.trust import client_tls
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.config_schema import ExtenderConfig, ExtenderTls
 
@@ -106,10 +107,7 @@ def _without_password(url: str) -> str:
 
 def _tls_context(config: ExtenderTls, verify: bool) -> ssl.SSLContext:
     authority = _pem(config.ca_data, config.ca_file)
-    context = ssl.create_default_context(cadata=authority.decode(errors="ignore") or None)
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Go accepts the home-made certificates that this refuses
-    if not verify:
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    context = client_tls(ca_data=authority.decode(errors="ignore") or None, verify=verify)
     if config.cert_file and not (config.cert_data or config.key_data):
         context.load_cert_chain(config.cert_file, config.key_file or None, password="")
     elif certificate := _pem(config.cert_data, config.cert_file):

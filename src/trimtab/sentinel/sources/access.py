@@ -9,6 +9,7 @@ from yarl import URL
 
 from trimtab.errors import InputError
 from trimtab.formats.streams import read_text
+from trimtab.kube.trust import client_tls
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Access:
         if self.ca_file is None:
             return True
         try:
-            return ssl.create_default_context(cafile=self.ca_file)
+            return client_tls(self.ca_file)
         except OSError as error:
             cause = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
             raise InputError(f"--ca-file {self.ca_file}: {cause}") from None
