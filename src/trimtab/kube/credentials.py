@@ -4,17 +4,18 @@ The official client reads the kubeconfig. It never reads a token file twice, so 
 which everything is loaded afresh. Plugins and OIDC are run here, and it is handed their outcome as a plain user.
 """
 
+import base64
 import math
 import os
 import ssl
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote_to_bytes, urlsplit
 
 from trimtab.errors import InputError, TrimtabError
 from trimtab.kube.errors import CredentialsError
@@ -103,13 +104,13 @@ def _from_kubeconfig(files: list[Path], context: str | None, oidc: Oidc) -> Cred
         expiry = _log_in(user, _entry(merged.config, "cluster", chosen.get("cluster"))[0], file, oidc)
         loader.load_and_set(SimpleNamespace(api_key={}))
         found = vars(loader)
-        server = _server(found.get("host"), paths)
+        server, basic = _server(found.get("host"), paths)
         return Credentials(
             server,
             _tls(
                 found.get("ssl_ca_cert"), found.get("cert_file"), found.get("key_file"), found.get("verify_ssl", True)
             ),
-            _headers(found.get("token"), user),
+            _headers(found.get("token") or basic, user),
             _lifetime(found["expiry"].timestamp() if "expiry" in found else expiry),
             lambda: _from_kubeconfig(files, name, oidc),
             name,
@@ -156,10 +157,17 @@ def _without_entries(message: str) -> str:
     return message.partition("/{")[0]
 
 
-def _server(host: str | None, paths: str) -> str:
-    if not host or urlsplit(host).scheme not in ("http", "https") or urlsplit(host).port == 0:
-        raise InputError(f"kubeconfig {paths}: the cluster's server must be an https:// URL, not {host!r}")
-    return host
+def _server(host: str | None, paths: str) -> tuple[str, str | None]:
+    """The URL without its user and password, since messages quote it, and those as an Authorization header."""
+    with suppress(ValueError):
+        url = urlsplit(host or "")
+        login, _, address = url.netloc.rpartition("@")
+        server = url._replace(netloc=address).geturl()
+        if url.scheme in ("http", "https") and url.port != 0 and "@" not in server:
+            pair = unquote_to_bytes(login if ":" in login else f"{login}:")
+            return server, f"Basic {base64.b64encode(pair).decode()}" if login else None
+    shown = "" if "@" in (host or "") else f", not {host!r}"
+    raise InputError(f"kubeconfig {paths}: the cluster's server must be an https:// URL{shown}")
 
 
 def _headers(authorization: str | None, user: dict[str, Any]) -> tuple[tuple[str, str], ...]:
