@@ -2,7 +2,8 @@ id: descheduler-pod-eviction-threshold-and-node-imbalance-sentinel
 namespace: company.sre
 description: |
   Audits the descheduler every 20 minutes with `trimtab sentinel audit`, and posts to Slack when it evicts too fast,
-  fails, stalls or cannot be seen. Needs the secret SLACK_WEBHOOK_URL.
+  fails, stalls or cannot be seen. Needs the secret SLACK_WEBHOOK_URL, and a Kestra later than 1.1: until then the
+  Slack plugin lacks the task under the name used here.
 
 # Each run starts from the state that the one before it stored.
 concurrency:
@@ -32,10 +33,15 @@ inputs:
     type: BOOL
     defaults: false
     description: Set it for a descheduler that signs its own certificate, as upstream does by default.
+  - id: min_severity
+    type: STRING
+    defaults: warning
+    description: With critical, Slack hears only of harm and blindness.
 
 variables:
   # Built from the repository's Dockerfile and pushed where the worker can pull it.
   image: trimtab:0.1.0
+  # Only a legacy webhook honours this. An app's webhook ignores it, and posts to the channel that it was made for.
   slack_channel: "#kubernetes-alerts"
 
 tasks:
@@ -53,6 +59,7 @@ tasks:
       MAX_ERRORS: "{{ inputs.max_eviction_errors_threshold }}"
       ALERT_ON_ERROR: "{{ inputs.alert_on_any_eviction_error }}"
       SKIP_TLS_VERIFY: "{{ inputs.insecure_skip_tls_verify }}"
+      MIN_SEVERITY: "{{ inputs.min_severity }}"
       SENTINEL_STATE: "{{ kv('sentinel_' ~ (inputs.target_cluster | slugify), errorOnMissing=false) ?? 'null' }}"
     commands:
       - trimtab sentinel audit -o kestra

@@ -87,6 +87,10 @@ CASES = {
             [[f'{S}check_firing{{check="blind"}} 0x20 1x40']],
             [[f'{S}check_firing{{check="blind"}} 0x40 1x20', f'{S}check_firing{{check="burst"}} 1x60']],
         ),
+        "TrimtabSentinelHarm": (
+            [[f'{S}check_critical{{check="outage"}} 0x57 1x3']],
+            [[f'{S}check_firing{{check="burst"}} 1x60', f'{S}check_critical{{check="blind"}} 1x60']],
+        ),
         "TrimtabSentinelCheckFiring": (
             [[f'{S}check_firing{{check="burst"}} 0x57 1x3']],
             [[f'{S}check_firing{{check="burst"}} 1x40 0x20', f'{S}check_firing{{check="blind"}} 1x60']],

@@ -1,12 +1,20 @@
+import json
 import os
 import socket
 
 import pytest
+import yaml
 
 from tests.sentinel.servers import Server
 from trimtab.sentinel.notify import delivery
 
-VARIABLES = {"DESCHEDULER_URL", "SLACK_WEBHOOK_URL", "SENTINEL_WEBHOOK_URL", "ALERTMANAGER_URL", "SENTINEL_STATE"}
+VARIABLES = {"MIN_SEVERITY"} | {
+    "DESCHEDULER_URL",
+    "SLACK_WEBHOOK_URL",
+    "SENTINEL_WEBHOOK_URL",
+    "ALERTMANAGER_URL",
+    "SENTINEL_STATE",
+}
 
 
 @pytest.fixture
@@ -20,6 +28,15 @@ def serve():
     yield start
     for server in servers:
         server.stop()
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(name, *objects):
+        (tmp_path / name).write_text(yaml.safe_dump_all(json.loads(json.dumps(objects))))
+        return tmp_path / name
+
+    return write
 
 
 @pytest.fixture

@@ -1,9 +1,6 @@
 """Audits of dumps: Events, pools, workloads, and the planner's reasons."""
 
-import json
-
 import pytest
-import yaml
 
 from tests.sentinel.commands import audit, firing
 from tests.sentinel.policies import LOW_UTILIZATION, policy
@@ -12,15 +9,6 @@ from trimtab.testing import budget, node, pod, workload
 NOW = "2026-03-01T12:10:00Z"
 WHEN = "2026-03-01T12:00:00.000000Z"
 NOTE = "pod eviction from a node by sigs.k8s.io/descheduler"
-
-
-@pytest.fixture
-def save(tmp_path):
-    def write(name, *objects):
-        (tmp_path / name).write_text(yaml.safe_dump_all(json.loads(json.dumps(objects))))
-        return tmp_path / name
-
-    return write
 
 
 def event(name, api_version="v1", **fields):

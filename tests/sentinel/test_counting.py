@@ -78,3 +78,30 @@ def test_audits_add_up_to_all_evictions_through_restarts_and_outages_and_the_sta
             started, evicted, cycles = minutes(minute + 1), 0, 0
     assert reported == happened
     assert len(dump_state(audits.state)) < 3000
+
+
+def test_a_counter_that_steps_back_under_one_start_time_is_not_recounted():
+    audits = Audits()
+    audits.at(600, reading(5003, 300))
+    lagging = audits.at(620, reading(5000, 299))
+    assert (lagging.status, lagging.pods_evicted, lagging.strategy_runs) == ("NOMINAL", 0, 0)
+    assert "stepped back" in lagging.notes[0]
+    assert audits.at(640, reading(5005, 302)).pods_evicted == 2
+
+
+def test_a_replica_that_lags_behind_a_restart_or_lacks_the_start_time_invents_nothing():
+    audits, second = Audits(), minutes(605)
+    audits.at(600, reading(5003, 300))
+    turns = [
+        reading(4, 1, started=second),
+        reading(5000, 299),
+        reading(6, 2, started=None),
+        reading(7, 3, started=second),
+    ]
+    assert [audits.at(610 + n, turn).pods_evicted for n, turn in enumerate(turns)] == [4, 0, 2, 1]
+
+
+def test_two_processes_that_started_in_one_instant_stay_two():
+    audits = Audits()
+    audits.at(1, reading(9))
+    assert audits.at(2, reading(9), reading(4, address="b")).pods_evicted == 4

@@ -34,3 +34,11 @@ def test_events_are_not_added_to_metrics_nor_stand_in_for_them():
     cluster = ClusterView([event("a", 0)])
     assert Audits().at(1, reading(1), cluster=cluster).pods_evicted == 1
     assert Audits().at(1, failures=["down"], cluster=cluster).pods_evicted is None
+
+
+def test_a_storm_of_events_across_two_audits_is_reported_once():
+    audits = Audits(max_evictions=99)
+    first, second = ([event(f"{minute}-{n}", minute) for n in range(40)] for minute in (18, 22))
+    assert audits.at(20, cluster=ClusterView(first)).status == "NOMINAL"
+    found = [check(audits.at(minute, cluster=ClusterView(first + second)), "velocity") for minute in (40, 60)]
+    assert [each.value for each in found] == [80, 0]

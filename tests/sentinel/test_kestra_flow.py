@@ -67,3 +67,8 @@ def test_the_flow_hangs_together():
     assert (FLOW["concurrency"]["limit"], FLOW["triggers"][0]["cron"]) == (1, "*/20 * * * *")
     assert TASKS["route"]["then"][0]["allowFailure"]
     assert list(TASKS).index("manifest") < list(TASKS).index("route")
+
+
+def test_the_flow_says_which_kestra_it_needs_and_who_ignores_its_channel():
+    assert "Kestra later than 1.1" in FLOW["description"]
+    assert re.search(r"# .*app's webhook ignores it.*\n +slack_channel:", TEXT)

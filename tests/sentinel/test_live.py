@@ -59,16 +59,18 @@ def test_burst_errors_and_harm_show_in_metrics_and_in_events_alike(plane):
     cluster = [f"--kubeconfig={plane.kubeconfig}", "--cycle-gap=1h"]
     seen = audit(*cluster)
     assert (seen["cluster_name"], seen["pods_evicted"], seen["eviction_errors"]) == ("lab", 26, 3)
-    assert list(firing(seen)) == ["burst", "errors"]
+    assert list(firing(seen)) == ["burst", "errors", "outage"]
 
     wait_for(lambda: len(plane.api.list("Pod", fields="status.phase=Pending")) == 26, "the replacements")
     later = f"--now={(datetime.now(UTC) + timedelta(minutes=6)).isoformat()}"
     harmed = audit(*cluster, later)
-    assert harmed["pods_evicted"] == 0 and list(firing(harmed)) == ["harm"]
+    assert harmed["pods_evicted"] == 0 and list(firing(harmed)) == ["harm", "outage"]
     assert "default/ReplicaSet/web has 0 of 26 pods Ready and 26 Pending" in firing(harmed)["harm"]
 
     plane.start_scheduler()
     wait_for(lambda: len(plane.api.list("Pod", fields="status.phase=Running")) == 29, "recovery")
+    assert list(firing(ended := audit(*cluster, later))) == ["outage"]
+    assert "web had no Ready pod for up to" in firing(ended)["outage"]
     assert audit(*cluster, later)["status"] == "NOMINAL"
 
 

@@ -2,6 +2,7 @@ rules:
   - alert: TrimtabSentinelDown
     expr: absent(up{$scope} == 1)
     for: 15m
+    severity: critical
     summary: The sentinel cannot be scraped.
   - alert: TrimtabSentinelLate
     expr: time() > max(trimtab_sentinel_next_audit_timestamp_seconds{$scope})
@@ -10,7 +11,12 @@ rules:
   - alert: TrimtabSentinelBlind
     expr: max by (check) (trimtab_sentinel_check_firing{$scope, check=~"blind|archive"}) == 1
     for: 25m
+    severity: critical
     summary: The sentinel cannot read a source or its archive, so the descheduler is not audited.
+  - alert: TrimtabSentinelHarm
+    expr: max by (check) (trimtab_sentinel_check_critical{$scope, check!~"blind|archive"}) == 1
+    severity: critical
+    summary: An eviction hurt a workload, says the sentinel's check {{ $labels.check }}.
   - alert: TrimtabSentinelCheckFiring
     expr: max by (check) (trimtab_sentinel_check_firing{$scope, check!~"blind|archive"}) == 1
     summary: The sentinel's check {{ $labels.check }} fired in the last audit.

@@ -69,7 +69,7 @@ def audit(
     result = asyncio.run(sentinel.audit(carried))
     print_warnings(result.warnings)
     if output is AuditFormat.KESTRA:
-        print(kestra_line(result.manifest, result.state))
+        print(kestra_line(result.manifest, result.state, report.min_severity))
         return
     if output is AuditFormat.TABLE:
         _print_audit(result.manifest, all_checks)
@@ -77,7 +77,7 @@ def audit(
         print_document(msgspec.to_builtins(result.manifest) | ({"state": result.state} if carried else {}), output)
     if carried and output is AuditFormat.TABLE:
         print_warnings(["the new state is only printed with -o json, yaml or kestra"])
-    raise typer.Exit(result.manifest.status.exit_code)
+    raise typer.Exit(result.manifest.at_least(report.min_severity).status.exit_code)
 
 
 def _print_audit(manifest: Manifest, all_checks: bool) -> None:
@@ -86,9 +86,9 @@ def _print_audit(manifest: Manifest, all_checks: bool) -> None:
         return
     from rich.text import Text
 
-    checks = table("CHECK", "STATUS", "EVIDENCE")
+    checks = table("CHECK", "STATUS", "SEVERITY", "EVIDENCE")
     for check in manifest.checks:
-        checks.add_row(check.name, Text(check.status, _STYLES[check.status]), safe(check.detail))
+        checks.add_row(check.name, Text(check.status, _STYLES[check.status]), check.severity, safe(check.detail))
     console().print(checks)
     sys.stdout.writelines(f"note: {safe(note)}\n" for note in manifest.notes)
 

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 from trimtab.cli.options import Setup, Source, load_engine, load_setup
 from trimtab.cli.sentinel_flags import SourceFlags
 from trimtab.cluster.state import Cluster
 from trimtab.kube.credentials import in_cluster_credentials, load_credentials
+from trimtab.sentinel.nodes import newcomers
 from trimtab.sentinel.observations import ClusterView
 from trimtab.sentinel.sources.cluster import Snapshot, read_files, read_live
 from trimtab.sentinel.survey import survey
@@ -22,7 +24,8 @@ def view(flags: SourceFlags, now: datetime) -> ClusterView:
     setup = _setup(flags)
     found = _read(flags, setup)
     engine = load_engine(setup.config, flags.kubernetes_version, Source(found.cluster, found.server_version, []))
-    seen = survey(found.cluster, found.events, now, setup.policy, engine, flags.pool_label or (), found.usage)
+    new = newcomers(found.cluster, found.joined, now, flags.node_grace)
+    seen = survey(found.cluster, found.events, now, setup.policy, engine, flags.pool_label or (), found.usage, new)
     return replace(seen, notes=[*found.notes, *seen.notes])
 
 
@@ -33,5 +36,5 @@ def _setup(flags: SourceFlags) -> Setup:
 def _read(flags: SourceFlags, setup: Setup) -> Snapshot:
     if flags.files:
         return read_files(flags.files, setup.kinds)
-    credentials = in_cluster_credentials() if flags.in_cluster else load_credentials(flags.kubeconfig, flags.context)
-    return read_live(credentials, setup.kinds, setup.policy)
+    log_in = in_cluster_credentials if flags.in_cluster else partial(load_credentials, flags.kubeconfig, flags.context)
+    return read_live(log_in, setup.kinds, setup.policy, flags.timeout.total_seconds())

@@ -22,6 +22,7 @@ from trimtab.cli.options import (
 )
 from trimtab.errors import InputError
 from trimtab.formats.durations import format_duration, parse_duration
+from trimtab.sentinel.manifest import Severity
 from trimtab.sentinel.thresholds import Thresholds
 
 
@@ -71,7 +72,9 @@ class SourceFlags:
         bool, switch("--insecure-skip-tls-verify", "Accept any certificate for the metrics.", "SKIP_TLS_VERIFY")
     ] = False
     bearer_token_file: Annotated[Path | None, option("Holds a token for the metrics.", "FILE", parser=file_path)] = None
-    timeout: Annotated[timedelta, duration("For one scrape or notification.")] = timedelta(seconds=10)
+    timeout: Annotated[timedelta, duration("For one scrape, request to the cluster or notification.")] = timedelta(
+        seconds=10
+    )
     cluster: Annotated[
         str | None,
         option("Its name in alerts and in the archive; else the context's, or kubernetes.", "NAME", "TARGET_CLUSTER"),
@@ -87,6 +90,9 @@ class SourceFlags:
     pool_label: Annotated[
         list[str] | None, option("The node label that names a pool, in place of the clouds'. Repeatable.", "KEY")
     ] = None
+    node_grace: Annotated[timedelta, duration("How long a new node is left out of the balance.", zero=True)] = (
+        timedelta(minutes=30)
+    )
 
 
 def _number(meaning: str, env: str | None = None, least: int = 0) -> Any:
@@ -127,6 +133,9 @@ class ReportFlags:
     webhook_file: Annotated[
         Path | None, option("Holds a URL to post manifests to. Or set SENTINEL_WEBHOOK_URL.", "FILE", parser=file_path)
     ] = None
+    min_severity: Annotated[
+        Severity, option("Notify of, and exit with 1 for, no milder check.", env="MIN_SEVERITY", case_sensitive=False)
+    ] = Severity.WARNING
     remind_after: Annotated[timedelta, duration("Repeat an alert; 0 never does.", zero=True)] = timedelta(hours=4)
     alertmanager_url: Annotated[str | None, option("An Alertmanager's base URL.", "URL", "ALERTMANAGER_URL")] = None
     alert_lifetime: Annotated[

@@ -37,6 +37,7 @@ def build(sources: SourceFlags, limits: ThresholdFlags, report: ReportFlags, per
         report.state or default_path(),
         report.retention or None,
         sources.timeout.total_seconds(),
+        min_severity=report.min_severity,
     )
 
 

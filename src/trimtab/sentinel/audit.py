@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from trimtab.sentinel.checks import balance, evictions, progress, workloads
+from trimtab.sentinel.checks import balance, churn, evictions, harm, progress
 from trimtab.sentinel.counting import count_readings
 from trimtab.sentinel.event_counting import count_events
-from trimtab.sentinel.manifest import Check, Manifest, Status, overall
+from trimtab.sentinel.manifest import Check, Manifest, Status, overall, severity_of
 from trimtab.sentinel.observations import ClusterView, MetricsView, Observations, total
 from trimtab.sentinel.state import Process, State, Tally, new_state
 from trimtab.sentinel.thresholds import Thresholds
@@ -50,7 +50,7 @@ def observe(metrics: MetricsView, previous: State, now: datetime, limits: Thresh
 
 
 def with_checks(manifest: Manifest, *added: Check) -> Manifest:
-    checks = (*manifest.checks, *added)
+    checks = (*manifest.checks, *(replace(check, severity=severity_of(check.name)) for check in added))
     behind: Counter[str] = sum((Counter(check.strategies) for check in checks), Counter())
     return replace(manifest, checks=checks, status=overall(checks), degraded_strategies=tuple(ranked(behind)))
 
@@ -127,7 +127,7 @@ def _close_tally(
         evictions.burst(tally, limits),
         velocity,
         evictions.errors(tally.counts, limits),
-        progress.stall(processes, now, limits),
+        progress.stall(processes, state.processes, now, limits),
         evictions.throttled(state, limits),
     ]
     state.tally, state.counted = Tally(), now
@@ -146,8 +146,12 @@ def _cluster_checks(
             notes.append(f"{balance.describe(nodes)}; it is too early to say whether that persists")
         checks += [thresholds, balance.rebalancing_stall(state, nodes, limits)]
     if cluster.events is None or (cluster.events and not cluster.workloads):
-        notes.append("churn and harm are not judged: they need both Events and workloads, and the dump lacks one")
+        notes.append("churn, harm and outage are not judged: the dump lacks either Events or workloads")
     else:
-        workloads.remember_harm(state, cluster)
-        checks += [workloads.churn(cluster, now, limits), workloads.harm(state, cluster, now, limits)]
+        harm.remember(state, cluster, now)
+        checks += [
+            churn.churn(cluster, now, limits),
+            harm.harm(state, cluster, now, limits),
+            harm.outage(state, cluster),
+        ]
     return checks

@@ -2,17 +2,19 @@
 
 A process is known by its start time, not its address: a Service shows the leader on one scrape and a standby on the
 next, and a restart keeps the address. Within one process no series falls or vanishes, so sums by outcome and strategy
-give the same differences as single series would, and keep the state small.
+give the same differences as single series would, and keep the state small. A counter that falls under the same start
+time is therefore old news, as from a Prometheus replica that lags, and the highest value seen stands.
 """
 
 import heapq
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from datetime import datetime, timedelta
 
 from trimtab.sentinel.observations import Counts, Reading
 from trimtab.sentinel.state import Burst, Process, State, Stretch
 from trimtab.sentinel.thresholds import Thresholds
+from trimtab.sentinel.window import slide
 from trimtab.sentinel.wording import moment
 
 # The start time is derived from the boot time, which moves when the node's clock is corrected.
@@ -26,8 +28,9 @@ def count_readings(state: State, readings: Sequence[Reading], now: datetime, lim
     known = state.processes
     present = []
     replaced: list[Process] = []
+    addresses = {reading.address for reading in readings}
     for reading in _distinct(readings):
-        before = _same_process(reading, known)
+        before = _same_process(reading, known, addresses)
         if before is None:
             before, dated = _newcomer(state, reading, now, limits)
         else:
@@ -37,7 +40,7 @@ def count_readings(state: State, readings: Sequence[Reading], now: datetime, lim
     anonymous = {process.address for process in present if process.started is None}
     past = [p for p in known if p not in replaced and (p.started or p.address not in anonymous)]
     state.processes = present + past[:_PAST_PROCESSES]
-    state.recent = [stretch for stretch in state.recent if stretch.until > now - limits.window]
+    slide(state, max((process.seen for process in known), default=None), now, limits.window)
     return present
 
 
@@ -55,23 +58,30 @@ def _twins(one: Reading, other: Reading) -> bool:
     return same and (one.started is not None or one.address == other.address)
 
 
-def _same_process(reading: Reading, known: Sequence[Process]) -> Process | None:
-    matches = [process for process in known if _same_start(reading, process) and not _fell(reading, process)]
+def _same_process(reading: Reading, known: Sequence[Process], addresses: Container[str]) -> Process | None:
+    def lags_behind(process: Process) -> bool:
+        """Not if the process answers elsewhere as well: two replicas can start in the same instant."""
+        elsewhere = process.address != reading.address and process.address in addresses
+        return bool(reading.started and process.started) and not elsewhere
+
+    matches = [p for p in known if _same_start(reading, p) and (lags_behind(p) or not _fell(reading, p))]
     return max(matches, key=lambda process: (process.address == reading.address, process.seen), default=None)
 
 
 def _same_start(reading: Reading, process: Process) -> bool:
+    """Prometheus can lack the start time for a moment, which is no restart."""
     here = process.address == reading.address
     if reading.started is None or process.started is None:
-        return here and reading.started is process.started
+        return here and (reading.started is None or reading.started <= process.seen)
     return abs(reading.started - process.started) <= (_START_JITTER if here else timedelta())
 
 
 def _fell(reading: Reading, process: Process) -> bool:
+    series = {} if reading.started else process.series
     return (
         bool(process.counts - reading.counts)
         or (reading.cycles or 0) < (process.cycles or 0)
-        or any(reading.series.get(series, 0) < count for series, count in process.series.items())
+        or any(reading.series.get(name, 0) < count for name, count in series.items())
     )
 
 
@@ -84,15 +94,25 @@ def _newcomer(state: State, reading: Reading, now: datetime, limits: Thresholds)
         state.tally.note(f"{reading.address} restarted{started}; what it did just before that may not have been seen")
     else:
         state.tally.note(f"{reading.address} is new to the sentinel: its counts are totals since it started{started}")
+    last = max(state.processes, key=lambda process: process.progressed, default=None)
+    before = Process(reading.address, seen=min(start or now, now), progressed=now)
+    if last and last.cycles is not None:
+        # A restart is not progress. But a process that did end cycles may have ended more since it was last seen.
+        unseen = max(before.seen - last.seen, timedelta()) if last.cycles else timedelta()
+        before.progressed, before.idle_cycles = min(last.progressed + unseen, now), last.idle_cycles
     if start is None:
-        return Process(reading.address, seen=now, progressed=now), False
-    dated = start >= now - limits.window or (state.counted is not None and start >= state.counted)
-    return Process(reading.address, seen=min(start, now), progressed=now), dated
+        return before, False
+    return before, start >= now - limits.window or (state.counted is not None and start >= state.counted)
 
 
 def _advance(state: State, before: Process, reading: Reading, now: datetime, dated: bool) -> Process:
     new = reading.counts - before.counts
-    cycles = None if reading.cycles is None else reading.cycles - (before.cycles or 0)
+    cycles = None if reading.cycles is None else max(reading.cycles - (before.cycles or 0), 0)
+    if _fell(reading, before):
+        state.tally.note(f"the counters of {reading.address} stepped back with no restart; the highest seen stand")
+        if not (new or cycles):
+            _tally(state, new, cycles, before, now, dated)
+            return before
     in_cycle = dict(Counter(before.open_cycle) + Counter(new.evicted))
     _tally(state, new, cycles, before, now, dated)
     if new.evicted and (cycles is not None or dated):
@@ -102,10 +122,10 @@ def _advance(state: State, before: Process, reading: Reading, now: datetime, dat
         reading.address,
         seen=now,
         progressed=now if cycles else before.progressed,
-        started=reading.started,
-        counts=reading.counts,
-        cycles=reading.cycles,
-        strategy_runs=reading.strategy_runs,
+        started=reading.started or before.started,
+        counts=before.counts + new,
+        cycles=before.cycles if cycles is None else (before.cycles or 0) + cycles,
+        strategy_runs=max(reading.strategy_runs, before.strategy_runs),
         idle_cycles=0 if worked else before.idle_cycles + (cycles or 0),
         open_cycle=in_cycle if cycles == 0 else {},
         series=dict(heapq.nlargest(_SERIES_KEPT, reading.series.items(), key=lambda item: item[1])),

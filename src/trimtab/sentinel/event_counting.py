@@ -1,12 +1,12 @@
 """Counts from eviction Events, for a descheduler that leaves no metrics behind."""
 
 import zlib
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, deque
+from collections.abc import Container, Iterable, Sequence
 from datetime import datetime, timedelta
 
 from trimtab.sentinel.observations import Counts, EvictionEvent
-from trimtab.sentinel.state import Burst, EventMark, State, Stretch
+from trimtab.sentinel.state import Burst, EventMark, Peak, State, Stretch
 from trimtab.sentinel.thresholds import Thresholds
 from trimtab.sentinel.wording import span
 
@@ -26,7 +26,7 @@ def count_events(state: State, events: Sequence[EvictionEvent], now: datetime, l
         if any(event.uid in fresh for event in cycle):
             tally.add_burst(Burst(by_strategy(cycle), 1))
     _date(state, events, now)
-    _fill_window(state, events, now, limits)
+    _find_peak(state, events, fresh, now, limits.window)
     state.events = _mark(events, state.events, now)
 
 
@@ -77,7 +77,24 @@ def _date(state: State, events: Sequence[EvictionEvent], now: datetime) -> None:
         state.tally.note(f"the last count was {span(now - state.counted)} ago, and Events usually expire after 1h")
 
 
-def _fill_window(state: State, events: Sequence[EvictionEvent], now: datetime, limits: Thresholds) -> None:
-    # Events carry their own times, so the window is exact and is rebuilt each time.
-    inside = by_strategy(e for e in events if e.outcome == "evicted" and e.time > now - limits.window)
-    state.recent = [Stretch(now, now, inside)] if inside else []
+def _find_peak(
+    state: State, events: Sequence[EvictionEvent], fresh: Container[str], now: datetime, window: timedelta
+) -> None:
+    """Events carry their own times, so each window is exact. One that holds nothing new was judged before."""
+    evictions = sorted((event for event in events if event.outcome == "evicted"), key=lambda event: event.time)
+    inside: deque[EvictionEvent] = deque()
+    counts: Counter[str] = Counter()
+    news = 0
+    for event in evictions:
+        inside.append(event)
+        counts[event.strategy] += event.count
+        news += event.uid in fresh
+        while inside[0].time <= event.time - window:
+            gone = inside.popleft()
+            counts[gone.strategy] -= gone.count
+            news -= gone.uid in fresh
+        if news:
+            state.tally.add_peak(Peak(dict(+counts), event.time))
+    latest = by_strategy(event for event in evictions if event.time > now - window)
+    state.tally.add_peak(Peak(latest, now))
+    state.recent = [Stretch(now, now, latest)] if latest else []

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from trimtab.sentinel.manifest import Manifest, Status
+from trimtab.sentinel.manifest import Manifest, Severity, Status
 from trimtab.sentinel.notify.channels import slack_text
 from trimtab.sentinel.state import Notice, State, dump_state
 from trimtab.sentinel.wording import moment, one_line
@@ -50,19 +50,21 @@ def _cell(value: object) -> object:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def kestra_line(manifest: Manifest, state: State) -> str:
+def kestra_line(manifest: Manifest, state: State, least: Severity = Severity.WARNING) -> str:
+    heard = manifest.at_least(least)
     outputs = {
         "pods_evicted_total": manifest.pods_evicted,
         "eviction_errors_total": manifest.eviction_errors,
         "strategy_runs_total": manifest.strategy_runs,
         "error_rate_percent": manifest.error_rate_percent,
         "degraded_strategies": manifest.degraded_strategies,
-        "is_alerting": manifest.status is not Status.NOMINAL,
+        "is_alerting": heard.status is not Status.NOMINAL,
         "cluster_target": manifest.cluster_name,
         "audit_timestamp": moment(manifest.audit_timestamp),
         "status": manifest.status.value,
+        "severity": manifest.severity,
         "summary": manifest.summary(),
-        "slack_text": slack_text(Notice("alert", manifest)) if manifest.firing else "",
+        "slack_text": slack_text(Notice("alert", heard)) if heard.firing else "",
         "manifest": msgspec.to_builtins(manifest),
         "state": dump_state(state),
     }

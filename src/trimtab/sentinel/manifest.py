@@ -19,6 +19,31 @@ class Status(StrEnum):
         return {"NOMINAL": 0, "ALERT": 1, "UNKNOWN": 3}[self.value]
 
 
+class Severity(StrEnum):
+    WARNING = "warning"
+    CRITICAL = "critical"
+
+
+# A service is hurt, or nobody would know if one were. Every other check is a warning.
+_CRITICAL = frozenset({"harm", "outage", "blind", "archive"})
+
+
+def severity_of(check: str) -> Severity:
+    return Severity.CRITICAL if check in _CRITICAL else Severity.WARNING
+
+
+class Affected(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A workload behind a firing check."""
+
+    name: str
+    desired: int
+    ready: int
+    pending: int
+    evictions: int
+    evicted_at: datetime
+    back_at: datetime | None = None  # the end of an outage
+
+
 class Check(msgspec.Struct, frozen=True, omit_defaults=True):
     name: str
     status: Status
@@ -27,6 +52,8 @@ class Check(msgspec.Struct, frozen=True, omit_defaults=True):
     threshold: float | None = None
     # The evictions behind a firing check, by strategy.
     strategies: dict[str, int] = {}
+    workloads: tuple[Affected, ...] = ()  # the worst first
+    severity: Severity | None = None  # set when the check joins a manifest
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -56,6 +83,19 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     def firing(self) -> list[Check]:
         return [check for check in self.checks if check.status is not Status.NOMINAL]
 
+    @property
+    def severity(self) -> Severity | None:
+        """The highest of the firing checks."""
+        found = {severity_of(check.name) for check in self.firing}
+        return Severity.CRITICAL if Severity.CRITICAL in found else next(iter(found), None)
+
+    def at_least(self, least: Severity) -> "Manifest":
+        """The audit for someone who wants to hear of nothing milder."""
+        if least is Severity.WARNING:
+            return self
+        checks = tuple(check for check in self.checks if severity_of(check.name) is least)
+        return msgspec.structs.replace(self, checks=checks, status=overall(checks) if checks else Status.NOMINAL)
+
     def counts_text(self) -> str:
         if self.pods_evicted is None:
             return "evictions not counted"
@@ -81,7 +121,14 @@ def overall(checks: Iterable[Check]) -> Status:
 
 
 def verdict(
-    name: str, firing: bool, detail: str, value: float, threshold: float, strategies: dict[str, int] | None = None
+    name: str,
+    firing: bool,
+    detail: str,
+    value: float,
+    threshold: float,
+    strategies: dict[str, int] | None = None,
+    workloads: Iterable[Affected] = (),
 ) -> Check:
-    status = Status.ALERT if firing else Status.NOMINAL
-    return Check(name, status, detail, round(value, 2), threshold, dict(strategies or {}) if firing else {})
+    if not firing:
+        return Check(name, Status.NOMINAL, detail, round(value, 2), threshold)
+    return Check(name, Status.ALERT, detail, round(value, 2), threshold, dict(strategies or {}), tuple(workloads))

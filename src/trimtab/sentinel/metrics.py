@@ -2,7 +2,7 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
-from trimtab.sentinel.manifest import Manifest, Status
+from trimtab.sentinel.manifest import Manifest, Severity, Status
 from trimtab.sentinel.runner import Result
 
 
@@ -21,6 +21,7 @@ class Metrics:
         self._audits = counter("audits", "Audits, by their status.", "status")
         self._status = gauge("status", "1 for the status of the last audit.", "status")
         self._firing = gauge("check_firing", "1 if the check was ALERT or UNKNOWN in the last audit.", "check")
+        self._critical = gauge("check_critical", "The same, for the critical checks alone.", "check")
         self._value = gauge("check_value", "What the check measured in the last audit.", "check")
         self._threshold = gauge("check_threshold", "What the check compared that with.", "check")
         self._evictions = counter("evictions", "Eviction attempts that audits counted.", "result")
@@ -37,7 +38,8 @@ class Metrics:
         self._heartbeat.set(manifest.audit_timestamp.timestamp())
         self._audits.labels(manifest.status).inc()
         _replace(self._status, {status: status is manifest.status for status in Status})
-        _replace(self._firing, {check.name: check.status is not Status.NOMINAL for check in manifest.checks})
+        for gauge, least in ((self._firing, Severity.WARNING), (self._critical, Severity.CRITICAL)):
+            _replace(gauge, {c.name: c.status is not Status.NOMINAL for c in manifest.at_least(least).checks})
         _replace(self._value, {check.name: check.value for check in manifest.checks})
         _replace(self._threshold, {check.name: check.threshold for check in manifest.checks})
         _replace(self._nodes, {"underused": manifest.underused_nodes, "overused": manifest.overused_nodes})

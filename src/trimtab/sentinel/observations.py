@@ -1,12 +1,14 @@
 """What an audit saw, as plain data. Sources fill these in; so can a simulation."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Literal
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
 
 import msgspec
+
+from trimtab.sentinel.manifest import Affected
 
 Outcome = Literal["evicted", "errors", "refusals", "dry_runs", "unrecognised"]
 
@@ -37,6 +39,10 @@ class Counts(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def total(counts: Mapping[str, int]) -> int:
     return sum(counts.values())
+
+
+def merged(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    return dict(sum(map(Counter, counts), Counter[str]()))
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,14 @@ class EvictionEvent:
     first_time: datetime | None = None  # of an Event that repeats
 
 
+class Member(NamedTuple):
+    """A pod of a workload."""
+
+    created: datetime
+    came_up: bool  # it is Ready, or has been
+    ready_since: datetime | None = None
+
+
 @dataclass(frozen=True)
 class Workload:
     name: str
@@ -84,8 +98,14 @@ class Workload:
     ready: int
     pods: int
     pending: int = 0
-    unready_since: datetime | None = None  # when its oldest pod that is not Ready was created
+    unready_since: datetime | None = None  # when its oldest pod that has not come up was created
     newest_on: Mapping[str, datetime] = field(default_factory=dict)  # by node, when its youngest pod there was created
+    members: Sequence[Member] = ()  # oldest first
+    service: bool = False  # its controller keeps a known number of pods running
+
+    def affected(self, evicted_at: datetime, evicted: Mapping[str, int]) -> Affected:
+        time = evicted_at.astimezone(UTC).replace(microsecond=0)
+        return Affected(self.name, self.desired, self.ready, self.pending, total(evicted), time)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Asks the planner how the nodes stand against the policy's LowNodeUtilization, and what keeps them so."""
 
 from collections import Counter
+from collections.abc import Mapping
 from datetime import datetime
 
 from trimtab.cluster.state import Cluster
@@ -8,7 +9,9 @@ from trimtab.descheduling.options import Cycle, Usage
 from trimtab.descheduling.plan import Code, Plan
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.descheduling.rounds import make_plan
+from trimtab.objects.node import Node
 from trimtab.scheduling.engine import Engine
+from trimtab.sentinel.nodes import barriers
 from trimtab.sentinel.observations import Utilization
 from trimtab.sentinel.wording import counted, ranked, some
 
@@ -24,9 +27,9 @@ _OBSTACLES: dict[str, str] = {
 
 
 def assess(
-    cluster: Cluster, policy: Policy, engine: Engine, now: datetime, usage: Usage
+    cluster: Cluster, policy: Policy, engine: Engine, now: datetime, usage: Usage, traders: Mapping[str, Node]
 ) -> tuple[Utilization | None, list[str]]:
-    """The nodes' standing, or else a note on why there is none."""
+    """The standing of the nodes that can trade pods, or else a note on why there is none."""
     if not any(each.plugin.name == _STRATEGY for profile in policy.profiles for each in profile.balance):
         return None, [f"the policy does not enable {_STRATEGY}, so thresholds are not judged"]
     plan = make_plan(cluster, policy, engine, now, cycle=Cycle(usage=usage))
@@ -34,9 +37,22 @@ def assess(
     if not classes:
         why = some([*plan.warnings, *plan.notes], "; ") or "it has no nodes to work on"
         return None, [f"{_STRATEGY} is not judged: {why}"]
-    under = sorted({name for each in classes for name in each.underused})
-    over = sorted({name for each in classes for name in each.overused})
-    return Utilization(under, over, sum(each.excess for each in classes), _reason(plan, set(over))), []
+    underused = {name for each in classes for name in each.underused}
+    overused = {name for each in classes for name in each.overused}
+    under, over = _partners(underused, overused, traders)
+    apart = sorted((underused | overused) - {*under, *over})
+    notes = [f"beyond the thresholds, with no node to trade pods with: {some(apart)}"] if apart else []
+    return Utilization(under, over, sum(each.excess for each in classes), _reason(plan, set(over))), notes
+
+
+def _partners(underused: set[str], overused: set[str], traders: Mapping[str, Node]) -> tuple[list[str], list[str]]:
+    """An idle tainted node is underused only beside an overused one with its taints."""
+    taints = {name: barriers(traders[name]) for name in sorted((underused | overused) & traders.keys())}
+    over = [name for name in taints if name in overused]
+    wanted = {(), *(taints[name] for name in over)}
+    under = [name for name in taints if name in underused and taints[name] in wanted]
+    offered = {taints[name] for name in under}
+    return under, [name for name in over if taints[name] in offered or not under]
 
 
 def _reason(plan: Plan, overused: set[str]) -> str:

@@ -6,14 +6,16 @@ from contextlib import ExitStack, asynccontextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 from trimtab.errors import TrimtabError
+from trimtab.live.lifecycle import in_thread
 from trimtab.sentinel.archive import Archive, ArchiveError, locked
 from trimtab.sentinel.audit import judge, observe, unknown, with_checks
-from trimtab.sentinel.manifest import Check, Manifest, Status
+from trimtab.sentinel.manifest import Check, Manifest, Severity, Status
 from trimtab.sentinel.notify.channels import Channel
-from trimtab.sentinel.notify.notices import post
+from trimtab.sentinel.notify.notices import post, reconcile
 from trimtab.sentinel.observations import ClusterView, Observations
 from trimtab.sentinel.sources.metrics import MetricsSource
 from trimtab.sentinel.state import Outbox, State, new_state
@@ -43,18 +45,22 @@ class Sentinel:
     retention: timedelta | None = None
     timeout: float = 10.0
     clock: Callable[[], datetime] = wall_clock
-    # What was last known, so that a watch whose archive breaks does not repeat that alert at every audit.
+    min_severity: Severity = Severity.WARNING  # of what the channels hear
+    # While the archive cannot be used, notifying goes on from memory. `_stored` is what the archive last held.
     _outboxes: dict[str, Outbox] = field(default_factory=dict, init=False)
+    _stored: dict[str, Outbox] = field(default_factory=dict, init=False)
 
     async def audit(self, carried: State | None = None) -> Result:
         """`carried` takes the place of the archive's state."""
+        if carried:
+            self._recall(carried)
         try:
             async with self._opened() as archive:
-                previous = carried or (archive.state(self.cluster_name) if archive else new_state())
+                previous = carried or self._recall(archive.state(self.cluster_name) if archive else new_state())
                 return await self._audit(archive, previous)
         except ArchiveError as error:
             manifest = unknown(_archive_check(error), self.cluster_name, self.clock())
-            return await self._without_archive(manifest, carried or new_state())
+            return await self._without_archive(manifest, deepcopy(carried) or new_state())
 
     async def scrape(self) -> None:
         """Count between audits. Whatever fails here fails again in the next audit, which reports it."""
@@ -67,22 +73,24 @@ class Sentinel:
     @asynccontextmanager
     async def _opened(self) -> AsyncIterator[Archive | None]:
         with ExitStack() as stack:
-            yield await asyncio.to_thread(stack.enter_context, locked(self.archive)) if self.archive else None
+            yield await in_thread(partial(stack.enter_context, locked(self.archive))) if self.archive else None
+
+    def _recall(self, state: State) -> State:
+        self._outboxes, self._stored = reconcile(state.outboxes, self._stored, self._outboxes), deepcopy(state.outboxes)
+        return state
 
     async def _audit(self, archive: Archive | None, previous: State) -> Result:
         now = self.clock()
         manifest, state = judge(await self._look(previous, now), previous, now, self.limits, self.cluster_name)
-        state.outboxes = self._outboxes or state.outboxes
         try:
             return await self._record_and_notify(archive, manifest, state)
         except ArchiveError as error:
-            self._outboxes = self._outboxes or previous.outboxes
             return await self._without_archive(with_checks(manifest, _archive_check(error)), state)
 
     async def _look(self, previous: State, now: datetime) -> Observations:
         metrics = await self.metrics.read(_last_seen(previous), now) if self.metrics else None
         try:
-            return Observations(metrics, await asyncio.to_thread(self.cluster, now) if self.cluster else None)
+            return Observations(metrics, await in_thread(partial(self.cluster, now)) if self.cluster else None)
         except TrimtabError as error:
             return Observations(metrics, cluster_failure=str(error))
 
@@ -92,28 +100,28 @@ class Sentinel:
             # A made-up time must not empty the archive.
             keep_from = min(manifest.audit_timestamp, wall_clock()) - self.retention if self.retention else None
             archive.save(self.cluster_name, state, manifest, keep_from)
-        self._outboxes = {}
+        self._outboxes, self._stored = state.outboxes, deepcopy(state.outboxes)
         if not any(outbox.waiting for outbox in state.outboxes.values()):
             return Result(manifest, state)
         warnings = await self._deliver(state)
         try:
             if archive:
                 archive.save(self.cluster_name, state)
+            self._stored = deepcopy(state.outboxes)
         except ArchiveError as error:
             warnings.append(f"{error}; the next audit may repeat this notification")
         return Result(manifest, state, warnings)
 
     async def _without_archive(self, manifest: Manifest, state: State) -> Result:
-        state.outboxes = self._outboxes
         self._queue(manifest, state)
         self._outboxes = state.outboxes
         return Result(manifest, state, await self._deliver(state))
 
     def _queue(self, manifest: Manifest, state: State) -> None:
         """Channels that this run was not given keep their outboxes, as for an audit by hand beside a scheduled one."""
-        state.outboxes = deepcopy(state.outboxes)
+        state.outboxes, heard = deepcopy(self._outboxes), manifest.at_least(self.min_severity)
         for channel in self.channels:
-            post(state.outboxes.setdefault(channel.name, Outbox()), manifest, channel.remind_after)
+            post(state.outboxes.setdefault(channel.name, Outbox()), heard, channel.remind_after)
 
     async def _deliver(self, state: State) -> list[str]:
         if not self.channels:

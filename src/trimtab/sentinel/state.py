@@ -7,7 +7,7 @@ import msgspec
 
 from trimtab.errors import InputError
 from trimtab.sentinel.manifest import Manifest, Status
-from trimtab.sentinel.observations import Counts
+from trimtab.sentinel.observations import Counts, total
 
 VERSION = 1
 
@@ -46,6 +46,14 @@ class Stretch(msgspec.Struct, frozen=True, omit_defaults=True):
     evicted: dict[str, int]
 
 
+class Peak(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The evictions of one window."""
+
+    evicted: dict[str, int]
+    until: datetime
+    estimated: bool = False  # a stretch straddles an end of it
+
+
 class Tally(msgspec.Struct, omit_defaults=True):
     """What has been counted and not yet reported."""
 
@@ -55,6 +63,11 @@ class Tally(msgspec.Struct, omit_defaults=True):
     since: datetime | None = None
     undated: bool = False  # holds totals that reach back before the window
     notes: list[str] = []
+    peak: Peak | None = None
+
+    def add_peak(self, peak: Peak) -> None:
+        if self.peak is None or total(peak.evicted) >= total(self.peak.evicted):
+            self.peak = peak
 
     def add_burst(self, burst: Burst) -> None:
         if self.worst is None or burst.mean > self.worst.mean:
@@ -84,10 +97,19 @@ class Harm(msgspec.Struct, frozen=True):
     evicted: dict[str, int]
 
 
+class Outage(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Evictions that left a service with no Ready pod."""
+
+    since: datetime
+    evicted: dict[str, int]
+    over: bool = False  # and reported as such
+
+
 class Notice(msgspec.Struct, frozen=True, omit_defaults=True):
     kind: Literal["alert", "reminder", "resolved"]
     manifest: Manifest
     resolved: tuple[str, ...] = ()  # checks that fired before and no longer do
+    held: dict[str, str] = {}  # checks that fired before and cannot be judged, with their last evidence
 
 
 class Outbox(msgspec.Struct, omit_defaults=True):
@@ -97,6 +119,7 @@ class Outbox(msgspec.Struct, omit_defaults=True):
     firing: tuple[str, ...] = ()
     told: datetime | None = None
     waiting: list[Notice] = []
+    evidence: dict[str, str] = {}  # of the checks in `firing`
 
 
 class State(msgspec.Struct, omit_defaults=True):
@@ -112,6 +135,8 @@ class State(msgspec.Struct, omit_defaults=True):
     excess: list[float] = []
     harmed: dict[str, Harm] = {}
     outboxes: dict[str, Outbox] = {}
+    recovered: dict[str, datetime] = {}  # by workload, the last eviction after which it was seen whole
+    outages: dict[str, Outage] = {}
 
 
 def new_state() -> State:

@@ -55,6 +55,8 @@ def _report(result: Result) -> None:
     log = _log.info if manifest.status is Status.NOMINAL else _log.warning
     log("Audited", status=manifest.status, cluster=manifest.cluster_name, counts=manifest.counts_text())
     for check in manifest.firing:
-        _log.warning("Check is firing", check=check.name, status=check.status, detail=check.detail)
+        _log.warning(
+            "Check is firing", check=check.name, status=check.status, detail=check.detail, severity=check.severity
+        )
     for warning in result.warnings:
         _log.warning("Notification failed", cause=warning)

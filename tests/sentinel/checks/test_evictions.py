@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from tests.sentinel.scrapes import Audits, check, minutes, read, reading, real
@@ -80,3 +82,29 @@ def test_a_restart_inside_the_window_counts_towards_velocity():
     audits = Audits()
     audits.at(5, reading(30, 2))
     assert check(audits.at(15, reading(30, 2, started=minutes(6))), "velocity").value == 60
+
+
+def test_a_storm_that_has_left_the_window_by_the_audit_is_reported_once():
+    audits = Audits(window=timedelta(seconds=20))
+    audits.at(0, reading(0))
+    for second, evicted in [(5, 0), (10, 100), (15, 200), (20, 200), (40, 200)]:
+        audits.scrape_at(second / 60, reading(evicted, second * 10))
+    velocity = check(audits.at(1, reading(200, 600)), "velocity")
+    assert (velocity.status, velocity.value) == ("ALERT", 200) and "the 20s up to" in velocity.detail
+    assert audits.at(2, reading(200, 700)).status == "NOMINAL"
+
+
+def test_a_storm_across_two_audits_is_one_storm():
+    audits = Audits()
+    audits.at(0, reading(0))
+    audits.scrape_at(18, reading(0, 10))
+    assert audits.at(20, reading(40, 20)).status == "NOMINAL"
+    audits.scrape_at(22, reading(80, 30))
+    assert check(audits.at(40, reading(80, 40)), "velocity").value == 80
+
+
+def test_the_busiest_window_may_end_between_two_scrapes():
+    audits = Audits()
+    audits.at(0, reading(0))
+    audits.at(1, reading(45, 10))
+    assert check(audits.at(39, reading(83, 20)), "velocity").value == 45 + 19

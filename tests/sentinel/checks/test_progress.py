@@ -36,3 +36,30 @@ def test_cycles_that_run_no_strategy_are_a_stall():
     counts = [(1, 1), (2, 1), (3, 1), (4, 2)]
     statuses = [audits.at(cycles, reading(0, cycles, runs=runs)).status for cycles, runs in counts]
     assert statuses == ["NOMINAL", "NOMINAL", "ALERT", "NOMINAL"]
+
+
+def test_a_descheduler_that_dies_in_every_first_cycle_is_stalled_until_one_ends():
+    audits = Audits()
+    found = [audits.at(m, reading(3, 0, started=minutes(m - 1))) for m in (1, 21, 41, 61)]
+    assert [each.status for each in found] == ["NOMINAL", "NOMINAL", "ALERT", "ALERT"]
+    assert "through restarts" in check(found[-1], "stall").detail
+    assert audits.at(81, reading(3, 1, started=minutes(80))).status == "NOMINAL"
+
+
+def test_a_crash_loop_that_watch_sees_begin_is_stalled_on_time():
+    audits = Audits()
+    audits.at(0, reading(0, 5))
+    for minute in range(1, 32):
+        audits.scrape_at(minute, reading(1, 0, started=minutes(minute), address=f"pod-{minute}"))
+    assert check(audits.at(32, reading(1, 0, started=minutes(32))), "stall").status == "ALERT"
+
+
+def test_one_restart_while_nobody_looked_is_no_stall():
+    audits = Audits()
+    audits.at(0, reading(0, 5))
+    assert audits.at(300, reading(1, 0, started=minutes(299))).status == "NOMINAL"
+
+
+def test_restarts_do_not_hide_cycles_that_run_no_strategy():
+    audits = Audits()
+    assert [audits.at(m, reading(0, 1, runs=0, started=minutes(m))).status for m in (1, 21)] == ["NOMINAL", "ALERT"]

@@ -1,14 +1,12 @@
 """Is the descheduler evicting too much, failing, or held back by its limits?"""
 
-from collections import Counter
-from collections.abc import Sequence
 from datetime import datetime
 
 from trimtab.sentinel.manifest import Check, verdict
 from trimtab.sentinel.observations import Counts, total
-from trimtab.sentinel.state import State, Stretch, Tally
+from trimtab.sentinel.state import Peak, State, Tally
 from trimtab.sentinel.thresholds import Thresholds
-from trimtab.sentinel.wording import counted, shares, span
+from trimtab.sentinel.wording import counted, moment, shares, span
 
 
 def burst(tally: Tally, limits: Thresholds) -> Check | None:
@@ -29,14 +27,15 @@ def burst(tally: Tally, limits: Thresholds) -> Check | None:
 
 def velocity(state: State, now: datetime, limits: Thresholds) -> Check | None:
     limit = limits.max_evictions_per_window
-    inside, estimated = _since(state.recent, now - limits.window)
-    count = total(inside)
+    peak = state.tally.peak or Peak({}, now)
+    count, window = total(peak.evicted), span(limits.window)
     if state.tally.undated and count <= limit:
         return None
-    detail = f"{counted(count, 'eviction')} in the last {span(limits.window)} (limit {limit})"
-    if estimated:
+    when = f"the last {window}" if peak.until == now else f"the {window} up to {moment(peak.until)}"
+    detail = f"{counted(count, 'eviction')} in {when} (limit {limit})"
+    if peak.estimated:
         detail = f"about {detail}, taking the rate between two scrapes as even"
-    return verdict("velocity", count > limit, detail + _from(inside), count, limit, inside)
+    return verdict("velocity", count > limit, detail + _from(peak.evicted), count, limit, peak.evicted)
 
 
 def errors(counts: Counts, limits: Thresholds) -> Check:
@@ -62,19 +61,6 @@ def throttled(state: State, limits: Thresholds) -> Check | None:
             f" in a row (alerts at {needed}){_from(refusals)}"
         )
     return verdict("throttled", state.throttled >= needed, detail, state.throttled, needed, refusals)
-
-
-def _since(stretches: Sequence[Stretch], start: datetime) -> tuple[dict[str, int], bool]:
-    """Evictions after `start`, and whether that is an estimate because a stretch straddles it."""
-    inside: Counter[str] = Counter()
-    estimated = False
-    for stretch in stretches:
-        if stretch.until > start:
-            share = 1.0 if stretch.since >= start else (stretch.until - start) / (stretch.until - stretch.since)
-            part = {strategy: round(count * share) for strategy, count in stretch.evicted.items()}
-            estimated |= part != stretch.evicted
-            inside.update(part)
-    return dict(+inside), estimated
 
 
 def _from(strategies: dict[str, int]) -> str:

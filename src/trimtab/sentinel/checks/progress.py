@@ -40,11 +40,11 @@ def blind(seen: Observations) -> Check | None:
     return None
 
 
-def stall(processes: Sequence[Process], now: datetime, limits: Thresholds) -> Check | None:
+def stall(present: Sequence[Process], known: Sequence[Process], now: datetime, limits: Thresholds) -> Check | None:
     """Judged on the process that finished a cycle last, since a former leader keeps its old counts."""
-    cycling = [process for process in processes if process.cycles is not None]
-    if not cycling:
+    if all(process.cycles is None for process in present):
         return None
+    cycling = [process for process in known if process.cycles is not None]
     latest = max(cycling, key=lambda process: (process.progressed, process.idle_cycles))
     quiet, limit = now - latest.progressed, limits.stall_after
     if quiet <= limit and latest.idle_cycles > limits.max_idle_cycles:
@@ -56,6 +56,8 @@ def stall(processes: Sequence[Process], now: datetime, limits: Thresholds) -> Ch
     detail = (
         f"the cycle count has stood at {latest.cycles} for at least {span(quiet)}, since {moment(latest.progressed)}"
     )
+    if not latest.cycles and latest.started and latest.started > latest.progressed:
+        detail += f", through restarts: the last was at {moment(latest.started)}"
     return verdict(
         "stall", quiet > limit, f"{detail} (limit {span(limit)})", quiet.total_seconds(), limit.total_seconds()
     )

@@ -9,12 +9,13 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from trimtab.sentinel.manifest import Manifest, Status
+from trimtab.sentinel.manifest import Manifest, Severity, Status, severity_of
 from trimtab.sentinel.state import Notice
 from trimtab.sentinel.wording import moment, one_line, ranked
 
 _SLACK_LIMIT = 3900
-_SLACK_LINE = 700
+_SLACK_LINE = 1500
+_HELD = "Firing when last judged"
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,13 @@ def slack(url: str, room: str | None, remind_after: timedelta | None) -> Channel
 
 def webhook(url: str, remind_after: timedelta | None) -> Channel:
     def payload(notice: Notice, _now: datetime) -> dict[str, Any]:
-        extra = {"event": notice.kind, "resolved_checks": notice.resolved, "text": "\n".join(_lines(notice))}
+        extra = {
+            "event": notice.kind,
+            "severity": notice.manifest.severity,
+            "resolved_checks": notice.resolved,
+            "held_checks": list(notice.held),
+            "text": "\n".join(_lines(notice)),
+        }
         return {**msgspec.to_builtins(notice.manifest), **extra}
 
     return Channel("webhook", url, payload, remind_after)
@@ -49,6 +56,8 @@ def alertmanager(url: str, lifetime: timedelta) -> Channel:
     def payload(notice: Notice, now: datetime) -> list[dict[str, Any]]:
         manifest = notice.manifest
         alerts = [_alert(manifest, check.name, check.detail, now, now + lifetime) for check in manifest.firing]
+        for name, detail in notice.held.items():
+            alerts.append(_alert(manifest, name, f"{_HELD}: {detail}", now, now + lifetime))
         return alerts + [_alert(manifest, name, "resolved", now, now) for name in notice.resolved]
 
     parts = urlsplit(url)
@@ -59,6 +68,8 @@ def alertmanager(url: str, lifetime: timedelta) -> Channel:
 def _alert(manifest: Manifest, check: str, detail: str, now: datetime, ends: datetime) -> dict[str, Any]:
     # Labels are the alert's identity, so nothing that changes between audits may be one.
     labels = {"alertname": "TrimtabSentinel", "cluster": manifest.cluster_name, "check": check, "severity": "warning"}
+    if severity_of(check) is Severity.CRITICAL:
+        labels["page"] = "true"  # and not another `severity`, which existing routes match on
     annotations = {"summary": manifest.summary(), "description": detail, "status": manifest.status.value}
     if top := _top_strategy(manifest):
         annotations["top_strategy"] = top
@@ -82,7 +93,11 @@ def _lines(notice: Notice) -> list[str]:
     lines.append(manifest.counts_text())
     if top := _top_strategy(manifest):
         lines.append(f"Top strategy: {top}")
-    lines += [f"• {check.name}: {check.detail}" for check in manifest.firing]
+    # A long message is cut at its end.
+    worst_first = sorted(manifest.firing, key=lambda check: severity_of(check.name) is not Severity.CRITICAL)
+    lines += [f"• {check.name}: {check.detail}" for check in worst_first]
+    if notice.held:
+        lines.append(f"{_HELD}: {', '.join(notice.held)}")
     if notice.resolved:
         lines.append(f"No longer firing: {', '.join(notice.resolved)}")
     return [one_line(line) for line in lines]

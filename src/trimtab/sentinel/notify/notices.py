@@ -1,5 +1,7 @@
 """Decides what a channel should hear after an audit. No clock, no I/O."""
 
+from collections.abc import Mapping
+from copy import deepcopy
 from datetime import timedelta
 
 from msgspec.structs import replace
@@ -13,25 +15,46 @@ MOST_WAITING = 6
 
 def post(outbox: Outbox, manifest: Manifest, remind_after: timedelta | None) -> None:
     """Queue a notice if the set of firing checks changed, or if it has lasted for `remind_after`."""
-    firing = _still_firing(outbox, manifest)
+    held = _held(outbox, manifest)
+    evidence = held | {check.name: check.detail for check in manifest.firing}
+    firing = tuple(sorted(evidence))
     resolved = tuple(name for name in outbox.firing if name not in firing)
     brief = replace(manifest, checks=tuple(manifest.firing))
+    outbox.evidence = evidence
     if (manifest.status, firing) != (outbox.status, outbox.firing):
-        notice = Notice("resolved" if manifest.status is Status.NOMINAL else "alert", brief, resolved)
+        notice = Notice("resolved" if manifest.status is Status.NOMINAL else "alert", brief, resolved, held)
     elif firing and not outbox.waiting and _due(outbox, manifest, remind_after):
-        notice = Notice("reminder", brief)
+        notice = Notice("reminder", brief, held=held)
     else:
         return
     outbox.waiting = [*outbox.waiting, notice][-MOST_WAITING:]
     outbox.status, outbox.firing, outbox.told = manifest.status, firing, manifest.audit_timestamp
 
 
-def _still_firing(outbox: Outbox, manifest: Manifest) -> tuple[str, ...]:
+def reconcile(stored: Mapping[str, Outbox], base: Mapping[str, Outbox], own: Mapping[str, Outbox]) -> dict[str, Outbox]:
+    """Joins the archive's outboxes with those that were kept in memory while it could not be used.
+
+    `base` is what the archive held when it was last read or written, so it shows what each side has added or sent.
+    """
+    changed = [name for name in own if own[name] != base.get(name)]
+    joined = {name: _joined(stored.get(name, Outbox()), base.get(name, Outbox()), own[name]) for name in changed}
+    return deepcopy({**stored, **joined})
+
+
+def _joined(stored: Outbox, base: Outbox, own: Outbox) -> Outbox:
+    waiting = [notice for notice in stored.waiting if notice in own.waiting or notice not in base.waiting]
+    waiting += [notice for notice in own.waiting if notice not in base.waiting]
+    waiting.sort(key=lambda notice: notice.manifest.audit_timestamp)
+    firing = tuple(sorted({*own.firing, *(name for name in stored.firing if name not in base.firing)}))
+    return replace(own, waiting=waiting, firing=firing, evidence=stored.evidence | own.evidence)
+
+
+def _held(outbox: Outbox, manifest: Manifest) -> dict[str, str]:
     """Going blind resolves nothing: a check that could not be made stays as it was."""
-    names = {check.name for check in manifest.firing}
-    if any(check.status is Status.UNKNOWN for check in manifest.checks):
-        names |= set(outbox.firing) - {check.name for check in manifest.checks}
-    return tuple(sorted(names))
+    if not any(check.status is Status.UNKNOWN for check in manifest.checks):
+        return {}
+    judged = {"archive", *(check.name for check in manifest.checks)}  # `archive` is absent when all is well with it
+    return {name: outbox.evidence.get(name, "it fired earlier") for name in outbox.firing if name not in judged}
 
 
 def _due(outbox: Outbox, manifest: Manifest, remind_after: timedelta | None) -> bool:

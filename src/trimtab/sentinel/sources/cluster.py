@@ -1,7 +1,7 @@
 """Reads the cluster and its eviction Events afresh for each audit. It needs only the right to list."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from trimtab.sentinel.sources.samples import SourceError
 class Snapshot(NamedTuple):
     cluster: Cluster
     events: Sequence[EvictionEvent] | None
+    joined: Mapping[str, datetime]  # by node
     server_version: str | None = None
     notes: Sequence[str] = ()
     usage: Usage | None = None
@@ -33,14 +34,18 @@ def read_files(paths: Sequence[str], kinds: Collection[Kind]) -> Snapshot:
     if not (cluster.nodes or decoder.saw_events):
         raise SourceError(f"{', '.join(paths)}: there are neither Nodes nor Events in it")
     events = list(decoder.evictions.values()) if decoder.saw_events else None
-    return Snapshot(cluster, events, None, [" ".join(warning.split()) for warning in dump_warnings(cluster)])
+    return Snapshot(
+        cluster, events, decoder.joined, None, [" ".join(warning.split()) for warning in dump_warnings(cluster)]
+    )
 
 
-def read_live(credentials: Credentials, kinds: Collection[Kind], policy: Policy | None) -> Snapshot:
-    from trimtab.kube.client import Client
+def read_live(
+    log_in: Callable[[], Credentials], kinds: Collection[Kind], policy: Policy | None, timeout: float
+) -> Snapshot:
     from trimtab.kube.resources import Resource
     from trimtab.live.descheduler.usage import read_usage
     from trimtab.live.fetch import read_all
+    from trimtab.sentinel.sources.impatient import connect
 
     cluster, decoder = Cluster(), EventDecoder(kinds)
     events = Resource(EVENT.name, EVENT.api_version, EVENT.plural, "involvedObject.kind=Pod")
@@ -50,12 +55,12 @@ def read_live(credentials: Credentials, kinds: Collection[Kind], policy: Policy 
             cluster.put(found)
 
     async def fetch() -> Snapshot:
-        async with Client(credentials) as client:
+        async with await connect(log_in, timeout) as client:
             version = await client.server_version()
             await read_all(client, [events, *map(Resource.of, [*BUILT_IN_KINDS.values(), *kinds])], take)
             usage, problems = await read_usage(client, policy, datetime.now(UTC)) if policy else (None, [])
         if problems:
             raise SourceError("; ".join(problems))
-        return Snapshot(cluster, list(decoder.evictions.values()), version, usage=usage)
+        return Snapshot(cluster, list(decoder.evictions.values()), decoder.joined, version, usage=usage)
 
     return asyncio.run(fetch())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from datetime import datetime
 
 import msgspec
 
@@ -9,6 +10,8 @@ from trimtab.errors import InputError
 from trimtab.objects.decoder import Decoder, Json
 from trimtab.objects.kinds import Kind, KubeObject
 from trimtab.objects.meta import Time, Wire
+from trimtab.objects.node import Node
+from trimtab.objects.pod import Condition
 from trimtab.sentinel.observations import EvictionEvent, Outcome
 
 EVENT = Kind("Event", "v1", "events")
@@ -52,17 +55,30 @@ class _Event(_Gist, frozen=True):
     series: _Series | None = None
 
 
+class _NodeStatus(Wire, frozen=True):
+    conditions: tuple[Condition, ...] | None = None
+
+
+class _Node(Wire, frozen=True):
+    metadata: _Metadata = _Metadata()
+    status: _NodeStatus | None = None
+
+
 class EventDecoder(Decoder):
-    """Decodes a cluster as usual, and keeps its eviction Events aside. No other Event stays in memory."""
+    """Decodes a cluster as usual, and keeps aside its eviction Events, no others, and when each node joined."""
 
     def __init__(self, extra_kinds: Iterable[Kind]) -> None:
         super().__init__([EVENT, *extra_kinds])
         self.saw_events = False
         self.evictions: dict[str, EvictionEvent] = {}
+        self.joined: dict[str, datetime] = {}
 
     def decode(self, kind: str, data: Json) -> KubeObject | None:
         if kind not in (EVENT.name, EVENT.id):
-            return super().decode(kind, data)
+            found = super().decode(kind, data)
+            if isinstance(found, Node) and (time := _joined(data)):
+                self.joined[found.name] = time
+            return found
         self.saw_events = True
         try:
             gist = msgspec.json.decode(data, type=_Gist)
@@ -72,6 +88,17 @@ class EventDecoder(Decoder):
         except msgspec.ValidationError as error:
             raise InputError(f"an Event cannot be read: {error}") from None
         return None
+
+
+def _joined(data: Json) -> datetime | None:
+    """A node that is Ready again after an outage is as empty as a new one."""
+    try:
+        node = msgspec.json.decode(data, type=_Node)
+    except msgspec.ValidationError:
+        return None
+    conditions = (node.status and node.status.conditions) or ()
+    times = [each.last_transition_time for each in conditions if each.type == "Ready"]
+    return max(filter(None, [node.metadata.creation_timestamp, *times]), default=None)
 
 
 def _read(event: _Event) -> EvictionEvent:

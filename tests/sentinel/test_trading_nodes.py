@@ -1,0 +1,66 @@
+"""Balance is judged only among nodes that can trade pods."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.sentinel.commands import audit, firing
+from tests.sentinel.policies import LOW_UTILIZATION, policy
+from trimtab.testing import node, workload
+
+FLEET = Path(__file__).parents[1] / "data" / "fleet" / "balanced.json.gz"
+NOW = "2026-03-01T12:10:00Z"
+CROWDED = [node("a"), *workload("web", ["a"] * 4, cpu="900m")]
+CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
+
+
+def third_audit(dump, rules, *flags):
+    return [audit("-f", dump, "--policy-config-file", rules, *flags) for _ in range(3)][-1]
+
+
+def joined(name, created, ready=None):
+    made = node(name)
+    made["metadata"]["creationTimestamp"] = created
+    made["status"]["conditions"][0]["lastTransitionTime"] = ready
+    return made
+
+
+def test_a_balanced_fleet_with_idle_gpu_nodes_is_nominal(save):
+    points = {"cpu": 10, "memory": 10}
+    deviations = {"useDeviationThresholds": True, "thresholds": points, "targetThresholds": points}
+    manifest = third_audit(
+        FLEET, save("policy", policy({"LowNodeUtilization": deviations})), "--now=2027-01-01T00:00:00Z"
+    )
+    assert firing(manifest) == {}
+
+
+@pytest.mark.parametrize(
+    "idle",
+    [
+        pytest.param(node("b", taints=["nvidia.com/gpu:NoSchedule"]), id="tainted"),
+        pytest.param(node("b", labels={CONTROL_PLANE: ""}, taints=[f"{CONTROL_PLANE}:NoSchedule"]), id="control plane"),
+        pytest.param(node("b", labels={"eks.amazonaws.com/compute-type": "fargate"}), id="Fargate"),
+        pytest.param(node("b", taints=["DeletionCandidateOfClusterAutoscaler=1:PreferNoSchedule"]), id="leaving"),
+        pytest.param(joined("b", "2026-03-01T12:05:00Z"), id="just joined"),
+        pytest.param(joined("b", "2026-01-01T00:00:00Z", ready="2026-03-01T12:05:00Z"), id="just Ready again"),
+    ],
+)
+def test_an_idle_node_that_cannot_take_the_pods_is_no_imbalance(save, idle):
+    manifest = third_audit(save("dump", *CROWDED, idle), save("policy", policy(LOW_UTILIZATION)), "--now", NOW)
+    assert (firing(manifest), manifest["underused_nodes"], manifest["overused_nodes"]) == ({}, 0, 1)
+
+
+def test_a_new_node_that_stays_empty_is_judged_after_its_grace(save):
+    dump = save("dump", *CROWDED, joined("b", "2026-03-01T11:41:00Z"))
+    assert "just joined: b" in " ".join(audit("-f", dump, "--now", NOW)["notes"])
+    assert list(firing(audit("-f", dump, "--now", NOW, "--node-grace=20m"))) == ["imbalance"]
+
+
+def test_tainted_nodes_are_judged_among_themselves_and_not_against_the_others(save):
+    def gpu(name):
+        return node(name, taints=["gpu:NoSchedule"])
+
+    busy = [gpu("a"), *workload("train", ["a"] * 4, cpu="900m", tolerations=[{"key": "gpu", "operator": "Exists"}])]
+    rules = save("policy", policy(LOW_UTILIZATION))
+    assert firing(third_audit(save("dump", *busy, node("b")), rules)) == {}
+    assert "thresholds" in firing(third_audit(save("dump", *busy, gpu("b")), rules))
