@@ -126,6 +126,12 @@ def test_what_is_no_outage(audit_at, objects):
     assert "outage" not in firing(audit_at(20, objects))
 
 
+def test_pods_without_times_show_no_outage(audit_at):
+    objects = app(running(0))
+    del objects[1]["metadata"]["creationTimestamp"]
+    assert firing(audit_at(20, objects)) == {}
+
+
 def test_another_revision_of_the_deployment_serves(audit_at):
     new, old = app(running(0), name="web-new"), app(OLD, name="web-old", evicted=[])
     for controller in new[0], old[0]:

@@ -98,7 +98,8 @@ def _newcomer(state: State, reading: Reading, now: datetime, limits: Thresholds)
     before = Process(reading.address, seen=min(start or now, now), progressed=now)
     if last and last.cycles is not None:
         # A restart is not progress. But a process that did end cycles may have ended more since it was last seen.
-        unseen = max(before.seen - last.seen, timedelta()) if last.cycles else timedelta()
+        took_over = before.seen if before.seen > last.seen else now  # a standby starts long before it leads
+        unseen = max(took_over - last.seen, timedelta()) if last.cycles else timedelta()
         before.progressed, before.idle_cycles = min(last.progressed + unseen, now), last.idle_cycles
     if start is None:
         return before, False

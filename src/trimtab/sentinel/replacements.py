@@ -47,6 +47,8 @@ def not_made_good(workload: Workload, rounds: Sequence[Harm]) -> list[Harm]:
 
 def last_outage(workload: Workload, pods: Sequence[Member], rounds: Sequence[Harm]) -> Harm | None:
     """The last round that left none of `pods` Ready. They are the workload's, and those of its other revisions."""
+    if len(workload.members) < workload.pods:  # manifests written by hand have no times
+        return None
     for index, evictions in reversed(list(enumerate(rounds))):
         old = [pod for pod in workload.members if pod.created < evictions.first - SKEW]
         needed = workload.desired - len(old)

@@ -72,6 +72,7 @@ class Sentinel:
 
     @asynccontextmanager
     async def _opened(self) -> AsyncIterator[Archive | None]:
+        """Waits for the lock in a thread that a program which is told to end leaves behind."""
         with ExitStack() as stack:
             yield await in_thread(partial(stack.enter_context, locked(self.archive))) if self.archive else None
 

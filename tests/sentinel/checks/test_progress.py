@@ -1,3 +1,5 @@
+import pytest
+
 from tests.sentinel.scrapes import START, Audits, check, minutes, read, reading, real
 from trimtab.sentinel.audit import judge
 from trimtab.sentinel.observations import ClusterView, MetricsView, Observations
@@ -54,10 +56,11 @@ def test_a_crash_loop_that_watch_sees_begin_is_stalled_on_time():
     assert check(audits.at(32, reading(1, 0, started=minutes(32))), "stall").status == "ALERT"
 
 
-def test_one_restart_while_nobody_looked_is_no_stall():
+@pytest.mark.parametrize("started", [299, -5], ids=["a restart", "a standby takes over"])
+def test_a_new_process_after_a_time_when_nobody_looked_is_no_stall(started):
     audits = Audits()
     audits.at(0, reading(0, 5))
-    assert audits.at(300, reading(1, 0, started=minutes(299))).status == "NOMINAL"
+    assert audits.at(300, reading(1, 0, started=minutes(started), address="b")).status == "NOMINAL"
 
 
 def test_restarts_do_not_hide_cycles_that_run_no_strategy():
