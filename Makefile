@@ -6,7 +6,7 @@ READY := $(VENV)/.ready
 # Nothing below may pick up a real cluster's credentials.
 unexport KUBECONFIG KUBERNETES_SERVICE_HOST KUBERNETES_SERVICE_PORT
 
-.PHONY: demo test lint programs churn conformance bench soak demo-cluster clean
+.PHONY: demo test lint programs churn conformance bench soak sentinel-soak demo-cluster clean
 
 demo: $(READY)
 	$(BIN)/trimtab plan -f examples/drifted/cluster.yaml --policy-config-file examples/drifted/policy.yaml
@@ -26,6 +26,9 @@ programs: $(READY)
 
 churn conformance bench soak: programs
 	$(BIN)/python -m lab.$@ $(ARGS)
+
+sentinel-soak: programs
+	$(BIN)/python -m lab.sentinel_soak $(ARGS)
 
 demo-cluster: programs
 	$(BIN)/python -m lab.demo_cluster $(ARGS)
