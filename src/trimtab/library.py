@@ -69,6 +69,7 @@ def plan(
     allow_pending: bool = False,
     move_jobs: bool = False,
     own_schedulers: Iterable[str] = ("trimtab",),
+    no_outage: bool = False,
 ) -> Plan:
     """The moves that a policy would make, by default the built-in one. The cluster is left as it was."""
     _require("cluster", cluster, Cluster, _A_CLUSTER)
@@ -76,6 +77,7 @@ def plan(
     _require("allow_unverified", allow_unverified, bool, "True or False")
     _require("allow_pending", allow_pending, bool, "True or False")
     _require("move_jobs", move_jobs, bool, "True or False")
+    _require("no_outage", no_outage, bool, "True or False")
     schedulers = _several("own_schedulers", own_schedulers, str, "a name")
     loaded = _plugins(plugins)
     rules, engine = _policy(policy, loaded), _engine(cluster, scheduler_config, loaded, kubernetes_version)
@@ -84,6 +86,7 @@ def plan(
         allow_pending=allow_pending,
         move_jobs=move_jobs,
         own_schedulers=frozenset(schedulers),
+        no_outage=no_outage,
     )
     now = now or datetime.now(UTC)
     made = preview_cycle(cluster, rules, engine, now if now.tzinfo else now.replace(tzinfo=UTC), options)

@@ -63,7 +63,7 @@ def test_without_a_policy_it_uses_the_built_in_one_and_says_so():
 
 def test_names_stay_text_and_a_thin_dump_is_warned_about(tmp_path):
     dump = tmp_path / "dump.json"
-    items = [retiring("a"), node("[red]b\x1b[2J"), *workload("web", ["a"])[1:]]
+    items = [retiring("a"), node("[red]b\x1b[2J"), *workload("web", ["a", "a"])[1:]]
     dump.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
     result = plan("-f", dump)
     assert "a → [red]b\\x1b[2J" in result.stdout

@@ -33,6 +33,7 @@ def command(
     allow_unverified: plan_flags.AllowUnverified = False,
     allow_pending: plan_flags.AllowPending = False,
     move_jobs: plan_flags.MoveJobs = False,
+    no_outage: plan_flags.NoOutage = False,
     own_scheduler: plan_flags.OwnScheduler = None,
     no_verify: plan_flags.NoVerify = False,
     plugin: options.PluginFiles = None,
@@ -112,7 +113,9 @@ def command(
         plugin_files=tuple(plugin or ()),
         scheduler_config=scheduler_config,
         kubernetes_version=kubernetes_version,
-        options=plan_flags.plan_options(allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify),
+        options=plan_flags.plan_options(
+            allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify, no_outage
+        ),
         dry_run=dry_run,
         interval=interval,
         schedule=_schedule(schedule, interval),

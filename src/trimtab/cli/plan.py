@@ -26,6 +26,7 @@ def command(
     allow_unverified: plan_flags.AllowUnverified = False,
     allow_pending: plan_flags.AllowPending = False,
     move_jobs: plan_flags.MoveJobs = False,
+    no_outage: plan_flags.NoOutage = False,
     own_scheduler: plan_flags.OwnScheduler = None,
     no_verify: plan_flags.NoVerify = False,
     plugin_files: options.PluginFiles = None,
@@ -39,7 +40,7 @@ def command(
     from trimtab.descheduling.rounds import make_plan
 
     time = options.parse_now(now)
-    flags = plan_flags.plan_options(allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify)
+    flags = plan_flags.plan_options(allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify, no_outage)
     setup = options.load_setup(plugin_files, scheduler_config, policy_file)
     policy = setup.policy or builtin_policy()
     source = options.load_cluster(files, kubeconfig, context, setup.kinds)

@@ -18,6 +18,12 @@ AllowPending = Annotated[
     ),
 ]
 MoveJobs = Annotated[bool, typer.Option("--move-jobs", help="Also move the pods of Jobs for balance.")]
+NoOutage = Annotated[
+    bool,
+    typer.Option(
+        "--no-outage", help="Refuse a move that leaves a workload with no Ready pod. The built-in policy implies it."
+    ),
+]
 OwnScheduler = Annotated[
     list[str] | None,
     typer.Option(
@@ -30,9 +36,14 @@ NoVerify = Annotated[
 
 
 def plan_options(
-    allow_unverified: bool, allow_pending: bool, move_jobs: bool, own_scheduler: list[str] | None, no_verify: bool
+    allow_unverified: bool,
+    allow_pending: bool,
+    move_jobs: bool,
+    own_scheduler: list[str] | None,
+    no_verify: bool,
+    no_outage: bool = False,
 ) -> "PlanOptions":
     from trimtab.descheduling.options import PlanOptions
 
     own = frozenset(own_scheduler) if own_scheduler else PlanOptions().own_schedulers
-    return PlanOptions(not no_verify, allow_unverified, allow_pending, move_jobs, own)
+    return PlanOptions(not no_verify, allow_unverified, allow_pending, move_jobs, own, no_outage=no_outage)

@@ -34,7 +34,9 @@ def _summary(plan: Plan) -> str:
     workloads = count(len({move.workload for move in plan.all_moves}), "workload")
     what = count(len(plan.all_moves), "move" if plan.verified else "unverified eviction")
     rounds = f", over {plan.later[-1].round} rounds ({len(plan.moves):,} in the first)" if plan.later else ""
-    return f"{what} in {workloads}{rounds}{stay}. Nothing was evicted."
+    down = len({move.workload for move in plan.all_moves if move.outage})
+    outages = f", with an outage of {count(down, 'workload')}" if down else ""
+    return f"{what} in {workloads}{rounds}{outages}{stay}. Nothing was evicted."
 
 
 def _moves(plan: Plan, everything: bool) -> Iterator[RenderableType]:
@@ -49,6 +51,8 @@ def _moves(plan: Plan, everything: bool) -> Iterator[RenderableType]:
         rows.add_row(Text(safe(workload), style="bold"))
         for move in by_workload[workload]:
             confidence = Text(move.confidence, style=_CONFIDENCE_STYLES.get(move.confidence, "green"))
+            if move.outage:
+                confidence.append(", outage", style="bold red")
             why = Text.assemble((f"{safe(_short(move.strategy))}: ", "cyan"), safe(move.reason))
             rows.add_row(f"  {safe(move.pod.partition('/')[2])}", safe(f"{move.source} → {_to(move)}"), confidence, why)
     yield from _section("Moves", rows, hidden, "more workload")

@@ -38,6 +38,7 @@ def command(
     allow_unverified: plan_flags.AllowUnverified = False,
     allow_pending: plan_flags.AllowPending = False,
     move_jobs: plan_flags.MoveJobs = False,
+    no_outage: plan_flags.NoOutage = False,
     own_scheduler: plan_flags.OwnScheduler = None,
     output: web_flags.Output = web_flags.Format.TABLE,
 ) -> None:
@@ -46,7 +47,9 @@ def command(
     The what-if flags can be repeated, and apply in the order listed here. NODE may be a pattern, such as 'spot-*'.
     """
     time, interval = options.parse_now(now), _interval(descheduling_interval)
-    flags = plan_flags.plan_options(allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify=False)
+    flags = plan_flags.plan_options(
+        allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify=False, no_outage=no_outage
+    )
     setup = options.load_setup(plugin_files, scheduler_config, policy_file)
     policy = setup.policy or builtin_policy()
     source = options.load_cluster(files, kubeconfig, context, setup.kinds)

@@ -53,6 +53,7 @@ def command(
     allow_unverified: plan_flags.AllowUnverified = False,
     allow_pending: plan_flags.AllowPending = False,
     move_jobs: plan_flags.MoveJobs = False,
+    no_outage: plan_flags.NoOutage = False,
     own_scheduler: plan_flags.OwnScheduler = None,
     no_verify: plan_flags.NoVerify = False,
     archive: Archive = None,
@@ -87,7 +88,7 @@ def command(
     listening = web_flags.listening(address, port, token_file, cert_file, key_file)
     room = Room(vote_address, vote_port, vote_url)
     time = options.parse_now(now) if now else None
-    flags = plan_flags.plan_options(allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify)
+    flags = plan_flags.plan_options(allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify, no_outage)
     setup = options.load_setup(plugin, scheduler_config, policy_file)
     policy = setup.policy or builtin_policy()
 

@@ -15,6 +15,9 @@ class PlanOptions:
     allow_pending: bool = False
     move_jobs: bool = False
     own_schedulers: frozenset[str] = frozenset({"trimtab"})
+    no_outage: bool = False
+    closed_nodes: Mapping[str, str] = field(default_factory=dict)
+    """Nodes that take no landings, each with a reason that completes "it would land on a, but ..."."""
 
 
 @dataclass(frozen=True, slots=True)

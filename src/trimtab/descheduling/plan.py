@@ -41,6 +41,10 @@ class Code(StrEnum):
     GROUP = "GroupRefused"
     NO_USAGE = "NoUsage"
     GONE = "PodGone"
+    OUTAGE = "WouldCauseOutage"
+    UNAVAILABLE = "WorkloadDegraded"
+    WOULD_NOT_RUN = "WouldNotRun"
+    WOULD_BLOCK = "WouldBlockScaling"
 
 
 class Cause(StrEnum):
@@ -89,6 +93,8 @@ class Move:
     """The pod had already ended."""
     round: int = 1
     """In a preview, which of the cycle's plans makes it."""
+    outage: bool = False
+    """The workload has no Ready pod until the replacement is Ready."""
 
     @property
     def namespace(self) -> str:
@@ -111,6 +117,7 @@ class Move:
             "replaced": self.replaced,
             "group": self.group,
             "round": self.round,
+            "outage": self.outage,
         }
 
 
@@ -149,6 +156,8 @@ class NodeClasses:
     """Percent by resource, with deviation thresholds resolved."""
     excess: float
     """Percentage points above the targets, summed over nodes and resources."""
+    group_targets: tuple[tuple[tuple[str, ...], Mapping[str, float]], ...] = ()
+    """Nodes that trade pods only among themselves, with the targets that their own mean gives."""
 
     def to_document(self) -> dict[str, Any]:
         return {
@@ -158,6 +167,10 @@ class NodeClasses:
             "overused": list(self.overused),
             "targets": {resource: round(percent, 1) for resource, percent in self.targets.items()},
             "excess": round(self.excess, 1),
+            "groups": [
+                {"nodes": list(nodes), "targets": {resource: round(limit, 1) for resource, limit in targets.items()}}
+                for nodes, targets in self.group_targets
+            ],
         }
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -72,6 +73,8 @@ def plan_round(
     It works inside a trial, so nobody else may use the cluster meanwhile: give another thread a snapshot.
     `progress` is told the strategy and the profile as each starts.
     """
+    if policy.no_outage:
+        options = replace(options, no_outage=True)
     validator, stand_ins = (Validator, {}) if options.verify else (Blind, STAND_INS)
     limits = Limits(
         policy.max_no_of_pods_to_evict_total,

@@ -7,6 +7,7 @@ from trimtab.cluster.state import Cluster
 from trimtab.objects.pod import Pod
 
 MIRROR = "kubernetes.io/config.mirror"
+REQUEST_EVICT_ONLY = "descheduler.alpha.kubernetes.io/request-evict-only"
 _SOURCE = "kubernetes.io/config.source"
 
 
@@ -30,6 +31,11 @@ def is_static(pod: Pod) -> bool:
 
 def is_daemon(pod: Pod) -> bool:
     return any(owner.kind == "DaemonSet" for owner in pod.owners)
+
+
+def migrates(pod: Pod) -> bool:
+    """An eviction request only starts its owner's own move, such as KubeVirt's live migration."""
+    return REQUEST_EVICT_ONLY in pod.annotations
 
 
 def tenants(pods: Iterable[Pod]) -> Iterator[Pod]:

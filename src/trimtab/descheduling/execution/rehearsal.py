@@ -92,4 +92,4 @@ class _Rehearsal:
         if decision.node is None:
             return decision.preemption is None and (lingering or move.move.to is None)
         rows = possible_rows(decision, predictable=self._forecast.predictable(decision.pod))
-        return bool(move.candidate.target(self._cluster).good[rows].all())
+        return bool(move.candidate.target(self._cluster, self._now).good[rows].all())

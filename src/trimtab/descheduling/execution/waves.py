@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.eligibility.availability import is_last_ready
 from trimtab.descheduling.eligibility.budgets import spend_budget
 from trimtab.descheduling.execution.rehearsal import first_upset
 from trimtab.descheduling.goals import Rank
@@ -12,7 +13,7 @@ from trimtab.descheduling.landing.target import Target
 from trimtab.descheduling.measures.nodes import suitable, uncordoned
 from trimtab.descheduling.plan import Code, Refusal, Skip
 from trimtab.descheduling.planner.candidate import Command
-from trimtab.descheduling.planner.validator import Validator
+from trimtab.descheduling.planner.validator import OUTAGE, Validator
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine
 
@@ -161,6 +162,8 @@ def _admit_in_flight(move: Command, validator: Validator) -> Command | Refusal:
     fresh = _admit(move, validator)
     if isinstance(fresh, Refusal):
         return fresh
+    if move.candidate.terms.options.no_outage and is_last_ready(fresh.pod, validator.cluster):
+        return OUTAGE
     refusals = (validator.filtered(fresh.pod, [check]) for check in move.candidate.terms.pre_eviction_filters)
     return next((each for each in refusals if each and each.code != Code.NODE_FIT), fresh)
 
@@ -173,7 +176,8 @@ def _review(move: Command, validator: Validator) -> Command | Refusal:
         result = validator.carry_out(fresh.candidate)
     if isinstance(result, Refusal):
         return result
-    return replace(fresh, move=replace(fresh.move, to=result.node, confidence=result.confidence, among=result.among))
+    landed = replace(fresh.move, to=result.node, confidence=result.confidence, among=result.among, outage=result.outage)
+    return replace(fresh, move=landed)
 
 
 def _is_open(node: str, pod: Pod, cluster: Cluster) -> bool:

@@ -34,6 +34,7 @@ class Landing(NamedTuple):
     confidence: Confidence
     replaced: bool = True
     among: frozenset[str] = frozenset()
+    outage: bool = False
 
 
 class _Moment(NamedTuple):

@@ -1,6 +1,7 @@
-"""The nodes on which one pod may land: those that meet its goal and that no guard rules out."""
+"""The nodes on which one pod may land: those that meet its goal, that no guard rules out, and where it would run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
 
 import numpy as np
 
@@ -8,27 +9,46 @@ from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.goals import Goal, Guard, row_of
 from trimtab.descheduling.measures.nodes import ready_nodes
+from trimtab.descheduling.measures.viability import Closed, would_not_run
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.plugin import call
 from trimtab.errors import PluginError
 from trimtab.objects.pod import Pod
 
 
+def closed_to(pod: Pod, cluster: Cluster, now: datetime, by_name: Mapping[str, str]) -> Iterator[Closed]:
+    """The nodes that must not get the pod's replacement, whatever the move is for."""
+    yield from (Closed(cluster.node_labels.named([node]), why) for node, why in by_name.items())
+    yield from would_not_run(pod, cluster, now)
+
+
 class Target:
     """Worked out at once, while the pod is still on its node."""
 
     def __init__(
-        self, pod: Pod, goal: Goal, strategy: str, guards: Iterable[tuple[str, Guard]], cluster: Cluster
+        self,
+        pod: Pod,
+        goal: Goal,
+        strategy: str,
+        guards: Iterable[tuple[str, Guard]],
+        cluster: Cluster,
+        closed: Iterable[Closed] = (),
     ) -> None:
         self.goal = goal
         self.source = row_of(pod, cluster)
         self.better = _checked(strategy, call(strategy, goal.landings, pod, cluster), cluster) & ready_nodes(cluster)
+        if goal.rank is not None:
+            self.better[self.source] = False
         self.good = self.better
         self.worthwhile = goal.destinations.mask(cluster) if goal.destinations else cluster.columns.alive
         self._limits: list[tuple[Guard, Mask]] = []
+        self._names = cluster.node_labels.names()
+        self._closed = list(closed)
+        for each in self._closed:
+            self.good = self.good & ~each.nodes
+        self._open = self.good
         if goal.rank is None:
             return
-        self.better[self.source] = False
         for plugin, guard in guards if (self.better & self.worthwhile).any() else ():
             if guard.rank <= goal.rank and (allowed := call(plugin, guard.allows, pod, cluster)) is not None:
                 self._limits.append((guard, _checked(plugin, allowed, cluster)))
@@ -41,19 +61,27 @@ class Target:
         if not (self.better & self.worthwhile).any():
             kind = f"{self.goal.destinations.kind} " if self.goal.destinations else ""
             return Refusal(Code.NO_GAIN, f"no {kind}node would {self.goal.aim}")
-        measures = dict.fromkeys(guard.measure for guard, allowed in self._limits if (self.better & ~allowed).any())
+        if not (self._open & self.worthwhile).any():
+            row = min((self.better & self.worthwhile).nonzero()[0].tolist(), key=self._names.__getitem__)
+            return Refusal(Code.WOULD_NOT_RUN, f"{self._names[row]} would {self.goal.aim}, but {self._why_closed(row)}")
+        measures = dict.fromkeys(guard.measure for guard, allowed in self._limits if (self._open & ~allowed).any())
         return Refusal(Code.WOULD_WORSEN, f"every node that would {self.goal.aim} would worsen {' or '.join(measures)}")
 
     def fault(self, row: int, node: str) -> tuple[Code, str]:
         """What is wrong with a landing that is not good, to follow "it would"."""
-        if row == self.source:
+        if row == self.source and self.goal.rank is not None:
             return Code.WOULD_RETURN, f"come back to {node}"
+        if why := self._why_closed(row):
+            return Code.WOULD_NOT_RUN, f"land on {node}, but {why}"
         if self.good[row] and self.goal.destinations:
             return Code.NO_GAIN, f"land on {node}, which is not {self.goal.destinations.kind}"
         if self.better[row]:
             measure = next(guard.measure for guard, allowed in self._limits if not allowed[row])
             return Code.WOULD_WORSEN, f"land on {node} and worsen {measure}"
         return Code.WOULD_MISS, f"land on {node}, which would not {self.goal.aim}"
+
+    def _why_closed(self, row: int) -> str | None:
+        return next((each.why for each in self._closed if each.nodes[row]), None)
 
 
 def _checked(plugin: str, mask: object, cluster: Cluster) -> Mask:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.goals import Goal, Guard, Permit
-from trimtab.descheduling.landing.target import Target
+from trimtab.descheduling.landing.target import Target, closed_to
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Move, Refusal
 from trimtab.descheduling.plugin import EvictionContext
@@ -33,8 +34,9 @@ class Candidate:
     goal: Goal
     terms: Terms
 
-    def target(self, cluster: Cluster) -> Target:
-        return Target(self.pod, self.goal, self.terms.strategy, self.terms.guards, cluster)
+    def target(self, cluster: Cluster, now: datetime) -> Target:
+        closed = closed_to(self.pod, cluster, now, self.terms.options.closed_nodes)
+        return Target(self.pod, self.goal, self.terms.strategy, self.terms.guards, cluster, closed)
 
     @property
     def may_strand(self) -> bool:

@@ -119,6 +119,7 @@ class Draft:
             among=landing.among,
             restart=candidate.goal.rank is None,
             finished=pod.finished,
+            outage=landing.outage,
         )
         self.commands.append(Command(move, candidate))
         self._limits.count(move, 1)

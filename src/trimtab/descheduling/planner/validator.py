@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.eligibility.availability import is_last_ready
 from trimtab.descheduling.eligibility.budgets import budget_objection, spend_budget
 from trimtab.descheduling.eligibility.owners import Owners
 from trimtab.descheduling.eligibility.volumes import shared_claim
@@ -17,6 +18,8 @@ from trimtab.descheduling.workloads import return_of
 from trimtab.errors import PluginError
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine, Placement
+
+OUTAGE = Refusal(Code.OUTAGE, "it is the only Ready pod of its workload, and --no-outage applies")
 
 
 class Validator:
@@ -56,18 +59,25 @@ class Validator:
         """Makes the move in the cluster, unless its landing or a pre-eviction filter speaks against it."""
         pod, cluster = candidate.pod, self.cluster
         returns = return_of(pod, cluster)
-        target = candidate.target(cluster) if returns.is_scheduled else None
+        target = candidate.target(cluster, self.now) if returns.is_scheduled else None
         if target and not candidate.may_strand and (refusal := target.hopeless()):
             return refusal
         if refusal := self.filtered(pod, candidate.terms.pre_eviction_filters):
             return refusal
-        if target:
-            result = self.forecast.move(pod, returns, target, candidate.may_strand)
-        else:
-            result = self.forecast.take_off(pod, returns)
-        if isinstance(result, Landing):
+        last_ready = is_last_ready(pod, cluster)
+        with cluster.trial() as trial:
+            if target:
+                result = self.forecast.move(pod, returns, target, candidate.may_strand)
+            else:
+                result = self.forecast.take_off(pod, returns)
+            if isinstance(result, Refusal):
+                return result
+            outage = last_ready  # judged once the landing is known, since it depends on how the pod is replaced
+            if outage and candidate.terms.options.no_outage:
+                return OUTAGE
             spend_budget(pod, cluster)
-        return result
+            trial.keep()
+        return result._replace(outage=outage)
 
     def _from_node(self, candidate: Candidate) -> Refusal | None:
         """Strategies keep a cycle's first view of the nodes, and a plan outlives its own."""

@@ -1,12 +1,13 @@
 """The policy that `plan` uses when it is given none."""
 
+from dataclasses import replace
 from typing import Any
 
 from trimtab.descheduling.policy.reading import Policy, parse_policy
 
 SUMMARY = (
     "taints (but not cordons), required node affinity, anti-affinity, hard topology spread, duplicates, "
-    "and LowNodeUtilization at 10 points either side of the average CPU and memory requests"
+    "and LowNodeUtilization at 10 points either side of the average CPU and memory requests, with --no-outage"
 )
 
 
@@ -30,4 +31,5 @@ def builtin_policy() -> Policy:
         "pluginConfig": [{"name": name, "args": args} for name, args in (deschedule | balance).items()],
         "plugins": {"deschedule": {"enabled": list(deschedule)}, "balance": {"enabled": list(balance)}},
     }
-    return parse_policy({"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy", "profiles": [profile]})
+    document = {"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy", "profiles": [profile]}
+    return replace(parse_policy(document), no_outage=True)

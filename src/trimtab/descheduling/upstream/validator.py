@@ -1,5 +1,6 @@
 """Upstream looks at neither owners, budgets nor landings."""
 
+from trimtab.descheduling.eligibility.availability import is_last_ready
 from trimtab.descheduling.landing.prediction import Landing
 from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.plan import Confidence, Refusal
@@ -21,7 +22,8 @@ class Blind(Validator):
         if refusal := self.filtered(pod, candidate.terms.pre_eviction_filters):
             return refusal
         scheduled = return_of(pod, cluster).is_scheduled
+        outage = is_last_ready(pod, cluster)
         cluster.remove("Pod", pod.key)
         if scheduled:  # it takes no room, as in upstream's dry run, but minReplicas counts it
             cluster.put(renew(pod, cluster, self.now))
-        return Landing(None, Confidence.UNVERIFIED, scheduled)
+        return Landing(None, Confidence.UNVERIFIED, scheduled, outage=outage)
