@@ -1,6 +1,6 @@
 """A healthy cluster whose nodes come and go, under `sentinel watch`. Exits with 1 if any audit is not NOMINAL.
 
-Each turn is one wave of an autoscaler: a node joins empty, a workload grows, and the oldest node is marked, drained
+Each turn is one wave of an autoscaler: nodes join empty, a workload grows, and the oldest node is marked, drained
 and deleted. The descheduler moves that node's pods, so there are evictions to judge. Every limit of the sentinel is
 its default.
 """
@@ -17,7 +17,7 @@ from lab.controlplane import ControlPlane, Object, Process, free_port, is_ready,
 from lab.programs import MissingProgram
 from trimtab.sentinel.archive import read_history
 from trimtab.sentinel.manifest import Manifest
-from trimtab.testing import budget, node, workload
+from trimtab.testing import budget, node, pod, workload
 
 _NODES, _WORKLOADS, _REPLICAS = 8, 8, 4
 _TURN_SECONDS = 120
@@ -27,7 +27,7 @@ _CHECKS = {"blind", "burst", "velocity", "errors", "stall", "imbalance", "thresh
 
 
 def _policy() -> Object:
-    arguments = {"thresholds": {"cpu": 20}, "targetThresholds": {"cpu": 50}}
+    arguments = {"thresholds": {"cpu": 20}, "targetThresholds": {"cpu": 80}}
     plugins = {
         "deschedule": {"enabled": ["RemovePodsViolatingNodeTaints"]},
         "balance": {"enabled": ["LowNodeUtilization"]},
@@ -37,7 +37,8 @@ def _policy() -> Object:
 
 
 def _first_objects() -> Iterator[Object]:
-    """The general nodes are 60% full, so each is over the target beside the idle ones, which can take no pod."""
+    """The general nodes are 60% full. One is over the target for good, beside idle ones that can take no pod."""
+    yield from (node("full", labels=_POOL), pod("large", on="full", cpu="3400m"))
     yield from (node(f"node-{number}", labels=_POOL) for number in range(_NODES))
     yield from (node(f"gpu-{number}", taints=["nvidia.com/gpu:NoSchedule"]) for number in range(2))
     role = "node-role.kubernetes.io/control-plane"
@@ -93,8 +94,8 @@ class Soak:
         time.sleep(max(0.0, start + _TURN_SECONDS - time.monotonic()))
         self._scale(app, _REPLICAS)
         self._api.patch("Node", spare, {"spec": {"unschedulable": True}})
-        for pod in self._pods_on(spare):
-            self._api.delete("Pod", key_of(pod))
+        for each in self._pods_on(spare):
+            self._api.delete("Pod", key_of(each))
         self._api.delete("Node", spare)
 
     def _scale(self, app: str, replicas: int) -> None:

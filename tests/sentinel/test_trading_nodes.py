@@ -6,6 +6,7 @@ import pytest
 
 from tests.sentinel.commands import audit, firing
 from tests.sentinel.policies import LOW_UTILIZATION, policy
+from tests.sentinel.test_cluster_audits import eviction
 from trimtab.testing import node, workload
 
 FLEET = Path(__file__).parents[1] / "data" / "fleet" / "balanced.json.gz"
@@ -64,3 +65,19 @@ def test_tainted_nodes_are_judged_among_themselves_and_not_against_the_others(sa
     rules = save("policy", policy(LOW_UTILIZATION))
     assert firing(third_audit(save("dump", *busy, node("b")), rules)) == {}
     assert "thresholds" in firing(third_audit(save("dump", *busy, gpu("b")), rules))
+
+
+@pytest.mark.parametrize(
+    ("strategy", "source", "churns"),
+    [
+        ("RemovePodsViolatingNodeTaints", "gone", False),
+        ("RemovePodsViolatingNodeTaints", "leaving", False),
+        ("RemovePodsViolatingNodeTaints", "a", True),
+        ("HighNodeUtilization", "gone", True),
+    ],
+)
+def test_draining_the_nodes_that_an_autoscaler_retires_is_no_churn(save, strategy, source, churns):
+    events = [eviction(f"web-x{n}", reason=strategy, message=f"pod eviction from {source} node") for n in range(3)]
+    nodes = [node("a"), node("leaving", taints=["karpenter.sh/disrupted:NoSchedule"])]
+    manifest = audit("-f", save("dump", *nodes, *workload("web", ["a", "a"]), *events), "--now", NOW)
+    assert ("churn" in firing(manifest)) == churns

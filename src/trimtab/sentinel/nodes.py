@@ -22,10 +22,14 @@ def barriers(node: Node) -> tuple[str, ...]:
     return tuple(sorted(str(taint) for taint in node.taints if taint.effect != "PreferNoSchedule"))
 
 
+def is_leaving(node: Node) -> bool:
+    return any(taint.key in _LEAVING for taint in node.taints)
+
+
 def stands_apart(node: Node) -> bool:
     return (
         any(node.labels.get(key) == value for key, value in _VIRTUAL.items())
-        or any(taint.key in _LEAVING for taint in node.taints)
+        or is_leaving(node)
         or bool(CONTROL_PLANE & node.labels.keys() and barriers(node))
     )
 

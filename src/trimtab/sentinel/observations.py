@@ -1,7 +1,7 @@
 """What an audit saw, as plain data. Sources fill these in; so can a simulation."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
@@ -139,6 +139,7 @@ class ClusterView:
     pools: Sequence[Pool] = ()
     utilization: Utilization | None = None
     notes: Sequence[str] = ()
+    retired: Container[str] = ()  # the Events' nodes that are gone, or marked for removal
 
 
 @dataclass(frozen=True)

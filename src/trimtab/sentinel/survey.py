@@ -9,7 +9,7 @@ from trimtab.descheduling.options import Usage
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.objects.node import Node
 from trimtab.scheduling.engine import Engine
-from trimtab.sentinel.nodes import CONTROL_PLANE, barriers, stands_apart
+from trimtab.sentinel.nodes import CONTROL_PLANE, barriers, is_leaving, stands_apart
 from trimtab.sentinel.observations import ClusterView, EvictionEvent, Pool
 from trimtab.sentinel.rebalancing import assess
 from trimtab.sentinel.wording import some
@@ -46,7 +46,9 @@ def survey(
         nodes = [node for node in nodes if policy.node_selector.matches(node.labels)]
     notes += [f"no node has the pool label {key}" for key in pool_labels if not any(key in n.labels for n in nodes)]
     pools = list(_pools(cluster, [node for node in nodes if node.name in traders], pool_labels or POOL_LABELS))
-    return ClusterView(events, workloads_of(cluster), pools, utilization, notes)
+    staying = {name for name, node in cluster.nodes.items() if not is_leaving(node)}
+    retired = {event.node for event in events or () if event.node and staying} - staying
+    return ClusterView(events, workloads_of(cluster), pools, utilization, notes, retired)
 
 
 def _takes_pods(node: Node) -> bool:

@@ -12,7 +12,8 @@ from trimtab.sentinel.wording import counted, some, span
 
 
 def churn(cluster: ClusterView, now: datetime, limits: Thresholds) -> Check:
-    recent = by_workload(event for event in cluster.events or () if event.time > now - limits.churn_window)
+    chosen = (event for event in cluster.events or () if not _drains(event, cluster))
+    recent = by_workload(event for event in chosen if event.time > now - limits.churn_window)
     churning = {
         key: by_strategy(events)
         for key, events in recent.items()
@@ -27,6 +28,11 @@ def churn(cluster: ClusterView, now: datetime, limits: Thresholds) -> Check:
     detail += f" in the last {span(limits.churn_window)} (alerts at {limits.churn_evictions})"
     most = max(map(total, churning.values()), default=0)
     return verdict("churn", bool(churning), detail, most, limits.churn_evictions, merged(churning.values()), found)
+
+
+def _drains(event: EvictionEvent, cluster: ClusterView) -> bool:
+    """That pod had to go. Other strategies count, since emptying nodes that an autoscaler puts back is churn."""
+    return event.strategy == "RemovePodsViolatingNodeTaints" and event.node in cluster.retired
 
 
 def _churns(workload: Workload, events: Sequence[EvictionEvent], limits: Thresholds) -> bool:
