@@ -1,8 +1,8 @@
 ARG BASE=python:3.11-slim
 
 FROM ${BASE} AS build
-# For tracing: --build-arg EXTRAS='[otel]'
-ARG EXTRAS=""
+# For tracing too: --build-arg EXTRAS='[devices,otel]'
+ARG EXTRAS="[devices]"
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY src src

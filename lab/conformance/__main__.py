@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lab import programs
 from lab.conformance.coverage import Coverage
+from lab.conformance.generate import devices
 from lab.conformance.generate.cases import generate
 from lab.conformance.generate.newer import add_newer_fields
 from lab.conformance.reference import Reference, control_plane
@@ -27,7 +28,8 @@ def main() -> int:
         reference = Reference(plane)
         for seed, done in enumerate(range(0, options.decisions, _PROBES_PER_CLUSTER), options.seed):
             probes = min(_PROBES_PER_CLUSTER, options.decisions - done)
-            case = generate(seed, probes, resizes=version_of(reference).minor >= 33)  # older kubelets report none
+            resizes = version_of(reference).minor >= 33  # older kubelets report none
+            case = devices.generate(seed, probes) if options.devices else generate(seed, probes, resizes=resizes)
             if version_of(reference).minor >= 35:
                 add_newer_fields(case, seed, reference.server.minor)
             for difference in compare(case, reference, coverage):
@@ -47,6 +49,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--version", default=programs.DEFAULT_VERSION, help="of Kubernetes, such as 1.33.4")
     parser.add_argument("--decisions", type=int, default=5000)
     parser.add_argument("--seed", type=int, default=1, help="of the first cluster; each further one takes the next")
+    parser.add_argument("--devices", action="store_true", help="offer pods with resource claims; from 1.34")
     parser.add_argument("--shrink", type=int, default=100, help="attempts at making the first difference smaller")
     return parser.parse_args()
 

@@ -1,5 +1,6 @@
 """Asks the engine about a case, and says where its answer departs from kube-scheduler's."""
 
+import re
 from collections.abc import Iterator
 
 from lab.conformance.case import Answer
@@ -13,6 +14,13 @@ from trimtab.scheduling.engine import Engine
 from trimtab.scheduling.framework import Preemption
 from trimtab.scheduling.preemption import Search, rank
 from trimtab.scheduling.versions import Version
+
+_DEVICES_FAILED = 'running "DynamicResources" filter plugin: '
+
+
+def _kind_of(error: str | None) -> str:
+    """Without the pool and device that it names, since it is chance on which node kube-scheduler fails first."""
+    return re.sub(r"(device|pool) \S+/\S+", r"\1", error or "")
 
 
 class Subject:
@@ -35,6 +43,8 @@ class Subject:
     def _pairs(self, ours: Decision, real: Answer) -> Iterator[tuple[str, object, object]]:
         if real.error:
             yield f"the node, after the error {real.error!r}", None, ours.node or ours.preemption
+            if _DEVICES_FAILED in real.error:
+                yield "the error", _kind_of(real.error.removeprefix(_DEVICES_FAILED)), _kind_of(ours.outcome.refusal)
             return
         scored = sorted(ours.names[row] for row in ours.scoring.rows.tolist())
         yield "the feasible nodes", sorted(real.feasible), scored
@@ -46,6 +56,10 @@ class Subject:
                 yield f"the score of {plugin} on {node}", its.get(plugin), own.get(plugin)
         if real.feasible:
             yield f"whether {real.node} is among the best nodes", True, real.node in ours.best_nodes
+        elif ours.deallocation:  # what follows the summary is the API server's refusal to let it free the claim
+            summary = (ours.message or "").removesuffix(", ".join(ours.remarks))
+            refusal = f'{summary}resourceclaims.resource.k8s.io "{ours.deallocation.name}" is forbidden'
+            yield "the message and the deallocation", (real.message or "")[: len(refusal)], refusal
         elif real.victims:
             yield from self._preemption_pairs(ours, real)
         else:

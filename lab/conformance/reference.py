@@ -11,7 +11,7 @@ from typing import NamedTuple
 from lab.conformance.case import Answer, Case
 from lab.conformance.transcript import VERBOSITY, Transcript
 from lab.controlplane import ControlPlane, Object, Process, key_of, wait_for
-from trimtab.objects.kinds import KINDS
+from trimtab.objects.kinds import BUILT_IN_KINDS
 from trimtab.scheduling.versions import Version, parse_version
 
 PARKED = "parked"  # the scheduler name for Pending pods that are part of the cluster
@@ -60,7 +60,7 @@ class Reference:
     def __init__(self, plane: ControlPlane) -> None:
         self._plane, self._api, self.version = plane, plane.api, plane.version
         self.server = parse_version(self._api.request("GET", "/version")["gitVersion"]) or Version()
-        self._unsettled = set(KINDS)  # the kinds that may have changed since the last dump
+        self._unsettled = set(BUILT_IN_KINDS)  # the kinds that may have changed since the last dump
 
     def observe(self, case: Case) -> Observation:
         self._plane.reset()
@@ -95,7 +95,7 @@ class Reference:
     def _dump(self, case: Case) -> list[Object]:
         """Also lists the kinds of the last case, to see that they are gone."""
         used = {"Namespace", "Pod", *(each["kind"] for each in case.objects)}
-        kinds = [kind for kind in KINDS if kind in used | self._unsettled]
+        kinds = [kind for kind in BUILT_IN_KINDS if kind in used | self._unsettled]
         self._unsettled = used
         with ThreadPoolExecutor(len(kinds)) as pool:
             return [each for listed in pool.map(self._settled, kinds) for each in listed]
@@ -103,8 +103,8 @@ class Reference:
     def _settled(self, kind: str) -> list[Object]:
         """A kind's objects, once the watch cache that kube-scheduler will list from has them too."""
         listed = self._api.list(kind)
-        group = "/apis" if KINDS[kind].group else "/api"
-        cache = f"{group}/{KINDS[kind].api_version}/{KINDS[kind].plural}?resourceVersion=0"
+        group = "/apis" if BUILT_IN_KINDS[kind].group else "/api"
+        cache = f"{group}/{BUILT_IN_KINDS[kind].api_version}/{BUILT_IN_KINDS[kind].plural}?resourceVersion=0"
         wait_for(lambda: _versions(self._api.request("GET", cache)["items"]) == _versions(listed), f"cached {kind}s")
         return listed
 

@@ -62,6 +62,9 @@ def _note(answer: Answer, phrase: str, fields: dict[str, str]) -> None:
         case "AssumePodVolumes" | "Attempting to bind pod to node":
             answer.node = fields["node"]
             answer.feasible.add(fields["node"])
+        case "Plugin failed" if _REFUSED_WRITE in fields["err"] and "node" in fields:  # as it wrote a pod's claims
+            answer.node = fields["node"]
+            answer.feasible.add(fields["node"])
         case "the target node for the preemption is determined":
             answer.node = fields["node"]
         case "Unable to schedule pod; no fit; waiting":

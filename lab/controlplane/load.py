@@ -13,7 +13,7 @@ from lab.controlplane.api import Api, ApiFailure, Object, key_of
 
 _FIRST = ("Namespace", "PriorityClass", "CustomResourceDefinition", "Deployment", "CronJob")
 _KEPT_METADATA = ("name", "generateName", "namespace", "labels", "annotations", "finalizers")
-_STATUS_SET_APART = ("Pod", "PersistentVolume", "PersistentVolumeClaim", "PodDisruptionBudget")
+_STATUS_SET_APART = ("Pod", "PersistentVolume", "PersistentVolumeClaim", "PodDisruptionBudget", "ResourceClaim")
 _WORKLOADS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController")
 
 

@@ -35,7 +35,7 @@ def command(
     source = options.load_cluster(files, kubeconfig, context, setup.kinds)
     engine, cluster = options.load_engine(setup.config, kubernetes_version, source), source.cluster
     chosen = [_find(name, cluster) for name in pods] if pods else engine.queue(cluster)
-    print_warnings([*source.warnings, *engine.warnings, *engine.doubts(chosen)])
+    print_warnings([*source.warnings, *engine.warnings, *engine.doubts(chosen, cluster)])
     print_warnings(f"{pod.key} is {why}" for pod in chosen if (why := engine.profile_for(pod).held_back(pod)))
     decisions = (engine.explain(pod, cluster) for pod in chosen)
     if output != Format.TABLE:

@@ -52,7 +52,8 @@ def _rejections(decision: Decision, all_nodes: bool) -> Table:
     groups: dict[tuple[str, str], list[str]] = {}
     for node in sorted(decision.outcome.row_of):
         if verdict := decision.verdict(node):
-            groups.setdefault((verdict.plugin, ", ".join(verdict.reasons)), []).append(node)
+            because = ", ".join(verdict.reasons) + "".join(f" ({each})" for each in decision.outcome.details(node))
+            groups.setdefault((verdict.plugin, because), []).append(node)
     shown = table("Nodes", "Rejected by", "Because", "Which", numbers=("Nodes",))
     for (plugin, reasons), nodes in sorted(groups.items(), key=lambda group: -len(group[1])):
         listed = nodes if all_nodes or len(nodes) <= _NAMES_SHOWN else [*nodes[:_NAMES_SHOWN], "…"]

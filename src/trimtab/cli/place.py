@@ -27,7 +27,7 @@ def command(
     began = perf_counter()
     source = options.load_cluster(files, kubeconfig, context, setup.kinds)
     engine, cluster = options.load_engine(setup.config, kubernetes_version, source), source.cluster
-    print_warnings([*source.warnings, *engine.warnings, *engine.doubts(cluster.waiting.values())])
+    print_warnings([*source.warnings, *engine.warnings, *engine.doubts(cluster.waiting.values(), cluster)])
     loaded, total = perf_counter(), len(cluster.waiting)
     placements: list[Placement] = []
     with progress("Placing") as show:

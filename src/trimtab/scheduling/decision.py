@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trimtab.cluster.arrays import Ints, Rows
+from trimtab.objects.device_claims import ResourceClaim
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.filtering import Outcome, unavailable
 from trimtab.scheduling.framework import Preemption, Verdict
@@ -37,6 +38,7 @@ class Decision:
     node: str | None = None
     preemption: Preemption | None = None
     remarks: list[str] = field(default_factory=list)  # from the post-filters
+    deallocation: ResourceClaim | None = None  # to be freed before the pod is tried again
 
     @property
     def feasible_nodes(self) -> list[str]:
@@ -94,6 +96,7 @@ class Decision:
 
     def _node_document(self, node: str) -> dict[str, Any]:
         if verdict := self.verdict(node):
-            return {"rejectedBy": verdict.plugin, "reasons": list(verdict.reasons)}
+            details = {"details": found} if (found := self.outcome.details(node)) else {}
+            return {"rejectedBy": verdict.plugin, "reasons": list(verdict.reasons), **details}
         scores = self.scores(node)
         return {"scores": scores, "total": sum(scores.values())}

@@ -4,13 +4,17 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from trimtab.cluster.state import Cluster
+from trimtab.objects.device_claims import ResourceClaim
 from trimtab.objects.kinds import Kind, KubeObject
 from trimtab.objects.pod import Pod
 from trimtab.objects.pod_rules import Spread
 from trimtab.scheduling.config import DEFAULT_SCHEDULER, SchedulerConfig, default_scheduler_config
 from trimtab.scheduling.contract import FAULTS, failure
 from trimtab.scheduling.decision import Decision
+from trimtab.scheduling.devices.doubts import device_doubt
 from trimtab.scheduling.doubts import unchecked_features, unmodelled
 from trimtab.scheduling.framework import Unschedulable
 from trimtab.scheduling.plugins.pod_topology_spread import PodTopologySpread
@@ -62,8 +66,8 @@ class Engine:
         """The pod's profile. For a scheduler that is not configured, the default one stands in: see `doubt`."""
         return self.profiles.get(pod.scheduler_name, self._fallback)
 
-    def doubt(self, pod: Pod) -> str | None:
-        """Why the pod's real scheduler may decide otherwise than the engine, if it may."""
+    def doubt(self, pod: Pod, cluster: Cluster | None = None) -> str | None:
+        """Why the pod's real scheduler may decide otherwise than the engine, if it may. Claims need `cluster`."""
         if why := unmodelled(pod) or unchecked_features(pod, self.version):
             return why
         profile = self.profiles.get(pod.scheduler_name)
@@ -75,15 +79,13 @@ class Engine:
             managed = [each.name for each in extender.managed_resources]
             if not managed or any(name in pod.requests.wanted for name in managed):
                 return "its scheduler asks an extender, which is never called for a prediction"
-        if pod.has_resource_claims:
-            return "it has resource claims, which trimtab does not allocate"
-        return None
+        return device_doubt(pod, cluster, profile, self.version)
 
-    def doubts(self, pods: Iterable[Pod]) -> list[str]:
+    def doubts(self, pods: Iterable[Pod], cluster: Cluster | None = None) -> list[str]:
         """A warning for each kind of doubt about these pods."""
         doubted: dict[str, list[str]] = {}
         for pod in pods:
-            if why := self.doubt(pod):
+            if why := self.doubt(pod, cluster):
                 doubted.setdefault(why, []).append(pod.key)
         return [
             f"The result for {min(keys)}{f' (and {len(keys) - 1:,} more)' if keys[1:] else ''} is unverified: {why}."
@@ -103,7 +105,7 @@ class Engine:
             return self.decide(pod.renewed(pod.name, pod.uid, pod.created), cluster)
 
     def assume(self, pod: Pod, node: str, cluster: Cluster) -> Pod:
-        """Puts the pod on the node, with the volumes that it would take. Raises Unschedulable if a plugin refuses."""
+        """Puts the pod on the node, with its volumes and devices. Raises Unschedulable if a plugin refuses."""
         bound = pod.changed(node_name=node, nominated_node="")
         changed: list[KubeObject] = [*self.profile_for(pod).reserve(pod, node, cluster), bound]
         for each in changed:
@@ -135,6 +137,12 @@ class Engine:
         if reason := self.profile_for(pod).held_back(pod):
             return Placement(pod, None, reason)
         decision = self.decide(pod, cluster, preempt=preempt)
+        if claim := decision.deallocation:
+            with cluster.trial() as trial:
+                _deallocate(claim, cluster)
+                if (placement := self.place_one(pod, cluster, preempt=preempt)).node:
+                    trial.keep()
+                return placement
         node, victims = decision.preemption[:2] if decision.preemption else (decision.node, ())
         if node is None:
             return Placement(pod, None, decision.message)
@@ -150,3 +158,10 @@ class Engine:
         """The pod's topology spread constraints, or else its profile's defaults, with their final selectors."""
         plugin = self.profile_for(pod).plugins.get(PodTopologySpread.name)
         return plugin.constraints(pod, cluster) if isinstance(plugin, PodTopologySpread) else ()
+
+
+def _deallocate(claim: ResourceClaim, cluster: Cluster) -> None:
+    if claim.for_extended_resources:
+        cluster.remove(claim.kind, claim.key)
+    else:
+        cluster.put(replace(claim, allocation=None, consumers=()))

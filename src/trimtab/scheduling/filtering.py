@@ -36,6 +36,12 @@ class Outcome:
                 return Verdict(plugin, tuple(each.reason for each in told), all(each.resolvable for each in told))
         return None
 
+    def details(self, node: str) -> list[str]:
+        """What the plugin that turned the node down has to add to its reason."""
+        row = self.row_of[node]
+        hits = ([each for each in rejections if each.mask[row]] for _, rejections in self.steps)
+        return [each.detail for each in next(filter(None, hits), ())[:1] if each.detail]
+
     def told(self) -> Iterator[tuple[str, Rejection]]:
         """Each rejection, narrowed to the nodes that are given its reason."""
         undecided = self.alive
@@ -45,10 +51,10 @@ class Outcome:
                 yield plugin, each._replace(mask=each.mask & (reached if each.stacks else undecided))
                 undecided = undecided & ~each.mask
 
-    def resolvable(self) -> Mask:
+    def resolvable(self, *, by_moves: bool = False) -> Mask:
         mask = self.alive & ~self.feasible
         for _, each in self.told():
-            if not each.resolvable:
+            if not (each.resolvable or (by_moves and each.movable)):
                 mask &= ~each.mask
         return mask
 
@@ -72,6 +78,18 @@ def unavailable(nodes: int, reasons: Counter[str]) -> str:
     return f"0/{nodes} nodes are available:" + (f" {listed}." if listed else "")
 
 
+def _refused(plugin: str, refusal: str, cluster: Cluster) -> Outcome:
+    alive = cluster.node_labels.matching(EVERYTHING)
+    return Outcome(cluster, np.zeros_like(alive), [(plugin, [Rejection(alive, refusal, resolvable=False)])], refusal)
+
+
+def _unless_fatal(outcome: Outcome, cluster: Cluster) -> Outcome:
+    if not [each for _, rejections in outcome.steps for each in rejections if each.fatal]:
+        return outcome
+    errors = ((plugin, each.reason) for plugin, each in outcome.told() if each.fatal and each.mask.any())
+    return next((_refused(*error, cluster) for error in errors), outcome)
+
+
 class FilterChain:
     def __init__(self, pre_filters: Sequence[Plugin], filters: Sequence[Plugin]) -> None:
         self.plugins = tuple(filters)
@@ -80,7 +98,7 @@ class FilterChain:
 
     def judge(self, pod: Pod, cluster: Cluster) -> Outcome:
         """The pre-filters, then the filters, on every node."""
-        alive = candidates = cluster.node_labels.matching(EVERYTHING)
+        candidates = cluster.node_labels.matching(EVERYTHING)
         narrowing: list[str] = []
         for plugin in self._pre_filters:
             try:
@@ -88,8 +106,7 @@ class FilterChain:
                     candidates = candidates & cluster.node_labels.named(names)
                     narrowing.append(plugin.name)
             except Unschedulable as refusal:
-                step = (plugin.name, [Rejection(alive, str(refusal), resolvable=False)])
-                outcome = Outcome(cluster, np.zeros_like(alive), [step], str(refusal))
+                outcome = _refused(plugin.name, str(refusal), cluster)
                 outcome.unasked = [later.name for later in self._pre_filters[self._pre_filters.index(plugin) + 1 :]]
                 return outcome
             except FAULTS as error:
@@ -103,7 +120,7 @@ class FilterChain:
             blamed = sorted({*narrowing, verdict.plugin} if verdict else narrowing)
             reason = f"node(s) didn't satisfy plugin(s) [{' '.join(blamed)}]"
             outcome.steps.insert(0, (narrowing[0], [Rejection(~candidates, reason, resolvable=False)]))
-        return outcome
+        return _unless_fatal(outcome, cluster)
 
     def run(self, pod: Pod, cluster: Cluster, candidates: Mask, without: Plugin | None = None) -> Outcome:
         """The filters alone. Its verdicts hold only for `candidates`."""

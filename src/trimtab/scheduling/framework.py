@@ -13,6 +13,7 @@ import numpy as np
 from trimtab.cluster.arrays import Ints, Mask, Rows
 from trimtab.cluster.state import Cluster
 from trimtab.formats.spec import Spec
+from trimtab.objects.device_claims import ResourceClaim
 from trimtab.objects.kinds import Kind, KubeObject
 from trimtab.objects.node import Node
 from trimtab.objects.pod import Pod
@@ -31,6 +32,9 @@ class Rejection(NamedTuple):
     reason: str
     resolvable: bool = True  # whether evicting pods from the node could help
     stacks: bool = False
+    detail: str = ""  # what `explain` adds to a reason that must keep kube-scheduler's words
+    movable: bool = False  # moving pods off the node could help, although no scheduler would preempt them for it
+    fatal: bool = False  # an error: if any node is told it, the pod goes nowhere
 
 
 class Unschedulable(Exception):
@@ -41,6 +45,13 @@ class Preemption(NamedTuple):
     node: str
     victims: tuple[Pod, ...]  # the most important first
     budget_violations: int = 0
+
+
+class Deallocation(NamedTuple):
+    """A claim that must give up its devices before the pod is tried again."""
+
+    claim: ResourceClaim
+    remark: str
 
 
 class Verdict(NamedTuple):
@@ -169,7 +180,9 @@ class Plugin:
         """Which other pods could change this filter's verdict by coming or going. None if none can."""
         return None if self.node_only else lambda other: True
 
-    def post_filter(self, pod: Pod, cluster: Cluster, outcome: Filtering, filters: Filters) -> Preemption | str | None:
+    def post_filter(
+        self, pod: Pod, cluster: Cluster, outcome: Filtering, filters: Filters
+    ) -> Preemption | Deallocation | str | None:
         """Runs when nothing fits. Gives a way to make room, or words to add to the pod's message.
 
         Raises Unschedulable to have the last word, so that no later plugin preempts.

@@ -51,7 +51,7 @@ class Search:
         self._version = fit.version if fit else Version()
         self._needs = self._fit.needs(pod) if self._fit else {}
         self._free = {
-            name: cluster.columns.allocatable[name] - fit.taken(pod, cluster, name) for name in self._needs if fit
+            name: fit.allocatable(name, cluster) - fit.taken(pod, cluster, name) for name in self._needs if fit
         }
         self._lower = cluster.memo.of_rows(("lower", pod.priority, self._version, *self._needs), self._summarize)
         self._populated = nodes & (self._lower[:, 0] > 0)

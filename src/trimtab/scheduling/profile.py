@@ -10,7 +10,9 @@ from trimtab.scheduling.config import ProfileConfig
 from trimtab.scheduling.contract import FAULTS, built_in, checked_scores, failure
 from trimtab.scheduling.decision import Advice, Decision, Scoring
 from trimtab.scheduling.filtering import FilterChain, Outcome
-from trimtab.scheduling.framework import Plugin, Preemption, Rejection, Unschedulable
+from trimtab.scheduling.framework import Deallocation, Plugin, Preemption, Rejection, Unschedulable
+from trimtab.scheduling.plugins.dynamic_resources import DynamicResources
+from trimtab.scheduling.plugins.node_resources_fit import NodeResourcesFit
 from trimtab.scheduling.sampling import Samples, sample_size
 from trimtab.scheduling.ties import tie_ranks
 from trimtab.scheduling.versions import Version
@@ -27,6 +29,10 @@ class Profile:
             for point, listed in config.points.items()
         }
         self.filters = FilterChain(self.at["preFilter"], self.at["filter"])
+        devices, fit = self.plugins.get(DynamicResources.name), self.plugins.get(NodeResourcesFit.name)
+        self.allocates_devices = devices in self.at["filter"] and devices in self.at["reserve"]
+        if isinstance(fit, NodeResourcesFit):
+            fit.defers_to_devices = self.allocates_devices
         self._scorers = [
             (plugin, config.weights[plugin.name], plugin in self.at["preScore"], not built_in(plugin))
             for plugin in self.at["score"]
@@ -124,6 +130,8 @@ class Profile:
             if isinstance(result, Preemption):
                 decision.preemption, decision.remarks = result, []
                 return
+            if isinstance(result, Deallocation):
+                decision.deallocation, result = result
             if result:
                 decision.remarks.append(str(result))
 

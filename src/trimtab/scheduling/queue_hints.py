@@ -17,6 +17,7 @@ class Change(IntEnum):
     ROOM_FREED = auto()  # a pod left its node, was resized, or gave up its nomination
     NEIGHBOURS = auto()  # what selectors count on some node
     STORAGE = auto()
+    DEVICES = auto()
     OTHER = auto()
 
 
@@ -36,6 +37,7 @@ _HELPED_BY = {
     "VolumeZone": {Change.STORAGE, Change.NODE_LABELS},
     "PodTopologySpread": {Change.NEIGHBOURS, Change.NODE_LABELS, Change.NODE_TAINTS},
     "InterPodAffinity": {Change.NEIGHBOURS, Change.NODE_LABELS},
+    "DynamicResources": {Change.DEVICES, Change.NODE_LABELS, Change.NODE_SIZE},
 }
 _BY_KIND = {
     "Namespace": Change.NEIGHBOURS,  # namespace selectors
@@ -47,6 +49,9 @@ _BY_KIND = {
     "CSIDriver": Change.STORAGE,
     "CSIStorageCapacity": Change.STORAGE,
     "VolumeAttachment": Change.STORAGE,
+    "ResourceSlice": Change.DEVICES,
+    "ResourceClaim": Change.DEVICES,
+    "Allocating": Change.DEVICES,
 }
 
 
@@ -64,6 +69,8 @@ def changes(old: KubeObject | None, new: KubeObject | None) -> Iterator[Change]:
         return iter(())
     if isinstance(either, Node):
         return _node_changes(old, new)  # type: ignore[arg-type]
+    if either.kind == "DeviceClass":  # it may serve an extended resource, which is as if nodes had grown
+        return iter((Change.DEVICES, Change.NODE_SIZE))
     return iter((_BY_KIND.get(either.kind, Change.OTHER),))
 
 

@@ -82,6 +82,25 @@ class Version(NamedTuple):
     def scores_storage_capacity(self) -> bool:
         return self.minor >= 37
 
+    @property
+    def scores_devices(self) -> bool:
+        """Whether DynamicResources prefers nodes that meet earlier options of a prioritized list."""
+        return self.minor >= 35
+
+    @property
+    def passes_over_unfit_pools(self) -> bool:
+        """Before, a pool that lacks slices is used as it is, and one that lists a device twice is an error."""
+        return self.minor >= 35
+
+    @property
+    def serves_extended_resources_from_devices(self) -> bool:
+        return self.minor >= 36
+
+    @property
+    def device_timeout_is_error(self) -> bool:
+        """Whether a search for devices that takes too long on one node fails the pod on all."""
+        return self.minor >= 36
+
     # Only the words of a message
 
     @property

@@ -11,9 +11,11 @@ from trimtab.kube.pacing import backoff
 from trimtab.kube.resources import PODS
 from trimtab.live.logs import Log
 from trimtab.live.scheduler.assumptions import Reserved
+from trimtab.live.scheduler.devices.writer import Reservation
 from trimtab.live.scheduler.hooks import PluginApi, run_hook
 from trimtab.live.scheduler.lanes import CONNECTIONS, Lanes
 from trimtab.live.scheduler.parts import Parts
+from trimtab.objects.device_claims import ResourceClaim
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.contract import FAULTS
 from trimtab.scheduling.framework import Unschedulable
@@ -34,6 +36,7 @@ class _Binding:
     profile: Profile
     started: float
     reserved: list[Reserved] = field(default_factory=list)
+    claims: list[Reservation] = field(default_factory=list)
     task: "asyncio.Task[None] | None" = None
     sent: bool = False  # from here on it cannot be called off
 
@@ -67,7 +70,11 @@ class Binder:
     def start(self, entry: Entry, pod: Pod, node: str, profile: Profile, started: float) -> None:
         binding, parts = _Binding(entry, pod, node, profile, started), self._parts
         try:
-            binding.reserved = parts.assumptions.reserve(profile.reserve(pod, node, parts.cluster))
+            changed = profile.reserve(pod, node, parts.cluster)
+            binding.claims = parts.claims.begin([each for each in changed if isinstance(each, ResourceClaim)])
+            binding.reserved = parts.assumptions.reserve(
+                each for each in changed if not isinstance(each, ResourceClaim)
+            )
             parts.assumptions.assume(pod, node)
         except FAULTS as error:
             self._undo(binding, error)
@@ -134,6 +141,7 @@ class Binder:
     async def _bind(self, binding: _Binding) -> None:
         try:
             async with self._lanes.turn(binding.pod, lambda: self._set_aside(binding)):
+                await self._parts.claims.write(binding.pod, binding.claims)
                 self._parts.client.before_write()  # an extender or a plugin may bind by other means
                 binding.sent = True
                 await self._send(binding)
@@ -184,6 +192,7 @@ class Binder:
 
     def _end(self, binding: _Binding) -> None:
         self._bindings.pop(binding.pod.uid, None)
+        self._parts.claims.end(binding.claims)
         self._set_aside(binding)
 
     def _set_aside(self, binding: _Binding) -> None:

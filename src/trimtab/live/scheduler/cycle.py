@@ -14,6 +14,7 @@ from trimtab.scheduling.contract import FAULTS
 from trimtab.scheduling.decision import Decision
 from trimtab.scheduling.doubts import unmodelled
 from trimtab.scheduling.plugins.default_preemption import awaits_victims
+from trimtab.scheduling.plugins.dynamic_resources import UNSUPPORTED
 from trimtab.scheduling.preemption import Search, rank
 from trimtab.scheduling.profile import Profile
 from trimtab.scheduling.queue import Entry, Place
@@ -47,8 +48,8 @@ class Cycle:
                 pod = parts.cluster.pods[entry.pod.key]
                 if why := unmodelled(pod):
                     self._refuse(entry, pod, f"trimtab does not bind this pod, because {why}", now)
-                elif pod.has_resource_claims:
-                    self._refuse(entry, pod, "pods with resource claims are not supported by trimtab", now)
+                elif pod.resource_claims and (why := self._no_devices(pod)):
+                    self._refuse(entry, pod, f"{UNSUPPORTED} {why}", now)
                 elif parts.extenders.concern(pod):
                     ends = now
                     await self._attempt_with_extenders(entry, pod, now)
@@ -98,6 +99,8 @@ class Cycle:
             return
         awaits = awaited_after(decision.outcome.removed_by())
         parts.metrics.preemptions.inc(bool(profile.at["postFilter"]))
+        if decision.deallocation:
+            parts.claims.deallocate(decision.deallocation)
         if decision.preemption:
             self._preemptor.start(entry, pod, decision.preemption, awaits)
         else:
@@ -105,6 +108,14 @@ class Cycle:
                 parts.assumptions.nominate(pod, "")
             parts.waiting.park(entry, awaits)
         parts.reporter.unschedulable(pod, decision.message or "", started)
+
+    def _no_devices(self, pod: Pod) -> str | None:
+        engine = self._parts.engine
+        if not engine.version.has_dynamic_resources:
+            return "before Kubernetes 1.34"
+        if not engine.profiles[pod.scheduler_name].allocates_devices:
+            return "in a profile without DynamicResources"
+        return self._parts.claims.blindness()
 
     def _refuse(self, entry: Entry, pod: Pod, why: str, started: float) -> None:
         """Not left to a plugin, which a profile can disable."""

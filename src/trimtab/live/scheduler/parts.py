@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from trimtab.cluster.state import Cluster
 from trimtab.kube.client import Client
 from trimtab.live.scheduler.assumptions import Assumptions
+from trimtab.live.scheduler.devices.writer import ClaimWriter
 from trimtab.live.scheduler.extenders import Extenders
 from trimtab.live.scheduler.metrics import Metrics
 from trimtab.live.scheduler.reporter import Reporter
@@ -25,6 +26,7 @@ class Parts:
     reporter: Reporter
     waiting: Waiting
     assumptions: Assumptions
+    claims: ClaimWriter
 
     def current(self, pod: Pod) -> Pod | None:
         """The pod as it is now, after an await; None if it is gone."""

@@ -22,11 +22,14 @@ from trimtab.live.scheduler.settings import MISSING_RIGHT_FIX, OWN_NAME, Setting
 from trimtab.live.scheduler.term import Term
 from trimtab.live.server import serve_status
 from trimtab.live.state_report import reporting_state
-from trimtab.objects.kinds import KINDS
 from trimtab.scheduling.engine import Engine
 from trimtab.scheduling.versions import choose_version
 
-_UNUSED_KINDS = ("Job", "PriorityClass")  # no decision needs them, and kube-scheduler's role cannot read them
+_UNUSED_KINDS = (
+    "Job",
+    "PriorityClass",
+    "ResourceClaimTemplate",
+)  # no decision needs them, and kube-scheduler's role cannot read them
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _log = Log(__name__)
@@ -51,7 +54,7 @@ class Scheduler:
             await stack.enter_async_context(status)
             engine = self._engine(client, await arrival.server_version())
             manifests = self._manifests(engine)
-            mirror = await stack.enter_async_context(Mirror(client, manifests, _watched(engine)).running())
+            mirror = await stack.enter_async_context(Mirror(client, manifests, _watched(manifests)).running())
             await stack.enter_async_context(reporting_state(mirror.cluster))
             mirror.listeners.append(manifests.on_change)
             elector, events = Elector(client, settings.election), EventWriter(client, OWN_NAME)
@@ -90,9 +93,8 @@ class Scheduler:
             metrics.leader.labels(election.name).set_function(lambda: elector.is_leader)
 
 
-def _watched(engine: Engine) -> Iterator[Resource]:
-    usual = {kind for name, kind in KINDS.items() if name not in _UNUSED_KINDS}
-    for kind in sorted(usual | engine.kinds):
+def _watched(manifests: Manifests) -> Iterator[Resource]:
+    for kind in sorted(kind for name, kind in manifests.kinds.items() if name not in _UNUSED_KINDS):
         yield Resource.of(kind, _UNFINISHED if kind.id == "Pod" else "")
 
 

@@ -15,6 +15,7 @@ from trimtab.live.mirror import Mirror
 from trimtab.live.scheduler.assumptions import Assumptions
 from trimtab.live.scheduler.binder import Binder
 from trimtab.live.scheduler.cycle import Cycle
+from trimtab.live.scheduler.devices.writer import ClaimWriter
 from trimtab.live.scheduler.extenders import Extenders
 from trimtab.live.scheduler.lanes import CONNECTIONS
 from trimtab.live.scheduler.manifests import Manifests
@@ -60,7 +61,8 @@ class Term:
         waiting = Waiting(self._queue, engine, cluster)
         self._statuses = Statuses(client, self._lookup)
         reporter, assumptions = Reporter(metrics, events, self._statuses), Assumptions(cluster, waiting.on_change)
-        self._parts = Parts(engine, cluster, client, extenders, metrics, reporter, waiting, assumptions)
+        claims = ClaimWriter(mirror, client, waiting.on_change)
+        self._parts = Parts(engine, cluster, client, extenders, metrics, reporter, waiting, assumptions, claims)
         self._binder = Binder(self._parts)
         self._preemptor = Preemptor(self._parts, self._binder)
         self._yielding_since: float | None = None
@@ -100,6 +102,7 @@ class Term:
                 self._mirror.listeners.remove(self._on_change)
             self._mirror.adjust, self._mirror.on_unreadable = (lambda arriving: arriving), (lambda *_: None)
             self._parts.assumptions.clear()
+            self._parts.claims.stop()
             self._parts.metrics.binding.set_function(float)
             self._queue.sizes.clear()
 
@@ -130,6 +133,8 @@ class Term:
             for pod in list(self._parts.cluster.pods_on(old.key)):
                 self._binder.call_off(pod, TrimtabError(f'node "{old.key}" was deleted before the pod was bound'))
             self._parts.waiting.activate(self._parts.cluster.nominated.get(old.key, ()))
+        else:
+            self._parts.claims.on_change(old, new)
         self._parts.waiting.on_change(old, new)
 
     def _on_pod(self, old: Pod | None, new: Pod) -> None:

@@ -26,7 +26,8 @@ class Waiting:
     def admit(self, pod: Pod, *, edited: bool = False) -> None:
         """Raises PluginError, and then keeps the pod out until it changes."""
         try:
-            order = None if self._engine.profile_for(pod).held_back(pod) else self._order(pod)
+            unmade = any(each.claim is None for each in pod.resource_claims)  # the claim controller has yet to act
+            order = None if unmade or self._engine.profile_for(pod).held_back(pod) else self._order(pod)
         except BaseException:
             self.queue.gate(pod)
             raise

@@ -11,6 +11,7 @@ from trimtab.cluster.arrays import Ints, Mask, Rows
 from trimtab.cluster.state import Cluster
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
+from trimtab.scheduling.devices.extended import countable
 from trimtab.scheduling.framework import (
     MAX_SCORE,
     Plugin,
@@ -89,6 +90,7 @@ class NodeResourcesFit(Plugin):
     Args = NodeResourcesFitArgs
     args: NodeResourcesFitArgs
     also_at = ("preFilter", "preScore", "placementScore")
+    defers_to_devices = False  # its profile allocates devices, which may stand in for an extended resource
 
     def needs(self, pod: Pod) -> dict[str, int]:
         """The requests that must fit."""
@@ -98,6 +100,11 @@ class NodeResourcesFit(Plugin):
             needs |= {name: wanted[name] for name in sorted(wanted) if wanted[name] and self._is_checked_scalar(name)}
         return needs
 
+    def allocatable(self, resource: str, cluster: Cluster) -> Ints:
+        if self.defers_to_devices:
+            return countable(resource, cluster, self.version)
+        return cluster.columns.allocatable[resource]
+
     def taken(self, pod: Pod, cluster: Cluster, resource: str) -> Ints:
         """What this pod cannot have of each node. Nominated pods of at least its priority keep their room."""
         taken = requested(cluster, self.version)[resource]
@@ -106,7 +113,7 @@ class NodeResourcesFit(Plugin):
     def filter(self, pod: Pod, cluster: Cluster, candidates: Mask) -> list[Rejection]:
         rejections = []
         for resource, fullest, hopeless in cluster.memo.of_nodes(
-            (self, pod.requests), lambda: self._room(pod, cluster)
+            (self, pod.requests, cluster.revision("DeviceClass")), lambda: self._room(pod, cluster)
         ):
             if hopeless:
                 rejections.append(hopeless)
@@ -115,13 +122,15 @@ class NodeResourcesFit(Plugin):
 
     def _room(self, pod: Pod, cluster: Cluster) -> list[tuple[str, Ints, Rejection | None]]:
         return [
-            cluster.memo.of_nodes((self, *need), partial(self._room_for, *need, cluster))
+            cluster.memo.of_nodes(
+                (self, *need, cluster.revision("DeviceClass")), partial(self._room_for, *need, cluster)
+            )
             for need in self.needs(pod).items()
         ]
 
     def _room_for(self, resource: str, amount: int, cluster: Cluster) -> tuple[str, Ints, Rejection | None]:
         """How much of each node may be taken with the amount still fitting, and the nodes too small even if empty."""
-        fullest = cluster.columns.allocatable[resource] - amount
+        fullest = self.allocatable(resource, cluster) - amount
         too_small = (fullest < 0) & cluster.columns.alive
         if resource == "pods" or not self.version.oversized_pod_is_unresolvable or not np.count_nonzero(too_small):
             return resource, fullest, None

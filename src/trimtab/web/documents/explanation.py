@@ -22,7 +22,7 @@ def explanation_document(pod: Pod, cluster: Cluster, engine: Engine) -> dict[str
         "labels": dict(sorted(pod.labels.items())),
         "workload": workload_of(pod, cluster),
         "scheduler": pod.scheduler_name,
-        "doubt": engine.doubt(pod),
+        "doubt": engine.doubt(pod, cluster),
         "heldBack": profile.held_back(pod) if pod.waiting else None,
         "chosen": decision.node,
         "tied": len(decision.best_rows),
@@ -45,9 +45,8 @@ def _filters(decision: Decision) -> list[dict[str, Any]]:
     reasons: dict[str, list[dict[str, Any]]] = {}
     for plugin, rejection in decision.outcome.told():
         if names := sorted(decision.names[row] for row in rejection.mask.nonzero()[0].tolist()):
-            reasons.setdefault(plugin, []).append(
-                {"reason": rejection.reason, "count": len(names), "nodes": names[:_NAMED]}
-            )
+            reason = f"{rejection.reason} ({rejection.detail})" if rejection.detail else rejection.reason
+            reasons.setdefault(plugin, []).append({"reason": reason, "count": len(names), "nodes": names[:_NAMED]})
     removed = decision.outcome.removed_by()
     return [{"plugin": plugin, "removed": count, "reasons": reasons[plugin]} for plugin, count in removed.items()]
 

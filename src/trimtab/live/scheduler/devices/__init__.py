@@ -1,0 +1,1 @@
+"""The scheduler's writes to resource claims."""

@@ -1,0 +1,60 @@
+import pytest
+
+from tests.scheduling.devices.manifests import DRIVER, OWN, device, gpus
+from trimtab.objects.decoder import Decoder
+from trimtab.scheduling.devices.cel import judge
+
+MEMORY = f'device.capacity["{DRIVER}"].memory'
+TEN = "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9]"
+
+
+@pytest.fixture(scope="module")
+def traits():
+    gpu = device("gpu-0", model="a100", index=3, **{"other.example/fast": True})
+    gpu["attributes"]["driverVersion"] = {"version": "1.10.0-rc.2+abc"}
+    return Decoder().convert(gpus("a", [gpu | {"capacity": {"memory": {"value": "40Gi"}}}])).devices[0].traits
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        f'device.driver == "{DRIVER}" && {OWN}.model == "a100" && {OWN}.index > 2',
+        'device.attributes["other.example"].fast',
+        '!has(device.attributes["unknown.example"].fast) && size(device.capacity["unknown.example"]) == 0',
+        '!("unknown.example" in device.attributes)',
+        f'{OWN}.?colour.orValue("none") == "none"',
+        f'cel.bind(gpu, {OWN}, gpu.model.upperAscii().matches("^A1"))',
+        f'{MEMORY} == quantity("40960Mi") && {MEMORY} != quantity("40G")',
+        f'{MEMORY}.compareTo(quantity("42949672961")) == -1 && {MEMORY}.isGreaterThan(quantity("4e10"))',
+        'quantity("1").sub(quantity("1n")).isLessThan(quantity("1")) && quantity("500m").add(1) == quantity("1.5")',
+        'sign(quantity("-2k")) == -1 && quantity("2k").asInteger() == 2000 && !quantity("1.5").isInteger()',
+        'quantity("250m").asApproximateFloat() == 0.25 && isQuantity("1Gi") && !isQuantity("1GB")',
+        f'{OWN}.driverVersion == semver("1.10.0-rc.2") && {OWN}.driverVersion.minor() == 10',
+        f'{OWN}.driverVersion.isGreaterThan(semver("1.9.9")) && {OWN}.driverVersion.isLessThan(semver("1.10.0"))',
+        'semver("1.0.0-rc.2").isLessThan(semver("1.0.0-rc.10")) && semver("1.0.0-9").isLessThan(semver("1.0.0-a"))',
+        'semver("v01.2", true) == semver("1.2.0") && !isSemver("v1.2") && isSemver("v1.2", true)',
+    ],
+)
+def test_true_expressions(traits, expression):
+    assert judge(expression, traits) is True
+    assert judge(f"!({expression})", traits) is False
+
+
+@pytest.mark.parametrize(
+    ("expression", "words"),
+    [
+        (f'{OWN}.colour == "red"', "CEL runtime error: no such key: colour"),
+        ('device.attributes["unknown.example"].fast', "CEL runtime error: no such key: fast"),
+        (f"{OWN}.index", "CEL runtime error: CEL result of type int could not be converted to bool"),
+        (f'{MEMORY}.isLessThan(quantity("lots"))', "'lots' is not a quantity"),
+        (f'{MEMORY}.isLessThan(semver("1.0.0"))', "no such overload"),
+        ('quantity("0.5").asInteger() == 0', "cannot convert value to integer"),
+        ("device.driver ==", "CEL compile error"),
+        ('ip("10.0.0.1").family() == 4', "CEL compile error"),
+        (f"{TEN}.all(n, " * 5 + "true" + ")" * 5, "CEL runtime error: Iteration budget exceeded"),
+        ("true" + " " * 11_000, "longer than 10,240 characters"),
+    ],
+    ids=lambda text: text[:40],
+)
+def test_broken_expressions_say_why(traits, expression, words):
+    assert words in str(judge(expression, traits))
