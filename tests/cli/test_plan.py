@@ -43,8 +43,8 @@ def test_the_demo_shows_moves_bars_and_refusals():
         "over 2 rounds (5 in the first)",
     ):
         assert text in result.stdout
-    assert "payments-1" not in result.stdout
-    assert "payments-1" in plan(*DEMO, "--all").stdout
+    assert "web-4" not in result.stdout
+    assert "web-4" in plan(*DEMO, "--all").stdout
 
 
 def test_json_and_yaml_agree_and_keep_the_promised_fields():
