@@ -127,6 +127,8 @@ def _release(waiting: list[bytes], kind: str | None) -> Iterator[Batch]:
 def _inner_list(outline: _Outline, depth: int) -> Iterator[Batch | Run]:
     if depth > limits.LIST_DEPTH:
         raise InputError(f"lists are nested deeper than the limit of {limits.LIST_DEPTH}")
+    if bytes(outline.items).count(b",") > limits.INNER_LIST_VALUES:
+        raise InputError(f"one list has more than the limit of {limits.INNER_LIST_VALUES:,} values")
     try:
         items: Sequence[Json] = _split(outline.items) or ()
     except msgspec.ValidationError:

@@ -97,9 +97,12 @@ class _Window:
         while (value := self.value_in_view()) is None or self._position == len(self._data):
             self._position -= len(value or b"")  # a number that touches the window's edge may go on
             if len(self._data) - self._position > limits.OBJECT_BYTES:
-                raise self.error(f"one object is larger than the limit of {limits.size(limits.OBJECT_BYTES)}", "")
+                raise self.too_large()
             if not self._read_on():
                 raise _cut_short()
+        if len(value) > limits.OBJECT_BYTES:
+            self._position -= len(value)
+            raise self.too_large()
         return value
 
     def value_in_view(self) -> bytes | None:
@@ -143,13 +146,14 @@ class _Window:
         """Where the text that stood between two items is last seen; once a window, and 0 for no guess.
 
         The same text can stand deeper inside an item. But then the run's brackets do not balance, and it is dropped.
+        A run is small, so that no item in it can be over a limit.
         """
         if self._seam is None:
             return 0
         if len(self._data) - self._position < _REFILL_BYTES and not self._ended:
             self._read_on()
         tried, self._run_tried = self._run_tried, True
-        return 0 if tried else self._data.rfind(self._seam, self._position) + 1
+        return 0 if tried else self._data.rfind(self._seam, self._position, self._position + limits.SMALL_BYTES) + 1
 
     def _read_on(self) -> bool:
         """Drop what has been read, and at least double the rest, so that a long value is not scanned too often."""
@@ -161,6 +165,9 @@ class _Window:
         self._dropped += self._position
         self._data, self._position, self._run_tried, self._ended = b"".join(parts), 0, False, not added
         return added > 0
+
+    def too_large(self) -> InputError:
+        return self.error(f"one object is larger than the limit of {limits.size(limits.OBJECT_BYTES)}", "")
 
     def error(self, cause: str, prefix: str = "not valid JSON: ") -> InputError:
         return FaultAt(self._dropped + self._position, prefix + cause)
@@ -210,7 +217,7 @@ def _large_object(window: _Window) -> Iterator[Piece | Run]:
             if key in ("kind", "apiVersion"):
                 header[key] = msgspec.json.decode(value)
             if (size := size + len(key) + len(value) + _FIELD_BYTES) > limits.OBJECT_BYTES:
-                raise window.error(f"one object is larger than the limit of {limits.size(limits.OBJECT_BYTES)}", "")
+                raise window.too_large()
         if not (more := window.take(b",")):
             window.expect(b"}", "',' or '}'")
     yield Piece((), header, last=True) if streamed else Piece([msgspec.json.encode(fields)], {}, last=True)

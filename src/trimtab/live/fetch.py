@@ -1,6 +1,7 @@
 """Reads a live cluster once. It needs only the right to list."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -13,7 +14,10 @@ from trimtab.kube.credentials import load_credentials
 from trimtab.kube.errors import ApiError, KubeError, combine
 from trimtab.kube.resources import Resource
 from trimtab.kube.watch import pages
+from trimtab.live.closed_nodes import Intake
 from trimtab.objects.decoder import Decoder
+
+_log = logging.getLogger(__name__)
 
 
 def fetch_cluster(
@@ -32,14 +36,11 @@ def fetch_cluster(
 
 
 async def read_cluster(client: Client, decoder: Decoder | None = None) -> Cluster:
-    cluster, decoder = Cluster(), decoder or Decoder()
-
-    def take(resource: Resource, data: msgspec.Raw) -> None:
-        if obj := decoder.decode(resource.kind, data):
-            cluster.put(obj)
-
-    await read_all(client, map(Resource.of, decoder.kinds.values()), take)
-    return cluster
+    intake = Intake(decoder := decoder or Decoder())
+    await read_all(client, map(Resource.of, decoder.kinds.values()), intake.take)
+    for warning in intake.warnings():
+        _log.warning("warning: %s", ascii(warning)[1:-1])
+    return intake.cluster
 
 
 async def read_all(

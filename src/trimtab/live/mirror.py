@@ -14,6 +14,7 @@ from trimtab.kube.client import Client
 from trimtab.kube.errors import KubeError, combine
 from trimtab.kube.resources import Resource
 from trimtab.kube.watch import Follower, metadata_of
+from trimtab.live.closed_nodes import ClosedNodes
 from trimtab.live.lifecycle import background
 from trimtab.live.logs import Log
 from trimtab.objects.decoder import Decoder
@@ -42,7 +43,11 @@ class Mirror:
         self.adjust: Callable[[KubeObject], KubeObject] = lambda obj: obj
         """Sees each arriving object and gives what to store, so that an event cannot undo an assumed binding."""
         self.unreadable: dict[tuple[str, str], str] = {}
-        """Kind and key to the cause, for objects that could not be decoded. Their last readable state stays."""
+        """Kind and key to the cause, for objects that cannot be decoded and may matter to any node.
+
+        Their last readable state stays. Pods and nodes are not here, but in `closed`.
+        """
+        self.closed = ClosedNodes(self.cluster, self._announce)
         self.on_unreadable: Callable[[str, str, str, str], None] = lambda kind, key, uid, cause: None
         self.healthy = False
         """Every resource has been listed, and no watch is known to be broken."""
@@ -101,6 +106,14 @@ class Mirror:
 
         await self._wait(confirmed)
 
+    def causes(self) -> dict[tuple[str, str], str]:
+        """Kind and key to the cause, for every object that cannot be decoded."""
+        return self.unreadable | self.closed.causes
+
+    def _announce(self, old: KubeObject | None, new: KubeObject | None) -> None:
+        for listener in self.listeners:
+            listener(old, new)
+
     async def _wait(self, condition: Callable[[], bool]) -> None:
         while not condition():
             await self._changed.wait()
@@ -136,34 +149,44 @@ class _KindSink:
             return self._reject(data, str(error))
         if new is None:
             return metadata_of(data).key
-        if mirror.unreadable:
-            mirror.unreadable.pop((self._kind, new.key), None)
-        new, old = mirror.adjust(new), mirror.cluster.get(self._kind, new.key)
+        self._forgive(new.key)
+        new, old = mirror.adjust(mirror.closed.shown(new)), mirror.cluster.get(self._kind, new.key)
         if isinstance(old, Pod) and isinstance(new, Pod) and old.uid != new.uid:  # Made again between two lists.
-            self.remove(old.key)
+            self._discard(old.key)
             old = None
         mirror.cluster.put(new)
-        for listener in mirror.listeners:
-            listener(old, new)
+        mirror._announce(old, new)
         return new.key
 
     def remove(self, key: str) -> None:
-        self._mirror.unreadable.pop((self._kind, key), None)
-        if (old := self._mirror.cluster.get(self._kind, key)) is not None:
-            self._mirror.cluster.discard(self._kind, key)
-            for listener in self._mirror.listeners:
-                listener(old, None)
+        self._discard(key)
+        self._forgive(key)
 
     def keep_only(self, keys: set[str]) -> None:
         known = self._mirror.cluster.all(self._kind)
-        for key in (*known, *(key for kind, key in self._mirror.unreadable if kind == self._kind)):
+        for key in (*known, *(key for kind, key in self._mirror.causes() if kind == self._kind)):
             if key not in keys:
                 self.remove(key)
 
+    def _discard(self, key: str) -> None:
+        if (old := self._mirror.cluster.get(self._kind, key)) is not None:
+            self._mirror.cluster.discard(self._kind, key)
+            self._mirror._announce(old, None)
+
+    def _forgive(self, key: str) -> None:
+        if self._mirror.unreadable or self._mirror.closed.causes:
+            self._mirror.unreadable.pop((self._kind, key), None)
+            self._mirror.closed.forget(self._kind, key)
+
     def _reject(self, data: msgspec.Raw, cause: str) -> str:
-        metadata = metadata_of(data)
-        if self._mirror.unreadable.get((self._kind, metadata.key)) != cause:
+        mirror, metadata = self._mirror, metadata_of(data)
+        identity = self._kind, metadata.key
+        is_news = cause not in (mirror.unreadable.get(identity), mirror.closed.causes.get(identity))
+        if not mirror.closed.confine(self._kind, data, cause):
+            mirror.unreadable[identity] = cause
+        elif self._kind == "Pod":  # What it was before must not be evicted, nor counted as Ready.
+            self._discard(metadata.key)
+        if is_news:
             _log.error("Cannot read an object", error=cause)
-            self._mirror.unreadable[self._kind, metadata.key] = cause
-            self._mirror.on_unreadable(self._kind, metadata.key, metadata.uid, cause)
+            mirror.on_unreadable(self._kind, metadata.key, metadata.uid, cause)
         return metadata.key

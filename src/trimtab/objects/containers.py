@@ -125,8 +125,8 @@ def _demand(fields: ContainerFields) -> Demand:
 
 def _grant(resources: WireResources | None, allocated: dict[str, Quantity] | None, field: str) -> Grant:
     return Grant(
-        None if resources is None else read_milli(resources.requests, f"{field}.resources.requests"),
-        None if allocated is None else read_milli(allocated, f"{field}.allocatedResources"),
+        None if resources is None else read_milli(resources.requests, f"{field}.resources.requests", unchecked=True),
+        None if allocated is None else read_milli(allocated, f"{field}.allocatedResources", unchecked=True),
     )
 
 

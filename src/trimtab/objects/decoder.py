@@ -1,5 +1,6 @@
 """From one object's JSON to its typed form. Dumps and watches both come through here."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import msgspec
 
 from trimtab.errors import InputError
+from trimtab.formats import limits
 from trimtab.objects import device_claims, devices, meta, node, storage, workloads
 from trimtab.objects.kinds import BUILT_IN_KINDS, DEVICE_KINDS, Custom, Kind, KubeObject
 from trimtab.objects.pod_reader import PodReader, WirePod, describe_mismatch
@@ -35,6 +37,8 @@ _READERS: dict[str, tuple[type, Callable[[Any], KubeObject]]] = {
     "ResourceClaim": (device_claims.WireResourceClaim, device_claims.read_resource_claim),
     "ResourceClaimTemplate": (device_claims.WireClaimTemplate, device_claims.read_claim_template),
 }
+# The API server stores times that Python cannot hold: before the year 1, and after 9999.
+_FAR_TIME = re.compile(rb'"(?:(0000|-\d{3,})|\d{5,})-\d\d-\d\dT\d\d:\d\d:\d\dZ"')
 WIRE_TYPES = {"Pod": WirePod} | {kind: wire for kind, (wire, _) in _READERS.items()}
 
 
@@ -57,6 +61,8 @@ class Decoder:
 
     def decode(self, kind: str, data: Json) -> KubeObject | None:
         """None for a kind that is not used. Raises InputError, or msgspec.DecodeError if `data` is not JSON."""
+        if len(data) > limits.SMALL_BYTES:
+            _check_size(kind, bytes(data))
         if kind not in self._readers:
             return self._custom(kind, msgspec.json.decode(data)) if kind in self._extra_names else None
         parse, read = self._readers[kind]
@@ -66,6 +72,8 @@ class Decoder:
                 return read(wire)
             problem = ""
         except msgspec.ValidationError as error:
+            if (nearer := _FAR_TIME.sub(_nearest_time, bytes(data))) != bytes(data):
+                return Decoder.decode(self, kind, nearer)
             problem = describe_mismatch(error)
         except InputError as error:
             problem = str(error)
@@ -87,6 +95,16 @@ class Decoder:
             raise InputError(f"{kind} with no name: metadata.name is missing")
         body["metadata"].pop("managedFields", None)
         return Custom(_key(body), kind, body)
+
+
+def _check_size(kind: str, data: bytes) -> None:
+    for mark, most, what in ((b"{", limits.OBJECT_MAPPINGS, "mappings"), (b",", limits.OBJECT_VALUES, "values")):
+        if data.count(mark) > most:
+            raise InputError(f"one {kind} has more than the limit of {most:,} {what}")
+
+
+def _nearest_time(found: re.Match[bytes]) -> bytes:
+    return b'"1970-01-01T00:00:00Z"' if found[1] else b'"9000-01-01T00:00:00Z"'
 
 
 def _is_built_in(kind: str, api_version: str) -> bool:

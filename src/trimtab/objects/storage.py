@@ -183,7 +183,7 @@ def read_claim(wire: WireClaim) -> PersistentVolumeClaim:
         deleted=meta.deletion_timestamp is not None,
         storage_class=annotations.get(_BETA_CLASS, spec.storage_class_name or ""),
         attributes_class=spec.volume_attributes_class_name or "",
-        size=read_amounts(requests, "spec.resources.requests").get("storage", 0),
+        size=read_amounts(requests, "spec.resources.requests", unchecked=True).get("storage", 0),
         access_modes=spec.access_modes or frozenset(),
         mode=spec.volume_mode or "Filesystem",
         selector=read_selector(spec.selector, "spec.selector") if spec.selector else EVERYTHING,
@@ -272,7 +272,7 @@ class WireCapacity(WireObject, frozen=True):
 
 def read_capacity(wire: WireCapacity) -> CSIStorageCapacity:
     limit = wire.capacity if wire.maximum_volume_size is None else wire.maximum_volume_size
-    largest = None if limit is None else read_amounts({"size": limit}, "capacity")["size"]
+    largest = None if limit is None else read_amounts({"size": limit}, "capacity", unchecked=True)["size"]
     nodes = read_selector(wire.node_topology, "nodeTopology")
     total = read_amounts({"size": wire.capacity or 0}, "capacity")["size"]
     return CSIStorageCapacity(wire.metadata.key, wire.storage_class_name, nodes, largest, total)

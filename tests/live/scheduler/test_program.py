@@ -3,6 +3,7 @@ import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.live import unreadable
 from tests.live.scheduler.rig import pod, profile
 from trimtab.testing import node
 
@@ -135,14 +136,16 @@ def test_a_leader_that_lost_the_lease_stands_by_and_can_lead_again(rig):
 
 def test_pods_that_it_cannot_read_or_serve_get_an_event_and_are_never_bound(rig):
     claims = [{"name": "gpu", "resourceClaimName": "gpu"}]
-    absurd = "1" + "0" * 70 + "1"
-    rig.add(node("a"), pod("devices", resourceClaims=claims), pod("early", memory=absurd))
-    rig.start(profiles=[profile(multiPoint={"disabled": [{"name": "DynamicResources"}]})])
+    odd = {"unreadable": "yes"}
+    rig.add(node("a"), pod("devices", resourceClaims=claims), pod("early", labels=odd))
+    rig.start(
+        f"--plugin={unreadable.__file__}", profiles=[profile(multiPoint={"disabled": [{"name": "DynamicResources"}]})]
+    )
     assert "resource claims are not supported" in rig.event("devices", "FailedScheduling")["message"]
-    rig.add(pod("late", memory=absurd), pod("theirs", memory=absurd, schedulerName="other"), pod("fine"))
+    rig.add(pod("late", labels=odd), pod("theirs", labels=odd, schedulerName="other"), pod("fine"))
     for name in ("early", "late"):
         assert "trimtab cannot read this pod" in rig.event(name, "FailedScheduling")["message"]
-        assert rig.pending(name, "memory")["reason"] == "SchedulerError"
+        assert rig.pending(name, "not to be read")["reason"] == "SchedulerError"
     assert rig.bound("fine") == "a"
     assert not any(map(rig.node_of, ("devices", "early", "late")))
     assert not rig.events("theirs", "FailedScheduling")

@@ -86,7 +86,7 @@ class Scheduler:
 
     def _publish(self, mirror: Mirror, elector: Elector, events: EventWriter) -> None:
         metrics, election = self._metrics, self._settings.election
-        metrics.unreadable.set_function(mirror.unreadable.__len__)
+        metrics.unreadable.set_function(lambda: len(mirror.causes()))
         metrics.events_waiting.set_function(lambda: events.backlog)
         metrics.events_dropped.set_function(lambda: events.dropped)
         if election:

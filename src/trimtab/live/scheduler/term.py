@@ -88,7 +88,7 @@ class Term:
         ours = [pod for pod in parts.cluster.waiting.values() if pod.scheduler_name in parts.engine.profiles]
         for pod in sorted(ours, key=lambda pod: (pod.created.timestamp() if pod.created else 0, pod.key)):
             self._admit(pod)
-        for (kind, key), cause in mirror.unreadable.items():
+        for (kind, key), cause in mirror.causes().items():
             self._on_unreadable(kind, key, "", cause)
         _log.info("Scheduling", profiles=",".join(parts.engine.profiles), waiting=len(ours))
 
@@ -160,8 +160,6 @@ class Term:
 
     def _on_unreadable(self, kind: str, key: str, _: str, cause: str) -> None:
         if kind == "Pod" and (ours := self._manifests.unreadable_pods.get(key)):
-            if last_readable := self._parts.cluster.pods.get(key):
-                self._on_pod_done(last_readable)
             self._parts.reporter.unreadable(key, *ours, cause)
 
     def _lookup(self, key: str) -> tuple[Pod, Pod] | None:

@@ -5,8 +5,6 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-import msgspec
-
 from trimtab.cluster.loading import build_cluster, dump_warnings
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.options import Usage
@@ -43,24 +41,22 @@ def read_live(
     log_in: Callable[[], Credentials], kinds: Collection[Kind], policy: Policy | None, timeout: float
 ) -> Snapshot:
     from trimtab.kube.resources import Resource
+    from trimtab.live.closed_nodes import Intake
     from trimtab.live.descheduler.usage import read_usage
     from trimtab.live.fetch import read_all
     from trimtab.sentinel.sources.impatient import connect
 
-    cluster, decoder = Cluster(), EventDecoder(kinds)
+    intake = Intake(decoder := EventDecoder(kinds))
     events = Resource(EVENT.name, EVENT.api_version, EVENT.plural, "involvedObject.kind=Pod")
-
-    def take(resource: Resource, data: msgspec.Raw) -> None:
-        if found := decoder.decode(resource.kind, data):
-            cluster.put(found)
 
     async def fetch() -> Snapshot:
         async with await connect(log_in, timeout) as client:
             version = await client.server_version()
-            await read_all(client, [events, *map(Resource.of, [*BUILT_IN_KINDS.values(), *kinds])], take)
+            await read_all(client, [events, *map(Resource.of, [*BUILT_IN_KINDS.values(), *kinds])], intake.take)
             usage, problems = await read_usage(client, policy, datetime.now(UTC)) if policy else (None, [])
         if problems:
             raise SourceError("; ".join(problems))
-        return Snapshot(cluster, list(decoder.evictions.values()), decoder.joined, version, usage=usage)
+        evictions = list(decoder.evictions.values())
+        return Snapshot(intake.cluster, evictions, decoder.joined, version, intake.warnings(), usage)
 
     return asyncio.run(fetch())
