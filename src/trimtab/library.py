@@ -69,6 +69,8 @@ def plan(
     allow_pending: bool = False,
     move_jobs: bool = False,
     own_schedulers: Iterable[str] = ("trimtab",),
+    surge: bool = False,
+    steer: bool = False,
     no_outage: bool = False,
 ) -> Plan:
     """The moves that a policy would make, by default the built-in one. The cluster is left as it was."""
@@ -78,6 +80,8 @@ def plan(
     _require("allow_pending", allow_pending, bool, "True or False")
     _require("move_jobs", move_jobs, bool, "True or False")
     _require("no_outage", no_outage, bool, "True or False")
+    _require("surge", surge, bool, "True or False")
+    _require("steer", steer, bool, "True or False")
     schedulers = _several("own_schedulers", own_schedulers, str, "a name")
     loaded = _plugins(plugins)
     rules, engine = _policy(policy, loaded), _engine(cluster, scheduler_config, loaded, kubernetes_version)
@@ -86,6 +90,8 @@ def plan(
         allow_pending=allow_pending,
         move_jobs=move_jobs,
         own_schedulers=frozenset(schedulers),
+        surge=surge,
+        steer=steer,
         no_outage=no_outage,
     )
     now = now or datetime.now(UTC)

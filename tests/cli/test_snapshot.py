@@ -5,12 +5,13 @@ from pathlib import Path
 from typer.testing import CliRunner
 
 from lab.controlplane import read_objects
+from tests.descheduling.plans import deployment
 from trimtab.cli.app import app
 from trimtab.cluster.loading import load_dumps
 from trimtab.live.fetch import fetch_cluster
 from trimtab.objects.kinds import KINDS
 from trimtab.objects.pod import Pod
-from trimtab.testing import workload
+from trimtab.testing import node, workload
 
 DUMP = Path(__file__).parents[1] / "data/conformance/cluster-2/cluster.json.gz"
 
@@ -75,3 +76,16 @@ def test_a_failure_leaves_the_earlier_snapshot(plane, tmp_path):
     assert result.stderr.count("\n") == 1
     assert "list replicasets.apps" in result.stderr
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_deployments_are_saved_and_needed_only_for_a_surge(plane):
+    plane.load([node("a"), node("b"), *deployment("web", ["a"])])
+    kubeconfig = lister(plane)
+    whole, partial = snapshot("--kubeconfig", plane.kubeconfig), snapshot("--kubeconfig", kubeconfig)
+    assert "Deployment" in {item["kind"] for item in json.loads(whole.stdout)["items"]}
+    assert "Deployment" not in {item["kind"] for item in json.loads(partial.stdout)["items"]}
+    assert "surge" in partial.stderr and "surge" not in whole.stderr
+    planning = ["plan", "--kubeconfig", str(kubeconfig)]
+    assert CliRunner().invoke(app, [*planning, "--steer"]).exit_code == 0
+    refused = CliRunner().invoke(app, [*planning, "--surge"])
+    assert "deployments.apps" in f"{refused.exception}{refused.stderr}"

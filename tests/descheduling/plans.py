@@ -9,7 +9,7 @@ from trimtab.descheduling.registry import PLUGINS
 from trimtab.descheduling.rounds import plan_round
 from trimtab.scheduling.config import parse_scheduler_config
 from trimtab.scheduling.engine import Engine
-from trimtab.testing import node
+from trimtab.testing import node, workload
 
 DATA = Path(__file__).parents[1] / "data"
 NOW = datetime(2026, 1, 2, tzinfo=UTC)  # a day after the builders' pods were created
@@ -97,3 +97,14 @@ def prefers(label, value, weight=100):
 def requires(label, value):
     term = {"matchExpressions": [{"key": label, "operator": "In", "values": [value]}]}
     return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
+
+
+def deployment(name, on, *, strategy=None, **fields):
+    """A Deployment, its ReplicaSet, and the pods `name-0`, `name-1`..."""
+    replica_set, *pods = workload(name, on, labels={"pod-template-hash": "abc"}, **fields)
+    metadata = {"name": name, "namespace": "default", "uid": f"deployment-{name}"}
+    spec = replica_set["spec"] | {"strategy": strategy or {}, "selector": {"matchLabels": {"app": name}}}
+    owner = {"apiVersion": "apps/v1", "kind": "Deployment", "name": name, "uid": metadata["uid"], "controller": True}
+    replica_set["metadata"]["ownerReferences"] = [owner]
+    replica_set["spec"]["selector"]["matchLabels"]["pod-template-hash"] = "abc"
+    return [{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}, replica_set, *pods]

@@ -87,16 +87,21 @@ class Setup(NamedTuple):
 
 
 def load_setup(
-    plugin_files: Sequence[str] | None, scheduler_config: str | None = None, policy_file: str | None = None
+    plugin_files: Sequence[str] | None,
+    scheduler_config: str | None = None,
+    policy_file: str | None = None,
+    *,
+    surge: bool = False,
 ) -> Setup:
     from trimtab.descheduling.policy.reading import load_policy
     from trimtab.extensions.loading import kinds_read, load_plugins
+    from trimtab.objects.kinds import SURGE_KINDS
     from trimtab.scheduling.config import load_scheduler_config
 
     plugins = load_plugins(plugin_files)
     config = load_scheduler_config(scheduler_config, plugins.scheduling) if scheduler_config else None
     policy = load_policy(policy_file, plugins.descheduling) if policy_file else None
-    return Setup(plugins, config, policy, kinds_read(config, policy))
+    return Setup(plugins, config, policy, kinds_read(config, policy).union(SURGE_KINDS if surge else ()))
 
 
 def parse_now(text: str | None) -> datetime:

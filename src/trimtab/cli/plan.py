@@ -28,6 +28,8 @@ def command(
     move_jobs: plan_flags.MoveJobs = False,
     no_outage: plan_flags.NoOutage = False,
     own_scheduler: plan_flags.OwnScheduler = None,
+    surge: plan_flags.Surge = False,
+    steer: plan_flags.Steer = False,
     no_verify: plan_flags.NoVerify = False,
     plugin_files: options.PluginFiles = None,
     first_round: FirstRound = False,
@@ -40,8 +42,10 @@ def command(
     from trimtab.descheduling.rounds import make_plan
 
     time = options.parse_now(now)
-    flags = plan_flags.plan_options(allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify, no_outage)
-    setup = options.load_setup(plugin_files, scheduler_config, policy_file)
+    flags = plan_flags.plan_options(
+        allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify, no_outage, surge=surge, steer=steer
+    )
+    setup = options.load_setup(plugin_files, scheduler_config, policy_file, surge=surge)
     policy = setup.policy or builtin_policy()
     source = options.load_cluster(files, kubeconfig, context, setup.kinds)
     engine = options.load_engine(setup.config, kubernetes_version, source)

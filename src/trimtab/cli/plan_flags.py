@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from trimtab.errors import InputError
+
 if TYPE_CHECKING:
     from trimtab.descheduling.options import PlanOptions
 
@@ -33,6 +35,10 @@ OwnScheduler = Annotated[
 NoVerify = Annotated[
     bool, typer.Option("--no-verify", help="Pick as upstream does: no landing check, and no look at budgets.")
 ]
+Surge = Annotated[
+    bool, typer.Option("--surge", help="Start the replacement first, for a Deployment's pod where that is safe.")
+]
+Steer = Annotated[bool, typer.Option("--steer", help="Choose each landing, and do not just predict the scheduler's.")]
 
 
 def plan_options(
@@ -42,8 +48,15 @@ def plan_options(
     own_scheduler: list[str] | None,
     no_verify: bool,
     no_outage: bool = False,
+    *,
+    surge: bool = False,
+    steer: bool = False,
 ) -> "PlanOptions":
     from trimtab.descheduling.options import PlanOptions
 
+    if no_verify and (surge or steer):
+        raise InputError(f"--{'surge' if surge else 'steer'} needs verified moves, so it cannot go with --no-verify")
     own = frozenset(own_scheduler) if own_scheduler else PlanOptions().own_schedulers
-    return PlanOptions(not no_verify, allow_unverified, allow_pending, move_jobs, own, no_outage=no_outage)
+    return PlanOptions(
+        not no_verify, allow_unverified, allow_pending, move_jobs, own, no_outage=no_outage, surge=surge, steer=steer
+    )

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from trimtab.cli.output import console, safe, table
-from trimtab.descheduling.plan import Confidence, Move, NodeUtilization, Plan, Skip
+from trimtab.descheduling.plan import Confidence, Method, Move, NodeUtilization, Plan, Skip
 from trimtab.descheduling.wording import count
 
 T = TypeVar("T")
@@ -46,7 +46,8 @@ def _moves(plan: Plan, everything: bool) -> Iterator[RenderableType]:
     if not by_workload:
         return
     shown, hidden = _first(sorted(by_workload, key=lambda name: -len(by_workload[name])), _MOST_WORKLOADS, everything)
-    rows = table("WORKLOAD / POD", "MOVE", "LANDING", "WHY")
+    surging = any(move.method is Method.SURGE or move.no_surge for move in plan.moves)
+    rows = table("WORKLOAD / POD", "MOVE", *(["METHOD"] if surging else []), "LANDING", "WHY")
     for workload in sorted(shown):
         rows.add_row(Text(safe(workload), style="bold"))
         for move in by_workload[workload]:
@@ -54,7 +55,10 @@ def _moves(plan: Plan, everything: bool) -> Iterator[RenderableType]:
             if move.outage:
                 confidence.append(", outage", style="bold red")
             why = Text.assemble((f"{safe(_short(move.strategy))}: ", "cyan"), safe(move.reason))
-            rows.add_row(f"  {safe(move.pod.partition('/')[2])}", safe(f"{move.source} → {_to(move)}"), confidence, why)
+            if move.no_surge:
+                why.append(f"; no surge: {safe(move.no_surge)}", style="yellow")
+            name, path = f"  {safe(move.pod.partition('/')[2])}", safe(f"{move.source} → {_to(move)}")
+            rows.add_row(name, path, *([move.method] if surging else []), confidence, why)
     yield from _section("Moves", rows, hidden, "more workload")
 
 

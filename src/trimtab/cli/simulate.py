@@ -40,6 +40,8 @@ def command(
     move_jobs: plan_flags.MoveJobs = False,
     no_outage: plan_flags.NoOutage = False,
     own_scheduler: plan_flags.OwnScheduler = None,
+    surge: plan_flags.Surge = False,
+    steer: plan_flags.Steer = False,
     output: web_flags.Output = web_flags.Format.TABLE,
 ) -> None:
     """Run a policy for several cycles in the engine, as upstream would and as trimtab would. Nothing is evicted.
@@ -48,9 +50,16 @@ def command(
     """
     time, interval = options.parse_now(now), _interval(descheduling_interval)
     flags = plan_flags.plan_options(
-        allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify=False, no_outage=no_outage
+        allow_unverified,
+        allow_pending,
+        move_jobs,
+        own_scheduler,
+        no_verify=False,
+        no_outage=no_outage,
+        surge=surge,
+        steer=steer,
     )
-    setup = options.load_setup(plugin_files, scheduler_config, policy_file)
+    setup = options.load_setup(plugin_files, scheduler_config, policy_file, surge=surge)
     policy = setup.policy or builtin_policy()
     source = options.load_cluster(files, kubeconfig, context, setup.kinds)
     engine, what_if = options.load_engine(setup.config, kubernetes_version, source), WhatIf(source.cluster, time)

@@ -13,7 +13,7 @@ from typing import IO, Annotated
 import typer
 
 from trimtab.cli import options
-from trimtab.cli.output import progress, safe
+from trimtab.cli.output import print_warnings, progress, safe
 from trimtab.errors import InputError
 
 
@@ -41,12 +41,19 @@ def command(
     """
     from trimtab.kube.client import Client
     from trimtab.kube.credentials import load_credentials
-    from trimtab.live.snapshot import write_snapshot
-    from trimtab.objects.kinds import BUILT_IN_KINDS
+    from trimtab.live.snapshot import may_list, write_snapshot
+    from trimtab.objects.kinds import BUILT_IN_KINDS, SURGE_KINDS
 
     async def save(write: Callable[[bytes], object]) -> int:
         async with Client(credentials) as client:
-            return await write_snapshot(client, [*BUILT_IN_KINDS.values(), *setup.kinds], write, keep_annotation or ())
+            kinds = [*BUILT_IN_KINDS.values(), *setup.kinds]
+            # Both or neither: a snapshot with Deployments and no network policies must mean that there are none.
+            if surges := await may_list(client, SURGE_KINDS):
+                kinds += [kind for kind in SURGE_KINDS if kind not in kinds]
+            saved = await write_snapshot(client, kinds, write, keep_annotation or ())
+        if not surges:
+            print_warnings(["Without the right to list deployments and networkpolicies, no plan on it will surge."])
+        return saved
 
     setup = options.load_setup(plugin, scheduler_config, policy_config_file)
     credentials = load_credentials(kubeconfig, context)

@@ -55,6 +55,8 @@ def command(
     move_jobs: plan_flags.MoveJobs = False,
     no_outage: plan_flags.NoOutage = False,
     own_scheduler: plan_flags.OwnScheduler = None,
+    surge: plan_flags.Surge = False,
+    steer: plan_flags.Steer = False,
     no_verify: plan_flags.NoVerify = False,
     archive: Archive = None,
     port: web_flags.Port = web_flags.DEFAULT_PORT,
@@ -88,8 +90,10 @@ def command(
     listening = web_flags.listening(address, port, token_file, cert_file, key_file)
     room = Room(vote_address, vote_port, vote_url)
     time = options.parse_now(now) if now else None
-    flags = plan_flags.plan_options(allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify, no_outage)
-    setup = options.load_setup(plugin, scheduler_config, policy_file)
+    flags = plan_flags.plan_options(
+        allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify, no_outage, surge=surge, steer=steer
+    )
+    setup = options.load_setup(plugin, scheduler_config, policy_file, surge=surge)
     policy = setup.policy or builtin_policy()
 
     async def run(name: str | None, source: options.Source, following: "Following | None" = None) -> None:

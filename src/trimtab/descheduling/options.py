@@ -16,6 +16,8 @@ class PlanOptions:
     move_jobs: bool = False
     own_schedulers: frozenset[str] = frozenset({"trimtab"})
     no_outage: bool = False
+    surge: bool = False
+    steer: bool = False
     closed_nodes: Mapping[str, str] = field(default_factory=dict)
     """Nodes that take no landings, each with a reason that completes "it would land on a, but ..."."""
 

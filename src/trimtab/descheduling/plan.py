@@ -15,6 +15,15 @@ class Confidence(StrEnum):
     TIED = "tied"
     ESTIMATED = "estimated"
     UNVERIFIED = "unverified"
+    STEERED = "steered"
+
+
+class Method(StrEnum):
+    """How a pod is replaced."""
+
+    EVICT = "evict"
+    SURGE = "surge"  # the replacement is Ready before the old pod goes
+    DELETE = "delete"  # no scheduler places a replacement
 
 
 class Code(StrEnum):
@@ -91,6 +100,9 @@ class Move:
     """The point is a new pod, and the same node will do."""
     finished: bool = False
     """The pod had already ended."""
+    method: Method = Method.EVICT
+    no_surge: str = ""
+    """Under --surge, why the pod is evicted all the same."""
     round: int = 1
     """In a preview, which of the cycle's plans makes it."""
     outage: bool = False
@@ -116,6 +128,8 @@ class Move:
             "workload": self.workload,
             "replaced": self.replaced,
             "group": self.group,
+            "method": str(self.method),
+            **({"noSurge": self.no_surge} if self.no_surge else {}),
             "round": self.round,
             "outage": self.outage,
         }

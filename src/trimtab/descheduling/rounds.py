@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.goals import Guard
+from trimtab.descheduling.landing.surge import NO_DEPLOYMENTS
 from trimtab.descheduling.measures.utilization import before_and_after
 from trimtab.descheduling.options import Cycle, PlanOptions
 from trimtab.descheduling.plan import Cause, Plan, Skip
@@ -137,8 +138,10 @@ def _caveats(draft: Draft, skipped: Sequence[Skip]) -> Iterator[str]:
     if sampled := len({skip.pod for skip in skipped if skip.cause is Cause.SAMPLING}):
         yield (
             f"Landings are uncertain for {count(sampled, 'pod')} because kube-scheduler scores only a sample of the "
-            "nodes. With percentageOfNodesToScore: 100, or trimtab as the scheduler, every node is scored."
+            "nodes. With --steer, trimtab chooses each landing."
         )
+    if draft.validator.options.surge and not draft.cluster.all("Deployment"):
+        yield NO_DEPLOYMENTS
     if draft.validator.engine.assumed and draft.validator.options.verify and len(draft.nodes) > 1:
         yield "Landings assume kube-scheduler's default profile. If yours differs, pass --scheduler-config."
 

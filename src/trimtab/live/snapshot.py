@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from trimtab.kube.client import Client
+from trimtab.kube.errors import ApiError
 from trimtab.kube.resources import Resource
 from trimtab.live.fetch import read_all
 from trimtab.objects.kinds import Kind
@@ -60,6 +61,17 @@ async def write_snapshot(
     await read_all(client, map(Resource.of, kinds), take)
     write(b"\n]}\n")
     return count
+
+
+async def may_list(client: Client, kinds: Iterable[Kind]) -> bool:
+    try:
+        for kind in kinds:
+            await client.request("GET", Resource.of(kind).path(), params={"limit": "1"})
+    except ApiError as error:
+        if error.status not in (403, 404):
+            raise
+        return False
+    return True
 
 
 def redact(value: Any, annotations: tuple[str, ...] = KEPT_ANNOTATIONS) -> Any:

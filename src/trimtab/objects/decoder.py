@@ -9,8 +9,8 @@ import msgspec
 
 from trimtab.errors import InputError
 from trimtab.formats import limits
-from trimtab.objects import device_claims, devices, meta, node, storage, workloads
-from trimtab.objects.kinds import BUILT_IN_KINDS, DEVICE_KINDS, Custom, Kind, KubeObject
+from trimtab.objects import deployments, device_claims, devices, meta, node, storage, workloads
+from trimtab.objects.kinds import BUILT_IN_KINDS, KINDS, TYPED_KINDS, Custom, Kind, KubeObject
 from trimtab.objects.pod_reader import PodReader, WirePod, describe_mismatch
 
 Json = bytes | bytearray | memoryview | msgspec.Raw
@@ -36,6 +36,8 @@ _READERS: dict[str, tuple[type, Callable[[Any], KubeObject]]] = {
     "ResourceSlice": (devices.WireResourceSlice, devices.read_slice),
     "ResourceClaim": (device_claims.WireResourceClaim, device_claims.read_resource_claim),
     "ResourceClaimTemplate": (device_claims.WireClaimTemplate, device_claims.read_claim_template),
+    "Deployment": (deployments.WireDeployment, deployments.read_deployment),
+    "NetworkPolicy": (deployments.WireNetworkPolicy, deployments.read_network_policy),
 }
 # The API server stores times that Python cannot hold: before the year 1, and after 9999.
 _FAR_TIME = re.compile(rb'"(?:(0000|-\d{3,})|\d{5,})-\d\d-\d\dT\d\d:\d\d:\d\dZ"')
@@ -48,16 +50,19 @@ class Decoder:
     def __init__(self, extra_kinds: Iterable[Kind] = ()) -> None:
         readers: dict[str, tuple[Any, Callable[[Any], KubeObject]]] = {**_READERS, "Pod": (WirePod, PodReader().read)}
         self._readers = {kind: (msgspec.json.Decoder(wire).decode, read) for kind, (wire, read) in readers.items()}
-        self._extra = {kind.id: kind for kind in extra_kinds if kind.id not in BUILT_IN_KINDS}
+        self._asked = {kind.id: kind for kind in extra_kinds}
+        self._extra = {name: kind for name, kind in self._asked.items() if name not in TYPED_KINDS}
         self._extra_names = {name for kind in self._extra.values() for name in (kind.name, kind.id)}
-        for name, kind in DEVICE_KINDS.items():
-            if f"{name}.{kind.group}" in self._extra:  # a plugin that asks for it gets it, as plain data
+        for name, kind in TYPED_KINDS.items():
+            # A plugin that asks for it gets it, as plain data.
+            if name not in KINDS and f"{name}.{kind.group}" in self._extra:
                 del self._readers[name]
 
     @property
     def kinds(self) -> dict[str, Kind]:
-        """Every kind that it reads, by id."""
-        return {name: kind for name, kind in BUILT_IN_KINDS.items() if name in self._readers} | self._extra
+        """Every kind to read from a live cluster, by id."""
+        wanted = BUILT_IN_KINDS | self._asked
+        return {name: kind for name, kind in wanted.items() if name in self._readers} | self._extra
 
     def decode(self, kind: str, data: Json) -> KubeObject | None:
         """None for a kind that is not used. Raises InputError, or msgspec.DecodeError if `data` is not JSON."""
@@ -109,7 +114,7 @@ def _nearest_time(found: re.Match[bytes]) -> bytes:
 
 def _is_built_in(kind: str, api_version: str) -> bool:
     """Other groups reuse built-in names: Longhorn has a Node, Knative a Service, Volcano a Job."""
-    known = BUILT_IN_KINDS[kind]
+    known = TYPED_KINDS[kind]
     return api_version == known.api_version or not api_version or api_version.rpartition("/")[0] == known.group
 
 

@@ -9,10 +9,10 @@ from trimtab.errors import InputError
 from trimtab.formats import dumps, limits, streams
 from trimtab.formats.pieces import Json, Run
 from trimtab.objects.decoder import Decoder
-from trimtab.objects.kinds import BUILT_IN_KINDS, KUBECTL_DUMP, KubeObject
+from trimtab.objects.kinds import KUBECTL_DUMP, TYPED_KINDS, KubeObject
 from trimtab.objects.pod_reader import PodReader, WirePod
 
-_BUILT_IN = {f"{kind.name}.{kind.group}": kind.name for kind in BUILT_IN_KINDS.values()}
+_BUILT_IN = {f"{kind.name}.{kind.group}": kind.name for kind in TYPED_KINDS.values()}
 
 
 class _ListedPod(WirePod, frozen=True):

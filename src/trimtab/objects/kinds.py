@@ -67,6 +67,21 @@ DEVICE_KINDS: dict[str, Kind] = {
 }
 BUILT_IN_KINDS = KINDS | DEVICE_KINDS
 
+
+class SurgeKind(Kind):
+    """A kind that only a surge needs. It is read from any dump, and from a live cluster only if it is asked for."""
+
+    @property
+    def id(self) -> str:
+        return self.name
+
+
+SURGE_KINDS: tuple[Kind, ...] = (
+    SurgeKind("Deployment", "apps/v1", "deployments"),
+    SurgeKind("NetworkPolicy", "networking.k8s.io/v1", "networkpolicies"),
+)
+TYPED_KINDS = BUILT_IN_KINDS | {kind.name: kind for kind in SURGE_KINDS}
+
 KUBECTL_DUMP = f"kubectl get {','.join(kind.plural for kind in KINDS.values())} -A -o json > dump.json"
 
 

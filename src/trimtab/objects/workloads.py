@@ -22,6 +22,7 @@ class Workload(Stored, frozen=True):
     ignores_disruption: bool  # a Job whose podFailurePolicy does not count evictions
     pinned_node: str  # the template's nodeName: new pods never meet a scheduler
     gated: bool  # the template has scheduling gates
+    min_ready_seconds: int = 0
 
     @property
     def kind(self) -> str:
@@ -64,6 +65,7 @@ class _FailurePolicy(Wire, frozen=True):
 class _CommonSpec(Wire, frozen=True):
     replicas: Int32 | None = None
     template: _Template | None = None
+    min_ready_seconds: Int32 | None = None
     pod_management_policy: str | None = None
     pod_failure_policy: _FailurePolicy | None = None
 
@@ -123,6 +125,7 @@ def read_workload(kind: str, wire: WireWorkload | WirePlainSelector) -> Workload
         ignores_disruption=spec.pod_failure_policy is not None and spec.pod_failure_policy.ignores_disruption(),
         pinned_node=template.node_name or "",
         gated=bool(template.scheduling_gates),
+        min_ready_seconds=spec.min_ready_seconds or 0,
     )
 
 

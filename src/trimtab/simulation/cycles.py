@@ -40,8 +40,9 @@ def simulate(
     """Both sides start from the same cluster, which is left as it was."""
     runs, warnings = [], list[str]()
     for side, verify in (("upstream", False), ("trimtab", True)):
+        own = replace(options or PlanOptions(), verify=verify)
         with cluster.trial():
-            loop = Loop(cluster, policy, engine, replace(options or PlanOptions(), verify=verify))
+            loop = Loop(cluster, policy, engine, own if verify else replace(own, surge=False, steer=False))
             settle(cluster, engine, now)
             before, records = measure(cluster), []
             pending = Counter(workload_of(pod, cluster) for pod in cluster.waiting.values())

@@ -115,8 +115,10 @@ def test_a_good_node_that_sampling_could_overlook_is_not_counted_on():
     sampled, whole = plan(state, LOW), plan(state, LOW, engine=engine_with(percentageOfNodesToScore=100))
     (skip,) = (each for each in sampled.skipped if each.pod == "default/web-0")
     assert skip.code == "LandingUncertain"
-    assert skip.detail.endswith("only 144 of the 301 nodes that fit, and some such samples hold no good landing")
-    assert any("uncertain for 1 pod because" in note and "percentageOfNodesToScore" in note for note in sampled.notes)
+    assert skip.detail.endswith(
+        "144 of the 301 nodes that fit, and some such samples hold no good landing (see --steer)"
+    )
+    assert any("uncertain for 1 pod because" in note and "--steer" in note for note in sampled.notes)
     assert moves(whole) == [("web-0", "new")]
     assert not any("percentageOfNodesToScore" in note for note in whole.notes)
 

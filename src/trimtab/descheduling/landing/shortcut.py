@@ -18,9 +18,7 @@ _BALANCE = "NodeResourcesBalancedAllocation"
 
 def same_at_both(old: Pod, gone: Decision, profile: Profile, cluster: Cluster) -> bool:
     """`gone` is the decision at T1, and the cluster is still as it was then."""
-    if gone.node is None or cluster.nominated or not _only_holds_resources(old, cluster):
-        return False
-    if not all(type(plugin) in _DEFAULTS for plugin in profile.plugins.values()):
+    if gone.node is None or cluster.nominated or not only_fills_its_node(old, profile, cluster):
         return False
     row = cluster.columns.row_of[old.node_name]
     if not gone.outcome.feasible[row]:
@@ -29,8 +27,15 @@ def same_at_both(old: Pod, gone: Decision, profile: Profile, cluster: Cluster) -
     return _fits_twice(old, row, cluster) and _best_case(gone, old.node_name, profile) < gone.scoring.totals.max()
 
 
-def _only_holds_resources(pod: Pod, cluster: Cluster) -> bool:
+def is_stock(profile: Profile) -> bool:
+    return _DEFAULTS.issuperset(map(type, profile.plugins.values()))
+
+
+def only_fills_its_node(pod: Pod, profile: Profile, cluster: Cluster) -> bool:
+    """Whether the pod, while it terminates, matters to its replacement by nothing but the resources that it holds."""
     volumes = pod.volumes
+    if not is_stock(profile) or pod.resource_claims:
+        return False
     if pod.containers.host_ports or volumes.claims or volumes.ephemeral or volumes.disks or volumes.inline:
         return False
     labels = cluster.namespace_labels(pod.namespace)

@@ -8,6 +8,7 @@ from trimtab.cluster.arrays import Mask, Rows
 from trimtab.descheduling.landing.target import Target
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.scheduling.decision import Decision
+from trimtab.scheduling.filtering import Outcome
 
 
 def possible_rows(decision: Decision, *, predictable: bool) -> Rows:
@@ -36,7 +37,7 @@ def _cause(decision: Decision, winner: int, good: Mask) -> str:
     scored, totals, _ = decision.scoring
     open_ = good[scored]
     if not open_.any():
-        return _filtered_out(decision, good)
+        return filtered_out(decision.outcome, good)
     rival = decision.names[first_by_name(scored[open_ & (totals == totals[open_].max())], decision)]
     ours, theirs = decision.scores(decision.names[winner]), decision.scores(rival)
     if ours == theirs:
@@ -45,9 +46,9 @@ def _cause(decision: Decision, winner: int, good: Mask) -> str:
     return f"{plugin} gives that node {ours[plugin]} against {theirs[plugin]} for {rival}"
 
 
-def _filtered_out(decision: Decision, good: Mask) -> str:
+def filtered_out(outcome: Outcome, good: Mask) -> str:
     reasons: Counter[str] = Counter()
-    for _, rejection in decision.outcome.told():
+    for _, rejection in outcome.told():
         reasons[rejection.reason] += int(np.count_nonzero(rejection.mask & good))
     listed = ", ".join(f"{number} {reason}" for reason, number in sorted(reasons.items()) if number)
     return f"no better node can take it ({listed})" if listed else "there is no better node"

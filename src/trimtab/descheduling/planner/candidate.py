@@ -33,6 +33,8 @@ class Candidate:
     pod: Pod
     goal: Goal
     terms: Terms
+    to: str = ""
+    """The node that a steered landing keeps for as long as it is good."""
 
     def target(self, cluster: Cluster, now: datetime) -> Target:
         closed = closed_to(self.pod, cluster, now, self.terms.options.closed_nodes)

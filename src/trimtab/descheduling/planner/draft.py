@@ -1,15 +1,16 @@
 """The plan while it is being made. The only writer of moves, and of the cluster that they change."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from trimtab.cluster.state import Cluster, Trial
 from trimtab.descheduling.goals import Goal
+from trimtab.descheduling.landing.surge import RELEASED
 from trimtab.descheduling.measures.nodes import names_in, ready_nodes
 from trimtab.descheduling.options import Cycle
-from trimtab.descheduling.plan import Code, Move, NodeClasses, Refusal, Skip
+from trimtab.descheduling.plan import Code, Confidence, Move, NodeClasses, Refusal, Skip
 from trimtab.descheduling.planner.candidate import Candidate, Command, Terms
 from trimtab.descheduling.planner.limits import Limits
 from trimtab.descheduling.planner.validator import Validator
@@ -50,7 +51,7 @@ class Draft:
         settled |= _recreated_in_place(cycle.evicted, cluster)
         for key in sorted(cluster.pods):
             pod = cluster.pods[key]
-            if pod.node_name and pod.deleted is None and pod.uid not in settled:
+            if pod.node_name and pod.deleted is None and pod.uid not in settled and RELEASED not in pod.annotations:
                 self.offered[pod.node_name][key] = pod
 
     def place_pending(self) -> None:
@@ -73,12 +74,14 @@ class Draft:
                 while len(self.commands) > made:
                     self._take_back(self.commands.pop())
 
-    def try_move(self, pods: Sequence[Pod], goal: Goal, profile: str, terms: Terms, record: bool) -> Verdict:
+    def try_move(
+        self, pods: Sequence[Pod], goal: Goal, profile: str, terms: Terms, record: bool, to: Mapping[str, str]
+    ) -> Verdict:
         group, made = self._groups if len(pods) > 1 else None, len(self.commands)
         # The way is arranged once for the group, since a change to a node empties every cache.
         with self.trial() as trial, goal.way.arranged(self.cluster):
             for pod in pods:
-                refusal = self._move(Candidate(pod, goal, terms), profile, group)
+                refusal = self._move(Candidate(pod, goal, terms, to.get(pod.key, "")), profile, group)
                 if not refusal and pod is pods[-1] and (why := call(terms.strategy, goal.unmet, self.cluster)):
                     refusal = Refusal(Code.NO_GAIN, why)
                 if refusal:
@@ -120,7 +123,11 @@ class Draft:
             restart=candidate.goal.rank is None,
             finished=pod.finished,
             outage=landing.outage,
+            method=landing.method,
+            no_surge=landing.no_surge,
         )
+        if landing.confidence is Confidence.STEERED and landing.node and landing.node != candidate.to:
+            candidate = replace(candidate, to=landing.node)
         self.commands.append(Command(move, candidate))
         self._limits.count(move, 1)
         del self.offered[move.source][move.pod]

@@ -1,6 +1,6 @@
 """What a strategy sees of the plan that is being made."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
@@ -65,13 +65,16 @@ class Planner:
         """Why the pod's scheduler cannot be predicted, unless --allow-unverified waives that."""
         return None if self.options.allow_unverified else self._draft.validator.forecast.doubt(pod)
 
-    def try_move(self, pods: Pod | Sequence[Pod], goal: Goal, *, record: bool = True) -> Verdict:
+    def try_move(
+        self, pods: Pod | Sequence[Pod], goal: Goal, *, record: bool = True, to: Mapping[str, str] | None = None
+    ) -> Verdict:
         """Moves the pods, in order, if every one may go and its replacement would meet the goal. Else none moves.
 
         A refusal goes into the plan, unless `record` is off: a search can try many groups and report one reason.
+        Under --steer, `to` names by pod key the node to choose, if it is good.
         """
         group = [pods] if isinstance(pods, Pod) else list({pod.key: pod for pod in pods}.values())
-        return self._draft.try_move(group, goal, self.profile, self._terms, record)
+        return self._draft.try_move(group, goal, self.profile, self._terms, record, to or {})
 
     def trial(self) -> AbstractContextManager[Trial]:
         """Undoes the moves of its block, with their share of budgets and limits, unless it is kept. Trials nest."""

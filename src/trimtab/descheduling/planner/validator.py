@@ -9,12 +9,14 @@ from trimtab.descheduling.eligibility.budgets import budget_objection, spend_bud
 from trimtab.descheduling.eligibility.owners import Owners
 from trimtab.descheduling.eligibility.volumes import shared_claim
 from trimtab.descheduling.landing.prediction import Forecast, Landing
+from trimtab.descheduling.landing.surge import Surges
+from trimtab.descheduling.landing.target import Target
 from trimtab.descheduling.measures.nodes import ready_nodes
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.planner.candidate import Candidate, Check
 from trimtab.descheduling.plugin import EvictionContext, call
-from trimtab.descheduling.workloads import return_of
+from trimtab.descheduling.workloads import Return, return_of
 from trimtab.errors import PluginError
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine, Placement
@@ -30,6 +32,7 @@ class Validator:
         self.forecast = Forecast(cluster, engine, now, options)
         self._context = EvictionContext(cluster, now, options)
         self._owners = Owners(cluster, options)
+        self._surges = Surges(cluster)
 
     def place_pending(self) -> list[Placement]:
         return self.forecast.pending.place_all()
@@ -52,8 +55,11 @@ class Validator:
             return refusal
         if why := call(candidate.terms.strategy, goal.obstacle, pod, self.cluster):
             return Refusal(Code.NO_GAIN, why)
-        detail = budget_objection(pod, self.cluster)
-        return Refusal(Code.BUDGET, detail) if detail else None
+        refusal = self._from_budget(pod)
+        if refusal and self.options.surge:
+            why = self._surges.obstacle(pod)
+            return _despite_surge(refusal, why) if why else None
+        return refusal
 
     def carry_out(self, candidate: Candidate) -> Landing | Refusal:
         """Makes the move in the cluster, unless its landing or a pre-eviction filter speaks against it."""
@@ -64,20 +70,38 @@ class Validator:
             return refusal
         if refusal := self.filtered(pod, candidate.terms.pre_eviction_filters):
             return refusal
-        last_ready = is_last_ready(pod, cluster)
+        if not (target and self.options.surge):
+            return self._evict(candidate, returns, target)
+        if not (why := self._surges.obstacle(pod)):
+            if isinstance(surged := self.forecast.surge(pod, target, candidate.to), Landing):
+                return surged
+            why = f"beside the old pod, {surged.detail}"
+            if refusal := self._from_budget(pod):
+                return _despite_surge(refusal, why)
+        result = self._evict(candidate, returns, target)
+        if isinstance(result, Landing):
+            return result._replace(no_surge=why)
+        return _despite_surge(result, why) if result.code == Code.OUTAGE else result
+
+    def _evict(self, candidate: Candidate, returns: Return, target: Target | None) -> Landing | Refusal:
+        pod, cluster = candidate.pod, self.cluster
+        outage = is_last_ready(pod, cluster)
         with cluster.trial() as trial:
             if target:
-                result = self.forecast.move(pod, returns, target, candidate.may_strand)
+                result = self.forecast.move(pod, returns, target, candidate.may_strand, candidate.to)
             else:
                 result = self.forecast.take_off(pod, returns)
             if isinstance(result, Refusal):
                 return result
-            outage = last_ready  # judged once the landing is known, since it depends on how the pod is replaced
             if outage and candidate.terms.options.no_outage:
                 return OUTAGE
             spend_budget(pod, cluster)
             trial.keep()
         return result._replace(outage=outage)
+
+    def _from_budget(self, pod: Pod) -> Refusal | None:
+        detail = budget_objection(pod, self.cluster)
+        return Refusal(Code.BUDGET, detail) if detail else None
 
     def _from_node(self, candidate: Candidate) -> Refusal | None:
         """Strategies keep a cycle's first view of the nodes, and a plan outlives its own."""
@@ -91,3 +115,7 @@ class Validator:
             why = shared_claim(pod, self.cluster)
             return Refusal(Code.SHARED_VOLUME, why) if why else None
         return None
+
+
+def _despite_surge(refusal: Refusal, why: str) -> Refusal:
+    return Refusal(refusal.code, f"{refusal.detail}; no surge: {why}", refusal.cause)

@@ -3,7 +3,7 @@
 from trimtab.descheduling.eligibility.availability import is_last_ready
 from trimtab.descheduling.landing.prediction import Landing
 from trimtab.descheduling.landing.replacement import renew
-from trimtab.descheduling.plan import Confidence, Refusal
+from trimtab.descheduling.plan import Confidence, Method, Refusal
 from trimtab.descheduling.planner.candidate import Candidate
 from trimtab.descheduling.planner.validator import Validator
 from trimtab.descheduling.workloads import return_of
@@ -26,4 +26,6 @@ class Blind(Validator):
         cluster.remove("Pod", pod.key)
         if scheduled:  # it takes no room, as in upstream's dry run, but minReplicas counts it
             cluster.put(renew(pod, cluster, self.now))
-        return Landing(None, Confidence.UNVERIFIED, scheduled, outage=outage)
+        return Landing(
+            None, Confidence.UNVERIFIED, scheduled, method=Method.EVICT if scheduled else Method.DELETE, outage=outage
+        )

@@ -1,0 +1,129 @@
+"""Choosing a landing. The scheduler tries a nominated node first, and binds there if every filter passes."""
+
+from dataclasses import replace
+from datetime import datetime
+
+import numpy as np
+
+from trimtab.cluster.arrays import Rows
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.landing.pending import PendingPods
+from trimtab.descheduling.landing.shortcut import is_stock, only_fills_its_node
+from trimtab.descheduling.landing.shortfall import filtered_out
+from trimtab.descheduling.landing.target import Target
+from trimtab.descheduling.landing.terminating import Terminating
+from trimtab.descheduling.measures.measure import Lower
+from trimtab.descheduling.plan import Code, Refusal
+from trimtab.descheduling.plugin import call
+from trimtab.descheduling.workloads import Return
+from trimtab.objects.pod import Pod
+from trimtab.scheduling.engine import Engine
+from trimtab.scheduling.filtering import Outcome
+from trimtab.scheduling.profile import Profile
+from trimtab.scheduling.ties import tie_ranks
+
+_PREFERENCES = frozenset({"NodeAffinity", "InterPodAffinity", "TaintToleration"})
+_PREFERENCES_AND_SPREAD = _PREFERENCES | {"PodTopologySpread"}
+
+
+def fits_on(new: Pod, node: str, cluster: Cluster, engine: Engine) -> bool:
+    """Whether a pod that holds no room passes every filter on the node, in the cluster as it is."""
+    if node not in cluster.nodes:
+        return False
+    return bool(engine.profile_for(new).filters.judge(new, cluster).feasible[cluster.columns.row_of[node]])
+
+
+def pointing_to_steering(refusal: Refusal, outcome: Outcome, target: Target) -> Refusal:
+    """Says so if a good node could take the pod, and only the scheduler's choice is in the way."""
+    if (outcome.feasible & target.good & target.worthwhile).any():
+        return replace(refusal, detail=f"{refusal.detail} (see --steer)")
+    return refusal
+
+
+class Choice:
+    """Picks a good node that takes one replacement at every moment of its move. Made with the old pod in place."""
+
+    def __init__(
+        self, old: Pod, target: Target, planned: str, profile: Profile, cluster: Cluster, terminating: Terminating
+    ) -> None:
+        self._old, self._target, self._profile, self._cluster = old, target, profile, cluster
+        self._terminating = terminating
+        self._planned = cluster.columns.row_of.get(planned)
+        self._open = target.good & target.worthwhile
+        goal, self._change, self._noise = target.goal, None, 0.0
+        if isinstance(goal, Lower):
+            self._change = call(type(goal.measure).__name__, goal.measure.change, old, cluster)
+            self._noise = goal.measure.noise
+
+    def after_eviction(self, new: Pod, returns: Return, pending: PendingPods, now: datetime) -> str | Refusal | None:
+        """The old pod is off the cluster. None leaves it to prediction: the replacement may do well by waiting."""
+        cluster, old = self._cluster, self._old
+        if not self._narrow(new, cluster):
+            return self._refusal() if self._outcome.feasible.any() else None
+        unaffected = not self._open[self._target.source] and only_fills_its_node(old, self._profile, cluster)
+        if returns is Return.AT_ONCE and not unaffected:
+            cluster.put(old.changed(deleted=now))
+            self._narrow(new, cluster)
+            cluster.remove("Pod", old.key)
+        self._narrow_to_lasting(new)
+        with cluster.trial() as trial:
+            if pending.admit(old.node_name):
+                self._narrow(new, cluster)
+            if not self._open.any():
+                return None
+            trial.keep()
+        return self._best(new)
+
+    def beside(self, new: Pod) -> str | Refusal:
+        """The old pod is still running. It takes that pod off the cluster."""
+        if not self._narrow(new, self._cluster):
+            return self._refusal()
+        self._cluster.remove("Pod", self._old.key)
+        self._narrow_to_lasting(new)
+        if not self._narrow(new, self._cluster):
+            return Refusal(Code.WOULD_MISS, "its rules would hold only until the old pod, or one that terminates, goes")
+        return self._best(new)
+
+    def _narrow(self, new: Pod, cluster: Cluster) -> bool:
+        """Keeps the nodes that take the replacement at this moment too, and says whether any are left."""
+        self._outcome = self._profile.filters.judge(new, cluster)
+        self._open = self._open & self._outcome.feasible
+        return bool(np.count_nonzero(self._open))
+
+    def _narrow_to_lasting(self, new: Pod) -> None:
+        """Of the stock filters, only pod affinity can come to refuse a node because another pod has gone."""
+        if self._terminating and (new.affinity.required or not is_stock(self._profile)):
+            with self._terminating.gone() as after:
+                self._narrow(new, after)
+
+    def _refusal(self) -> Refusal:
+        target, outcome = self._target, self._outcome
+        spoilt = (outcome.feasible & target.better & target.worthwhile).nonzero()[0].tolist()
+        if not spoilt:
+            return Refusal(Code.NO_GAIN, filtered_out(outcome, target.good & target.worthwhile))
+        names = self._cluster.columns.names
+        row = min(spoilt, key=names.__getitem__)
+        code, fault = target.fault(row, names[row])
+        return Refusal(code, f"at best it would {fault}")
+
+    def _best(self, new: Pod) -> str:
+        """The planned node. Else what serves the goal best, then the pod's author, then the scheduler's scores."""
+        names = self._cluster.columns.names
+        if self._planned is not None and self._open[self._planned]:
+            return names[self._planned]
+        rows = self._open.nonzero()[0]
+        if self._change is not None:
+            change = self._change[rows]
+            rows = rows[change <= change.min() + self._noise]
+        if len(rows) > 1:
+            rows = self._preferred(new, rows)
+        return names[int(rows[tie_ranks(new, self._cluster, rows).argmin() if len(rows) > 1 else 0])]
+
+    def _preferred(self, new: Pod, rows: Rows) -> Rows:
+        _, totals, parts = self._profile.choose(new, self._cluster, self._outcome, rows).scoring
+        own = _PREFERENCES_AND_SPREAD if new.spread else _PREFERENCES  # default spreading is not the author's wish
+        wishes = [weight * part for name, weight, part in parts if name in own and not isinstance(part, int)]
+        if wishes:
+            liked = np.add.reduce(wishes)
+            totals = np.where(liked == liked.max(), totals, -1)
+        return rows.compress(totals == totals.max())
