@@ -34,7 +34,7 @@ def test_the_newer_points_and_plugins_leave_an_ordinary_pod_verified():
         multiPoint=enabled("NodeDeclaredFeatures", "GangScheduling", "TopologyPlacementGenerator"),
         placementGenerate={},
         placementScore=enabled("NodeResourcesFit", "PodGroupPodsCount"),
-        podGroupPostFilter=enabled("DefaultPreemption"),
+        podGroupPostFilter=enabled("DynamicResources", "DefaultPreemption"),
     )
     state, engine = cluster(node("a"), pod("plain")), Engine(config, Version(36))
     assert (config.unsupported, engine.warnings, engine.doubt(state.pods["default/plain"])) == ((), [], None)
@@ -75,6 +75,13 @@ def test_a_needed_feature_is_a_doubt_where_a_gate_decides_whether_it_is_checked(
     needy = read(pod("p", containers=[RESTARTING]))
     assert RESTARTS in Engine(version=Version(35)).doubt(needy)
     assert Engine(version=Version(36)).doubt(needy) is None
+
+
+def test_a_result_that_rests_on_a_comparison_gets_a_warning():
+    comparing = pod("p", tolerations=[{"key": "sla", "operator": "Gt", "value": "900"}])
+    state = cluster(node("a", taints=["sla=950:NoSchedule"]), comparing)
+    (warning,) = Engine(version=Version(36)).doubts(state.waiting.values(), state)
+    assert "it tolerates sla=950:NoSchedule by Gt or Lt" in warning
 
 
 def test_a_node_that_declares_a_feature_wakes_the_pods_that_lacked_it():

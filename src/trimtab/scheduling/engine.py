@@ -15,7 +15,7 @@ from trimtab.scheduling.config import DEFAULT_SCHEDULER, SchedulerConfig, defaul
 from trimtab.scheduling.contract import FAULTS, failure
 from trimtab.scheduling.decision import Decision
 from trimtab.scheduling.devices.doubts import device_doubt
-from trimtab.scheduling.doubts import unchecked_features, unmodelled
+from trimtab.scheduling.doubts import compared_taint, unchecked_features, unmodelled
 from trimtab.scheduling.framework import Unschedulable
 from trimtab.scheduling.plugins.pod_topology_spread import PodTopologySpread
 from trimtab.scheduling.profile import Profile
@@ -85,7 +85,7 @@ class Engine:
         """A warning for each kind of doubt about these pods."""
         doubted: dict[str, list[str]] = {}
         for pod in pods:
-            if why := self.doubt(pod, cluster):
+            if why := self.doubt(pod, cluster) or (cluster and compared_taint(pod, cluster, self.version)):
                 doubted.setdefault(why, []).append(pod.key)
         return [
             f"The result for {min(keys)}{f' (and {len(keys) - 1:,} more)' if keys[1:] else ''} is unverified: {why}."

@@ -39,7 +39,7 @@ class DynamicResources(Plugin):
     """Allocates devices to resource claims, and prefers nodes that meet earlier options of prioritized lists."""
 
     Args = DynamicResourcesArgs
-    also_at = ("preEnqueue", "preBind")
+    also_at = ("preEnqueue", "preBind", "podGroupPostFilter")
 
     def pre_filter(self, pod: Pod, cluster: Cluster) -> None:
         if pod.resource_claims:
