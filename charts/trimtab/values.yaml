@@ -152,6 +152,7 @@ securityContext:
 
 rbac:
   create: true
+  devices: false  # the rights for pods with resource claims: docs/devices.md
   extraReads: []  # what your plugins read: [{apiGroups: [example.com], resources: [prices]}]
   extraRules: []  # whole rules, for the descheduler alone
 

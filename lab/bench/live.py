@@ -12,6 +12,7 @@ from typing import NamedTuple
 import psutil
 
 from lab.bench import scenarios
+from lab.bench.devices import devices
 from lab.bench.measure import peak_megabytes, run, say
 from lab.bench.offline import POLICY, TRIMTAB
 from lab.bench.scenarios import PREFIX, Scenario
@@ -50,6 +51,10 @@ class Bench:
         self._seeder.put([*foundations(), *generated.nodes])
         if "plain" in wanted:
             self._compare(scenarios.plain(2 * pods))
+        if "devices" in wanted:
+            self._compare(devices(generated.nodes, pods, Random(1)))
+        if set(wanted) <= {"plain", "devices"}:
+            return
         self._plane.apiserver.kill()  # it would otherwise follow every write
         self._seeder.put(generated.objects())
         self._plane.restart_apiserver()
@@ -78,7 +83,7 @@ class Bench:
         say("  ratios", ", ".join([*ratios, f"1/{theirs.megabytes / ours.megabytes:.1f} of the memory"]))
 
     def _measure(self, scenario: Scenario, *, trimtab: bool) -> Result:
-        self._seeder.put([*scenario.running, *scenario.pending])
+        self._seeder.put([*scenario.objects, *scenario.running, *scenario.pending])
         self._settle()
         times: list[float] = []
         version = self._plane.api.request("GET", "/api/v1/pods?limit=1")["metadata"]["resourceVersion"]
@@ -135,6 +140,8 @@ class Bench:
     def _clear(self) -> None:
         for namespace in ("default", *NAMESPACES):
             self._seeder.delete(f"/registry/pods/{namespace}/{PREFIX}")
+        for folder in ("deviceclasses", "resourceslices", "resourceclaims/default"):
+            self._seeder.delete(f"/registry/{folder}/{PREFIX}")
         self._seeder.delete("/registry/events/")
 
     def _settle(self) -> None:

@@ -16,6 +16,7 @@ from typing import TypeVar
 import msgspec
 
 from lab.bench import scenarios
+from lab.bench.devices import devices
 from lab.bench.measure import run, say
 from lab.generate import Generated
 from lab.generate.cluster import decode_pod
@@ -38,6 +39,7 @@ def decisions(generated: Generated, pods: int) -> None:
         scenarios.mixed(generated, cluster, pods, random),
         scenarios.different(generated, cluster, pods // 2, random),
         scenarios.storm(cluster, pods // 4, random),
+        devices(generated.nodes, pods, random),
     ):
         seconds = median(_mean_decision(scenario, cluster.snapshot()) for _ in range(_ROUNDS))
         say(f"decision, {scenario.name}", f"{1e3 * seconds:.3f} ms")
@@ -46,6 +48,8 @@ def decisions(generated: Generated, pods: int) -> None:
 def _mean_decision(scenario: scenarios.Scenario, cluster: Cluster) -> float:
     """In CPU time, from cold caches."""
     decoder, engine, spent = Decoder(), Engine(), 0.0
+    for each in filter(None, map(decoder.convert, scenario.objects)):
+        cluster.put(each)
     for manifest in scenario.running:
         cluster.put(decode_pod(manifest, decoder))
     pending = [decode_pod(manifest, decoder) for manifest in scenario.pending]

@@ -22,6 +22,7 @@ class Scenario:
     name: str
     pending: list[Manifest]
     running: list[Manifest] = field(default_factory=list)
+    objects: list[Manifest] = field(default_factory=list)  # of resource.k8s.io, with the prefix too
 
 
 def plain(count: int) -> Scenario:

@@ -18,9 +18,9 @@ from trimtab.scheduling.versions import Version
 _DEVICES_FAILED = 'running "DynamicResources" filter plugin: '
 
 
-def _kind_of(error: str | None) -> str:
-    """Without the pool and device that it names, since it is chance on which node kube-scheduler fails first."""
-    return re.sub(r"(device|pool) \S+/\S+", r"\1", error or "")
+def _kind_of(error: str) -> str:
+    """Without the pool and device that it names, which differ from node to node."""
+    return re.sub(r"(device|pool) \S+/\S+", r"\1", error)
 
 
 class Subject:
@@ -44,7 +44,8 @@ class Subject:
         if real.error:
             yield f"the node, after the error {real.error!r}", None, ours.node or ours.preemption
             if _DEVICES_FAILED in real.error:
-                yield "the error", _kind_of(real.error.removeprefix(_DEVICES_FAILED)), _kind_of(ours.outcome.refusal)
+                error, possible = _kind_of(real.error.removeprefix(_DEVICES_FAILED)), self._errors(ours)
+                yield "the error", error, error if error in possible else possible
             return
         scored = sorted(ours.names[row] for row in ours.scoring.rows.tolist())
         yield "the feasible nodes", sorted(real.feasible), scored
@@ -57,14 +58,19 @@ class Subject:
         if real.feasible:
             yield f"whether {real.node} is among the best nodes", True, real.node in ours.best_nodes
         elif ours.deallocation:  # what follows the summary is the API server's refusal to let it free the claim
-            summary = (ours.message or "").removesuffix(", ".join(ours.remarks))
-            refusal = f'{summary}resourceclaims.resource.k8s.io "{ours.deallocation.name}" is forbidden'
+            refusal = f'{ours.summary} resourceclaims.resource.k8s.io "{ours.deallocation.name}" is forbidden'
             yield "the message and the deallocation", (real.message or "")[: len(refusal)], refusal
         elif real.victims:
             yield from self._preemption_pairs(ours, real)
         else:
             yield "the message", real.message, ours.message
             yield "the preemption", None, ours.preemption and ours.preemption.node
+
+    def _errors(self, ours: Decision) -> set[str]:
+        """Those of all the nodes, since it is chance on which one kube-scheduler fails first."""
+        filters = self._engine.profile_for(ours.pod).filters
+        told = filters.run(ours.pod, self._cluster, ours.outcome.alive).told()
+        return {_kind_of(each.reason) for _, each in told if each.fatal and each.mask.any()}
 
     def _preemption_pairs(self, ours: Decision, real: Answer) -> Iterator[tuple[str, object, object]]:
         # What follows the summary is the API server's refusal to delete the victims.

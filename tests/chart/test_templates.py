@@ -167,6 +167,7 @@ PRICES = {"apiGroups": ["example.com"], "resources": ["prices"]}
         ({"deschedulerPolicy": {"metricsProviders": [{"source": "KubernetesMetrics"}]}}, "list pods.metrics.k8s.io"),
         ({"deschedulerPolicy": {"metricsProviders": [SECRET]}}, "get secrets t"),
         ({"rbac": {"extraReads": [PRICES]}}, "watch prices.example.com"),
+        ({"rbac": {"devices": True}}, "watch resourceclaimtemplates.resource.k8s.io"),
     ],
 )
 def test_a_right_comes_with_the_feature_that_needs_it(helm, values, right):

@@ -13,6 +13,10 @@
 {{- if regexMatch "MoveToData|StorageLocality" .files }}
   {{- $reads = append $reads (list "longhorn.io" "nodes replicas") }}
 {{- end }}
+{{- if .root.Values.rbac.devices }}
+  {{- $templates := empty .planning | ternary "" " resourceclaimtemplates" }}
+  {{- $reads = append $reads (list "resource.k8s.io" (print "deviceclasses resourceclaims resourceslices" $templates)) }}
+{{- end }}
 {{- range $reads }}
 - {{ dict "apiGroups" (list (first .)) "resources" (last . | splitList " ") "verbs" $.verbs | toJson }}
 {{- end }}

@@ -30,6 +30,10 @@ clusterRules:
 - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
 - {apiGroups: [""], resources: [pods], verbs: [get, delete]}
 - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [patch]}
+{{- if .Values.rbac.devices }}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, create, patch, delete]}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [patch]}
+{{- end }}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
 rules:
 {{- include "trimtab.leaseRules" $lease }}

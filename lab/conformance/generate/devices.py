@@ -50,17 +50,18 @@ _CLASSES = {
 
 
 def generate(seed: int, probes: int) -> Case:
+    """kube-scheduler 1.34 tries a node's slices in no fixed order. Every third seed has one slice to a node."""
     dice = Dice(seed)
-    nodes = {f"n{number}": dice.choice(ZONES) for number in range(dice.randint(4, 12))}
-    world = _World(dice, nodes)
+    nodes = {f"n{number}": dice.choice(ZONES) for number in range(dice.randint(6, 14))}
+    world = _World(dice, nodes, ordered=seed % 3 == 0)
     objects = [*_fixed(), *(_node(dice, *each) for each in nodes.items()), *world.slices(), *world.residents()]
     offered = [world.probe(f"probe-{number}") for number in range(probes)]
     return Case([{"schedulerName": "default-scheduler"}], objects + world.claims, offered)
 
 
 class _World:
-    def __init__(self, dice: Dice, nodes: dict[str, str]) -> None:
-        self._dice, self._nodes = dice, nodes
+    def __init__(self, dice: Dice, nodes: dict[str, str], *, ordered: bool) -> None:
+        self._dice, self._nodes, self._ordered = dice, nodes, ordered
         self._free: list[tuple[Object, Object]] = []  # a device as an allocation names it, and where it is
         self._shared: list[str] = []
         self.claims: list[Object] = []
@@ -70,9 +71,11 @@ class _World:
         for node in self._nodes:
             if dice.chance(0.85):
                 yield from self._pool(GPU, node, _gpus(dice), {"nodeName": node}, untidy)
-            if dice.chance(0.5):
+            if dice.chance(0.5) and not self._ordered:
                 nics = [_device(f"nic-{n}", {ROOT: {"string": f"pci{n % 2}"}}) for n in range(dice.randint(1, 3))]
                 yield from self._pool(NIC, node, nics, {"nodeName": node}, untidy)
+        if self._ordered:
+            return
         for zone in dice.some(ZONES, 0, 2):
             links = [_device(f"link-{n}", {"lane": {"int": n // 2}}) for n in range(dice.randint(1, 4))]
             yield from self._pool(FABRIC, zone, links, {"nodeSelector": _having(ZONE, zone)}, 0)
@@ -81,7 +84,7 @@ class _World:
 
     def _pool(self, driver: str, name: str, devices: list[Object], where: Object, untidy: float) -> Iterator[Object]:
         dice = self._dice
-        parts = [devices[:2], devices[2:]] if len(devices) > 2 and dice.chance(0.3) else [devices]
+        parts = [devices[:2], devices[2:]] if len(devices) > 2 and not self._ordered and dice.chance(0.3) else [devices]
         generations = [(3, len(parts) + dice.chance(untidy), parts)]
         if dice.chance(0.15):
             generations.append((2, 1, [[*devices, *(each | {"name": f"old-{n}"} for n, each in enumerate(devices))]]))
@@ -96,7 +99,7 @@ class _World:
         """Pods that hold CPU and devices. Some claims outlive their pods, and some are only for looking."""
         dice = self._dice
         dice.shuffle(self._free)
-        for number in range(int(len(self._free) * dice.pick(0.1, 0.3, 0.6))):
+        for number in range(int(len(self._free) * dice.pick(0.1, 0.25, 0.5))):
             name, admin = f"held-{number}", dice.chance(0.1)
             status, node = self._allocation("r", admin=admin)
             request = {"name": "r", "exactly": present({"deviceClassName": "any", "adminAccess": admin or None})}
@@ -124,17 +127,17 @@ class _World:
     def probe(self, name: str) -> Object:
         """kube-scheduler's errors while it looks for victims depend on chance, so only a plain probe may preempt."""
         dice, entries, statuses, plain = self._dice, list[Object](), [], self._dice.chance(0.6)
-        for entry in ("a", "b", "c")[: dice.pick(1, 1, 1, 2, 2, 3)]:
+        for entry in ("a", "b", "c")[: dice.pick(1, 1, 1, 1, 1, 2, 2, 3)]:
             claim = f"{name}-{entry}"
             if self._shared and dice.chance(0.12) and not any(e["name"] == "shared" for e in entries):
                 entries.append(_named("shared", dice.choice(self._shared)))
             elif dice.chance(0.1):
                 owner = {"apiVersion": "v1", "kind": "Pod", "name": name, "uid": name, "controller": True}
-                self._claim(claim, _devices(dice, plain), metadata={"ownerReferences": [owner]})
+                self._claim(claim, _devices(dice, plain, self._ordered), metadata={"ownerReferences": [owner]})
                 entries.append({"name": entry, "resourceClaimTemplateName": "template"})
                 statuses.append({"name": entry, "resourceClaimName": claim})
             else:
-                self._claim(claim, _devices(dice, plain))
+                self._claim(claim, _devices(dice, plain, self._ordered))
                 entries.append(_named(entry, claim))
         spec = _spec(
             dice.pick("100m", "100m", "1", "3", "7"), dice.pick("high", "low") if plain else "patient", entries
@@ -148,21 +151,24 @@ class _World:
         self.claims.append(manifest(API, "ResourceClaim", name, _NAMESPACE, spec={"devices": devices}, **fields))
 
 
-def _devices(dice: Dice, plain: bool) -> Object:
+def _devices(dice: Dice, plain: bool, ordered: bool) -> Object:
     requests: list[Object] = []
-    for name in ("x", "y", "z")[: dice.pick(1, 1, 1, 1, 2, 2, 3)]:
+    for name in ("x", "y", "z")[: dice.pick(1, 1, 1, 1, 1, 1, 2, 2, 3)]:
         if dice.chance(0.25):
             options = [{"name": f"o{n}"} | _ask(dice, plain, whole=n == 0) for n in range(dice.randint(2, 4))]
             requests.append({"name": name, "firstAvailable": options})
         else:
             admin = {"adminAccess": True} if dice.chance(0.08) else {}
             requests.append({"name": name, "exactly": _ask(dice, plain, whole=True) | admin})
+    asks = [ask for each in requests for ask in each.get("firstAvailable") or [each["exactly"]]]
+    if not ordered and any("allocationMode" in ask for ask in asks):
+        return {"requests": requests}  # under a constraint, the order would decide between an error and no fit
     names = [each["name"] for each in requests]
     names += [f"{each['name']}/o1" for each in requests if "firstAvailable" in each]
     attributes = (ROOT, ROOT, f"{GPU}/model", f"{GPU}/numa", f"{GPU}/driverVersion", f"{FABRIC}/lane")
     constraints = [
         present({"matchAttribute": dice.choice(attributes), "requests": dice.maybe(0.5, dice.some(names))})
-        for _ in range(dice.pick(0, 0, 0, 1, 1, 2))
+        for _ in range(dice.pick(0, 0, 0, 0, 1, 1, 2))
     ]
     return {"requests": requests, "constraints": constraints}
 
@@ -182,7 +188,7 @@ def _gpus(dice: Dice) -> list[Object]:
     """`nvlink` is on all of a node's GPUs or on none, since a pool's slices are tried in no fixed order."""
     models, version, linked = dice.some(list(_MODELS)), dice.choice(_DRIVERS), dice.chance(0.7)
     gpus = []
-    for index in range(dice.pick(1, 2, 4, 4, 6)):
+    for index in range(dice.pick(1, 2, 4, 4, 6, 6)):
         model = dice.choice(models)
         attributes = {
             "model": {"string": model},

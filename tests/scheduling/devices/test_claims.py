@@ -129,6 +129,13 @@ def test_what_is_not_known_or_not_modelled_is_doubted_and_never_allocated(object
     assert placed(state) == {"new": None}
 
 
+def test_all_devices_in_a_later_option_is_doubted():
+    state = cluster(
+        KNOWN, template("gpu", [ask(), ask(allocationMode="All")]), pod("new", resourceClaims=FROM_TEMPLATE)
+    )
+    assert "mixes up with the first" in Engine().doubt(state.pods["default/new"], state)
+
+
 def test_a_running_pod_is_doubted_only_where_something_is_missing():
     state = cluster(BASE, gpus("a", 1), replicas("web", ("a", 0)))
     running = state.pods["default/web-0"]

@@ -86,6 +86,12 @@ BY_CLASS = "deviceclass.resource.kubernetes.io/gpu"
         preempts="b: old",
     ),
     Row("All needs every match to be free", [*MODELS, holder("old", "a", 0), claim("c", ALL)], NEW, fits="b"),
+    Row(
+        "All under a constraint is an error if any choice of earlier devices leaves the first one free",
+        [*TWO, gpus("a", 2), claim("c", ask(), ALL, constraints=[SAME_NUMA[0] | {"requests": ["r1"]}])],
+        NEW,
+        says="cannot add device gpu.example.com/a/gpu-0 because a claim constraint would not be satisfied",
+    ),
     Row("All needs at least one", [*TWO, gpus("a", 1), claim("c", ALL)], NEW, fits="a"),
     Row(
         "a constraint wants equal attributes",

@@ -10,6 +10,7 @@ from trimtab.descheduling.landing.replacement import likeness, renew
 from trimtab.descheduling.measures.nodes import suitable
 from trimtab.descheduling.workloads import return_of
 from trimtab.objects.pod import Pod
+from trimtab.scheduling.devices.extended import countable
 from trimtab.scheduling.engine import Engine, Placement
 
 
@@ -56,10 +57,11 @@ class PendingPods:
         return admitted
 
     def _might_fit(self, pod: Pod, node: str) -> bool:
-        columns = self._cluster.columns
+        cluster, columns = self._cluster, self._cluster.columns
         row = columns.row_of[node]
         for resource, amount in pod.requests.wanted.items():
-            if amount and columns.requested[resource][row] + amount > columns.allocatable[resource][row]:
+            most = countable(resource, cluster, self._engine.version)[row]
+            if amount and columns.requested[resource][row] + amount > most:
                 return False
         return bool(suitable(pod, self._cluster)[row])
 

@@ -114,7 +114,7 @@ class Forecast:
             return why
         if self._engine.assumed and self.predictable(pod):
             pod = pod.changed(scheduler_name=DEFAULT_SCHEDULER)
-        return self._engine.doubt(pod)
+        return self._engine.doubt(pod, self._cluster)
 
     def predictable(self, pod: Pod) -> bool:
         """trimtab scores every node and breaks ties by a hash."""
@@ -142,7 +142,9 @@ class Forecast:
         if refusal := self._stranding(old, gone.decision, may_strand):
             return refusal
         moments = [gone]
-        if returns is Return.AT_ONCE and not same_at_both(old, gone.decision, self._engine.profile_for(new), cluster):
+        # A claim that outlives its pod is freed a moment after it, which even a StatefulSet's replacement may beat.
+        overlaps = returns is Return.AT_ONCE or any(not claim.template for claim in old.resource_claims)
+        if overlaps and not same_at_both(old, gone.decision, self._engine.profile_for(new), cluster):
             cluster.put(old.changed(deleted=self._now))
             if isinstance(beside := self._moment(new, target, cluster), Refusal):
                 return beside.after("while the old pod terminates,")
@@ -231,6 +233,8 @@ class Forecast:
             return Refusal(Code.NO_FIT, decision.summary)
         if has_pending_sibling(old, self._cluster):
             return Refusal(Code.NO_FIT, "it fits nowhere, and its workload already has a Pending pod")
+        if old.resource_claims:
+            return Refusal(Code.NO_FIT, "it fits nowhere, and a new node may not bring the devices that it claims")
         if why := beyond_new_nodes(old, self._cluster):
             return Refusal(Code.NO_FIT, f"it fits nowhere, and a new node would not help: {why}")
         return None

@@ -45,4 +45,5 @@ def likeness(pod: Pod) -> Hashable:
     It blanks what does not matter, so a field that is added to Pod counts.
     """
     labels = frozenset(label for label in pod.labels.items() if label[0] not in _ORDINAL_LABELS)
-    return pod.controller or pod.key, labels, pod.claim_keys, pod.changed(**_BLANK)
+    claims = tuple(each._replace(claim=None) if each.template else each for each in pod.resource_claims)
+    return pod.controller or pod.key, labels, pod.claim_keys, pod.changed(**_BLANK, resource_claims=claims)

@@ -54,6 +54,8 @@ def _scored_resources(profile: Profile) -> set[str]:
 def _about_spec(spec: ClaimSpec, cluster: Cluster) -> Iterator[str]:
     if spec.unmodelled:
         yield f"its claim uses {spec.unmodelled}, which trimtab does not model"
+    if any(option.count is None for options in spec.requests for option in options[1:]):
+        yield "its claim asks for all devices in a later option of a list, which kube-scheduler mixes up with the first"
     for option in (option for options in spec.requests for option in options):
         key = "doubt", option, cluster.revision("DeviceClass")
         if doubt := cluster.devices.stock.cached(key, partial(_about_option, option, cluster)):

@@ -18,7 +18,7 @@ from trimtab.objects.node_rules import NodeSelector, NodeSelectorTerm
 from trimtab.objects.selectors import Expression
 from trimtab.scheduling.devices.pools import Flaw, offers
 from trimtab.scheduling.devices.search import Cause, Choice, Misfit, Pick, Search
-from trimtab.scheduling.devices.selecting import attribute_codes, matches
+from trimtab.scheduling.devices.selecting import Match, attribute_codes, matches
 from trimtab.scheduling.versions import Version
 
 LONGEST_LIST = 8  # of a request's options; the first scores this much, and each later one a point less
@@ -71,6 +71,15 @@ class Fitting:
     def scores(self) -> Ints:
         """For each row, how far up their prioritized lists the requests are met."""
         return self._scores.take(self._site_of)
+
+    def lacking(self) -> Ints:
+        """For each row, how many more devices the requests need than are free among those that any of them selects."""
+        exclusive = [choices for choices in self._requests if not choices[0].option.admin]
+        needed = sum(min(each.option.count or 1 for each in choices) for choices in exclusive)
+        selected = (self._lines[:, [each.column for choices in exclusive for each in choices]] == Match.YES).any(axis=1)
+        free_at = self._offers.sites[(selected & ~self._taken).take(self._offers.slots)]
+        lacking: Ints = np.maximum(needed - np.bincount(free_at, minlength=len(self._picks)), 0)
+        return lacking.take(self._site_of)
 
     def allocations(self, row: int) -> list[Allocation] | None:
         """One for each claim, or None if they do not fit."""

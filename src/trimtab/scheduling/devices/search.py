@@ -67,6 +67,8 @@ class Search:
         self._picks: list[Pick] = []
         self._users: list[tuple[int, ...]] = [()] * len(devices)  # the claims that have picked each device
         self._steps = self._furthest = 0
+        # Whether "all devices" first meets one that is in use or one that breaks a constraint depends on their places.
+        self._places_matter = any(c.option.count is None and c.constraints for choices in requests for c in choices)
 
     def run(self) -> tuple[Pick, ...] | Misfit:
         try:
@@ -117,7 +119,7 @@ class Search:
             line = self._devices[device]
             if line[choice.column] == Match.FAILS:
                 raise _Stop(Misfit(Cause.SELECTOR, choice, device))
-            sort = line, self._users[device]
+            sort = device if self._places_matter else (line, self._users[device])
             if len(among) - at < count or sort in tried or not self._agrees(choice, line):
                 continue
             tried.add(sort)
