@@ -5,14 +5,14 @@ import compileall
 from pathlib import Path
 
 import trimtab
-from lab.bench import offline
+from lab.bench import offline, planning
 from lab.bench.live import Bench
 from lab.bench.measure import hardware
 from lab.controlplane import ControlPlane
 from lab.generate import generate
 
 LIVE = ("plain", "mixed", "different", "storm", "plan")
-OFFLINE = ("decisions", "files", "start-up")
+OFFLINE = ("decisions", "files", "start-up", "steering", "terminating")
 
 
 def main() -> None:
@@ -36,6 +36,10 @@ def main() -> None:
         offline.yaml_file(generated)
     if "start-up" in wanted:
         offline.start_up()
+    if "steering" in wanted:
+        planning.steering(generated)
+    if "terminating" in wanted:
+        planning.terminating(generated)
     if set(wanted) & set(LIVE):
         with ControlPlane() as plane:
             Bench(plane).run(generated, arguments.pods, wanted, arguments.descheduler)

@@ -1,8 +1,9 @@
 """One cluster's objects, with the indexes that answer the scheduler's questions. A dump and a watch fill it alike."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ from trimtab.objects.selectors import Selector
 from trimtab.objects.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
 from trimtab.objects.workloads import PodDisruptionBudget, Service, Workload
 
+_WRITES_REMEMBERED = 4096
+
 
 class Trial:
     """Changes that are undone at the end of their `with` block, unless kept."""
@@ -46,6 +49,7 @@ class Cluster:
     def __init__(self, objects: Iterable[KubeObject] = ()) -> None:
         self._stored: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         self._revisions: defaultdict[str, int] = defaultdict(int)
+        self._latest: deque[tuple[str, str]] = deque(maxlen=_WRITES_REMEMBERED)
         self._by_field: dict[str, dict[str, FieldIndex]] = {}
         self._trial: Trial | None = None
         self._counts = PodCounts()
@@ -133,6 +137,15 @@ class Cluster:
     def revision(self, kind: str) -> int:
         """Rises with every change to an object of the kind. Put it in a memo's key to depend on that kind."""
         return self._revisions[kind]
+
+    @property
+    def writes(self) -> int:
+        return sum(self._revisions.values())
+
+    def written_since(self, writes: int) -> set[tuple[str, str]] | None:
+        """The kinds and keys that have changed since `writes` had this value, or None if that is too long ago."""
+        missed = self.writes - writes
+        return set(islice(reversed(self._latest), missed)) if missed <= len(self._latest) else None
 
     def pods_on(self, node: str) -> Collection[Pod]:
         """The pods that hold room on a node: terminating ones too, finished ones not. A live view, in no order."""
@@ -227,6 +240,7 @@ class Cluster:
         if self._trial:
             self._trial.journal.append((kind, key, old))
         self._revisions[kind] += 1
+        self._latest.append((kind, key))
         if new is None:
             del objects[key]
         else:

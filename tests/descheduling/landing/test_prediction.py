@@ -226,3 +226,11 @@ def test_a_landing_that_depends_on_when_another_pod_goes_is_not_exact():
     state = cluster(retiring("a"), node("b"), node("c"), workload("web", ["a"], cpu=1), others)
     (move,) = plan(state, TAINTS).moves
     assert (move.to, move.confidence, move.among) == ("b", "tied", {"b", "c"})
+
+
+def test_the_work_of_a_plan_does_not_grow_with_moves_times_terminating_pods():
+    others = [leaving(pod(f"old-{n}", on="b")) for n in range(200)]
+    state = cluster(retiring("a"), node("b", pods=500), workload("web", ["a"] * 50), others)
+    before = state.writes
+    assert len(plan(state, TAINTS).moves) == 50
+    assert state.writes - before < 50 * 200 / 10

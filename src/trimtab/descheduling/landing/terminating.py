@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import cached_property
 
 from trimtab.cluster.state import Cluster
+from trimtab.cluster.twin import Twin
 
 
 class Terminating:
@@ -12,6 +13,8 @@ class Terminating:
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
+        self._twin: Twin | None = None
+        self._writes = 0
 
     def __bool__(self) -> bool:
         return bool(self._keys)
@@ -22,7 +25,16 @@ class Terminating:
 
     @contextmanager
     def gone(self) -> Iterator[Cluster]:
-        """A cluster to read, with the same rows."""
+        """A cluster to read, with the same rows.
+
+        Taking the pods off and putting them back is cheapest for a few looks. Once that has cost a good part of what a
+        copy of the cluster would, it keeps a copy.
+        """
+        self._writes += 2 * len(self._keys)
+        if self._writes > len(self._cluster.pods) // 2:
+            self._twin = self._twin or Twin(self._cluster, self._keys)
+            yield self._twin.caught_up()
+            return
         with self._cluster.trial():
             for key in self._keys:
                 self._cluster.remove("Pod", key)
