@@ -33,8 +33,9 @@ _A_DOCUMENT = "a path or a mapping"
 
 def load_dump(path: _Path, *more: _Path, plugins: _Plugins = ()) -> Cluster:
     """The cluster in these files, merged, as `-f` reads them. It includes the kinds that plugins ask for."""
-    cluster = load_dumps([_path("path", each) for each in (path, *more)], _plugins(plugins).kinds(built_in=True))
-    _warn(dump_warnings(cluster))
+    paths, skipped = [_path("path", each) for each in (path, *more)], list[str]()
+    cluster = load_dumps(paths, _plugins(plugins).kinds(built_in=True), skipped.append)
+    _warn([*skipped, *dump_warnings(cluster)])
     return cluster
 
 

@@ -4,6 +4,7 @@ import re
 import pytest
 from typer.testing import CliRunner
 
+from tests.descheduling.plans import DATA
 from trimtab.cli.app import app
 from trimtab.testing import node, workload
 
@@ -32,3 +33,11 @@ def test_every_format_tells_of_the_pods_that_a_what_if_leaves_with_no_node(tmp_p
     assert json.loads(document.stdout)["pending"] == pending
     assert any(words in warning for warning in json.loads(document.stdout)["warnings"])
     assert words in report.stdout
+
+
+def test_on_the_fleet_a_lost_zone_leaves_the_14_pods_that_a_real_one_did():
+    fleet = DATA / "fleet/balanced.json.gz"
+    result = CliRunner().invoke(app, ["simulate", f"-f={fleet}", "--fail-zone=us-east-1a", "--cycles=1", "-o=json"])
+    document = json.loads(result.stdout)
+    assert document["pending"] == sum(each["count"] for each in document["pendingPods"]) == 14
+    assert "topology spread" in document["pendingPods"][0]["message"]

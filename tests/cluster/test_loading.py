@@ -1,4 +1,9 @@
-from trimtab.cluster.loading import dump_warnings
+import json
+
+import pytest
+
+from trimtab.cluster.loading import dump_warnings, load_dumps
+from trimtab.errors import InputError
 from trimtab.objects.kinds import KUBECTL_DUMP
 from trimtab.testing import budget, cluster, node, pod, volume, workload
 
@@ -22,3 +27,87 @@ def test_a_manifest_gets_its_priority_from_its_class():
     ).pods
     assert (pods["default/new"].priority, pods["default/new"].preempts) == (7, False)
     assert pods["default/old"].priority == 3
+
+
+def named(kind, **fields):
+    return {"kind": kind, "metadata": {"name": "x"}, **fields}
+
+
+@pytest.mark.parametrize(
+    ("kinds", "warned"),
+    [(["Service"], True), (["Service", "Namespace"], True), (["Service", "Namespace", "PriorityClass"], False)],
+)
+def test_only_a_full_dump_is_believed_that_there_are_no_budgets(kinds, warned):
+    warnings = dump_warnings(cluster(node("a"), workload("web", ["a"]), map(named, kinds)))
+    assert any("budgets are unknown" in each for each in warnings) == warned
+
+
+def test_a_dump_in_which_most_nodes_hold_only_daemons_is_warned_about():
+    agents = workload("agent", list("abc"), kind="DaemonSet")
+    (warning,) = dump_warnings(cluster(map(node, "abc"), agents, workload("dns", ["a"]), budget("dns", allowed=1)))
+    assert "2 of 3 nodes hold no pod" in warning
+
+
+def bundle(folder, name, text):
+    (folder / "nodes.json").write_text(json.dumps(node("a")))
+    (folder / name).write_text(text)
+    warnings = []
+    return load_dumps([str(folder)], warn=warnings.append), warnings
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[{"name": "check", "severity": "warn", "involvedObject": {"kind": "Pod", "apiVersion": "v1"}}]',
+        '{"info": {"major": "1"}}',
+        '["pods is forbidden"]',
+        '{"metadata": {"creationTimestamp": null}, "status": {}}',
+        "null",
+        "collectors:\n- logs\n",
+    ],
+)
+def test_another_programs_file_in_a_folder_is_skipped_and_counted(tmp_path, text):
+    state, (warning,) = bundle(tmp_path, "analysis.json", text)
+    assert list(state.nodes) == ["a"]
+    assert warning.startswith("Skipped 1 file ") and "analysis.json" in warning
+    with pytest.raises(InputError):
+        load_dumps([str(tmp_path / "nodes.json"), str(tmp_path / "analysis.json")])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(pod("p"))[:-9],
+        '{"items": [{"metadata": {"name": "p"}}]}',
+        '[{"metadata": {"name": "p"}}]',
+        '{"kind": "Pod", "metadata": {"name": "p"}, "spec": 7}',
+        "error: You must be logged in to the server",
+        "apiVers",
+        "",
+    ],
+)
+def test_a_damaged_file_in_a_folder_is_an_error(tmp_path, text):
+    with pytest.raises(InputError, match=r"pods\.json"):
+        bundle(tmp_path, "pods.json", text)
+
+
+def test_the_last_line_of_an_older_cluster_info_dump_is_passed_over(tmp_path):
+    state, warnings = bundle(tmp_path, "dump.json", json.dumps(pod("p")) + "\nCluster info dumped to standard output\n")
+    assert (list(state.pods), warnings) == (["default/p"], [])
+
+
+@pytest.mark.parametrize("word", ["y", "true", "1", "1.10", "010", "off"])
+def test_an_unquoted_label_is_the_text_that_was_typed(tmp_path, word):
+    text = f"""
+kind: Node
+metadata: {{name: b, labels: {{gpu: {word}, {word}: x}}}}
+spec: {{unschedulable: yes, taints: [{{key: gpu, value: {word}, effect: NoSchedule}}]}}
+---
+kind: Pod
+metadata: {{name: p}}
+spec: {{nodeSelector: {{gpu: {word}}}, tolerations: [{{key: gpu, value: {word}, tolerationSeconds: 5}}], priority: 3}}
+"""
+    state, _ = bundle(tmp_path, "typed.yaml", text)
+    host, guest = state.nodes["b"], state.pods["default/p"]
+    assert (dict(host.labels), host.unschedulable, guest.priority) == ({"gpu": word, word: "x"}, True, 3)
+    assert guest.node_rules.accepts(host) and host.taints[0].tolerated_by(guest.tolerations)

@@ -30,9 +30,32 @@ def test_new_nodes_get_the_daemons(state):
     assert state.nodes["b1-new-2"].labels["kubernetes.io/hostname"] == "b1-new-2"
 
 
-@pytest.mark.parametrize(("change", "text"), [("fail_zone", "a"), ("remove_nodes", "a*")])
-def test_only_pods_with_a_controller_survive_their_node(state, change, text):
-    assert after(state, change, text) == {"b1": ["agent", "web", "web"]}
+def test_only_pods_with_a_controller_survive_their_node(state):
+    assert after(state, "remove_nodes", "a*") == {"b1": ["agent", "web", "web"]}
+
+
+def test_removing_a_node_points_to_the_drain_check(state):
+    said = WhatIf(state, NOW).remove_nodes("a1")
+    assert "loses 1 pod" in said and "drain --check" in said
+
+
+def test_a_lost_zones_nodes_stay_and_take_no_pod(state):
+    assert after(state, "fail_zone", "a") == {"a1": ["agent"], "a2": ["agent"], "b1": ["agent", "web", "web"]}
+
+
+def bearing(**seconds):
+    return [{"key": "node.kubernetes.io/unreachable", "operator": "Exists", "effect": "NoExecute", **seconds}]
+
+
+def test_a_toleration_with_seconds_runs_out_and_the_replacement_does_not_come_back():
+    timed = workload("web", ["a"], tolerations=bearing(tolerationSeconds=300))
+    state = cluster(node("a", cpu=64), node("b", cpu=1), timed, workload("db", ["a"], tolerations=bearing()))
+    assert after(state, "taint", "a=node.kubernetes.io/unreachable:NoExecute") == {"a": ["db"], "b": ["web"]}
+
+
+def test_in_a_snapshot_that_dropped_the_seconds_admissions_toleration_still_runs_out():
+    state = cluster(node("a", zone="a"), node("b"), workload("web", ["a"], tolerations=bearing()))
+    assert after(state, "fail_zone", "a") == {"a": [], "b": ["web"]}
 
 
 def test_a_no_execute_taint_displaces_the_pods_that_do_not_tolerate_it(state):

@@ -125,8 +125,9 @@ def load_cluster(
             from trimtab.cluster.loading import dump_warnings, load_dumps
             from trimtab.extensions.loading import missing_kinds
 
-            cluster = load_dumps(files, extra_kinds)
-            return Source(cluster, None, [*dump_warnings(cluster), *missing_kinds(cluster, extra_kinds)])
+            skipped: list[str] = []
+            cluster = load_dumps(files, extra_kinds, skipped.append)
+            return Source(cluster, None, [*skipped, *dump_warnings(cluster), *missing_kinds(cluster, extra_kinds)])
         from trimtab.live.fetch import fetch_cluster
         from trimtab.objects.decoder import Decoder
 

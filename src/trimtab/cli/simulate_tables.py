@@ -20,12 +20,21 @@ def print_simulation(simulation: Simulation) -> None:
     for note in simulation.notes:
         terminal.print(safe(note))
     sections = [("Evictions by cycle", _cycles(simulation)), ("At the end", _totals(simulation))]
+    if simulation.pending_pods:
+        sections.insert(0, (f"{count(simulation.pending, 'pod')} with no node", _pending(simulation)))
     for name, run in (("upstream", simulation.upstream), ("trimtab", simulation.trimtab)):
         if run.loops:
             sections.append((f"Workloads that loop under {name}", _loops(run)))
     for number, (title, rows) in enumerate(sections):
         terminal.print(Text("\n" if number or simulation.notes else "") + Text(title, "bold underline"))
         terminal.print(rows)
+
+
+def _pending(simulation: Simulation) -> Table:
+    rows = table("WORKLOAD", "PODS", "WHY", numbers=["PODS"])
+    for each in simulation.pending_pods:
+        rows.add_row(safe(each.workload), f"{each.count:,}", safe(each.message))
+    return rows
 
 
 def _cycles(simulation: Simulation) -> Table:

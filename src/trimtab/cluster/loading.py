@@ -1,7 +1,7 @@
 """A cluster from files, and what its dump is missing."""
 
 import gc
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from trimtab.cluster.state import Cluster
@@ -11,9 +11,18 @@ from trimtab.objects.dump import read_dumps
 from trimtab.objects.kinds import KINDS, KUBECTL_DUMP, Kind, KubeObject
 from trimtab.objects.pod import Pod
 
+_NAMED_FILES = 3
+_ALWAYS_THERE = frozenset({"Namespace", "Service", "PriorityClass"})
 
-def load_dumps(paths: Sequence[str], extra_kinds: Iterable[Kind] = ()) -> Cluster:
-    cluster = build_cluster(read_dumps(paths, Decoder(extra_kinds)))
+
+def load_dumps(
+    paths: Sequence[str], extra_kinds: Iterable[Kind] = (), warn: Callable[[str], None] = lambda _: None
+) -> Cluster:
+    foreign: list[str] = []
+    cluster = build_cluster(read_dumps(paths, Decoder(extra_kinds), foreign.append))
+    if foreign:
+        names = ", ".join(foreign[:_NAMED_FILES]) + (", ..." if foreign[_NAMED_FILES:] else "")
+        warn(f"Skipped {len(foreign):,} file{'s' if foreign[1:] else ''} with no Kubernetes object: {names}")
     if not cluster.nodes:
         raise InputError(f"{', '.join(paths)}: there are no Nodes in it. Make a dump with:\n  {KUBECTL_DUMP}")
     return cluster
@@ -43,19 +52,37 @@ def collector_paused() -> Iterator[None]:
 
 
 def dump_warnings(cluster: Cluster) -> list[str]:
-    """Says which kinds a dump lacks although its pods show that they matter."""
+    """The signs that a dump is only a part of its cluster."""
+    signs = [sign for sign in (_missing_kinds(cluster), _empty_nodes(cluster)) if sign]
+    return [f"{' '.join(signs)} For exact results, make it with:\n  {KUBECTL_DUMP}"] if signs else []
+
+
+def _empty_nodes(cluster: Cluster) -> str | None:
+    """`kubectl cluster-info dump` takes two namespaces, whose DaemonSets still reach every node."""
+    used = {
+        pod.node_name for pod in cluster.pods.values() if not any(o.kind in ("DaemonSet", "Node") for o in pod.owners)
+    }
+    empty = len(cluster.nodes.keys() - used)
+    if not cluster.pods or 2 * empty <= len(cluster.nodes):
+        return None
+    return (
+        f"In the dump, {empty:,} of {len(cluster.nodes):,} nodes hold no pod, DaemonSets aside. "
+        "If it leaves out namespaces, the room of those pods looks free."
+    )
+
+
+def _missing_kinds(cluster: Cluster) -> str | None:
     absent = {kind for kind in KINDS if not cluster.all(kind)}
     needed = {kind: why for pod in cluster.pods.values() for kind, why in _needs(pod, cluster) if kind in absent}
     if not cluster.pods:
         needed["Pod"] = "there is nothing to place or move"
-    elif {"Service", "PodDisruptionBudget", "Namespace"} <= absent and any(p.owners for p in cluster.pods.values()):
-        # A cluster may have no budgets, but a full dump always has Namespaces and the `kubernetes` Service.
-        needed["Service"] = "default spreading reads them"
+    elif "PodDisruptionBudget" in absent and absent & _ALWAYS_THERE and any(p.owners for p in cluster.pods.values()):
+        # A cluster may have no budgets. Only a dump with the kinds that every cluster has is believed on that.
         needed["PodDisruptionBudget"] = "any budgets are unknown"
-    if not needed:
-        return []
+        if "Service" in absent:
+            needed["Service"] = "default spreading reads them"
     listed = "; ".join(f"{KINDS[kind].plural} ({needed[kind]})" for kind in KINDS if kind in needed)
-    return [f"The dump has no {listed}. For exact results, make it with:\n  {KUBECTL_DUMP}"]
+    return f"The dump has no {listed}." if needed else None
 
 
 def _needs(pod: Pod, cluster: Cluster) -> Iterator[tuple[str, str]]:

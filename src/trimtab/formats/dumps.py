@@ -67,6 +67,28 @@ def read_batches(path: str) -> Iterator[Batch | Run]:
         raise InputError(lookalikes.explain(head, _with_line(path, error))) from None
 
 
+def is_foreign(path: str) -> bool:
+    """Whether a file is sound, and some other program's. One that is damaged could be Kubernetes', so it is not."""
+    from trimtab.formats import yaml
+
+    try:
+        data = streams.read_bytes(path, limits.OBJECT_BYTES)
+        documents = yaml.parse(json.as_yaml(data))
+    except InputError:
+        return False
+    if lookalikes.explain(data, "") or not data.strip():
+        return False
+    tops = (each for document in documents for each in (document if isinstance(document, list) else [document]))
+    return all(isinstance(each, dict | list) for each in documents) and not any(map(_is_object, tops))
+
+
+def _is_object(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return False
+    metadata = value.get("metadata")
+    return bool(value.keys() & {"kind", "apiVersion", "items"}) or (isinstance(metadata, dict) and "name" in metadata)
+
+
 def first_kind(run: Run) -> str | None:
     """The kind of a run's first item, if that can be told at a glance."""
     leading = _LEADING_KIND.match(run.array, run.array.find(b"{"))

@@ -22,7 +22,8 @@ _NOT_SPACE = re.compile(rb"[^ \t\r\n]")
 _SEAM = re.compile(rb'\}\s{0,200},\s{0,200}\{\s{0,200}(?:"apiVersion": ?"[\w./]{1,99}",\s{0,200})?"\w{1,40}"')
 _ESCAPE = re.compile(rb"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
 _FAULT = re.compile(r"JSON is malformed: (.*) \(byte (\d+)\)")
-_BETWEEN_DOCUMENTS = (b"---", b"\xef\xbb\xbf", b"\x1e")  # YAML's separator, a joined file's BOM, `jq --seq`
+# YAML's separator, a joined file's BOM, `jq --seq`, and the last line of an older kubectl's `cluster-info dump`
+_BETWEEN_DOCUMENTS = (b"---", b"\xef\xbb\xbf", b"\x1e", b"Cluster info dumped to standard output")
 _LOG_START, _LOG_END = b"==== START logs for", b"==== END logs for"  # in `kubectl cluster-info dump`
 
 

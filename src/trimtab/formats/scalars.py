@@ -26,6 +26,11 @@ def resolve(text: str) -> Scalar:
     return _WORDS.get(text, text) if text else None
 
 
+def as_text(text: str) -> Scalar:
+    """Where only text or null can stand."""
+    return None if resolve(text) is None else text
+
+
 def as_key(value: Scalar) -> str:
     """Keys end up in JSON, where they are text."""
     if isinstance(value, bool):

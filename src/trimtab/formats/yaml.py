@@ -22,6 +22,9 @@ _TEXT_TAGS = frozenset({"!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "
 _MERGE = "\ud800"  # stands for an unquoted `<<`, and is no text that a file can hold
 _TOO_DEEP = f"nested deeper than the limit of {limits.DEPTH} levels"
 _VALUE_BYTES = 16  # what each value counts for, beyond its text
+_TEXT_FIELDS = frozenset({"labels", "annotations", "matchLabels", "matchExpressions", "nodeSelector", "selector"})
+_TAINT_LISTS = frozenset({"taints", "tolerations"})
+_WATCHED = _TEXT_FIELDS | _TAINT_LISTS | {"value"}
 
 
 def parse(text: str | bytes) -> list[Any]:
@@ -70,6 +73,7 @@ class _Builder:
         self._aliased = 0  # the part of that which aliases added
         self._read_before_object = self._size_before_object = 0
         self._deepest = 0
+        self._resolve = scalars.resolve
         self._next: Any = _Parser(self).get_event
 
     def read(self, size: int) -> bytes:
@@ -111,7 +115,7 @@ class _Builder:
             text = event.value
             self._size += len(text) + _VALUE_BYTES
             quoted = event.style if event.tag is None else event.tag in _TEXT_TAGS
-            return text if quoted else scalars.resolve(text)
+            return text if quoted else self._resolve(text)
         self._size += _VALUE_BYTES
         if depth >= self._deepest:
             self._reach(depth + 1, event)
@@ -147,8 +151,11 @@ class _Builder:
             key = self._key(event, depth)
             if key in mapping and key is not _MERGE:
                 raise self._error(event, f"the key {key!r} is given twice")
-            mapping[key] = self._sources(mapping, depth) if key is _MERGE else self._value(self._next(), depth)
+            mapping[key] = self._sources(mapping, depth) if key is _MERGE else self._field(key, depth)
         return self._merged(mapping, start) if _MERGE in mapping else mapping
+
+    def _field(self, key: str, depth: int) -> Any:
+        return self._value(self._next(), depth)
 
     def _key(self, event: Any, depth: int) -> str:
         key = self._value(event, depth)
@@ -228,6 +235,20 @@ class _LocatingBuilder(_Builder):
 
 
 class _Streamer(_Builder):
+    _inside_taints = False
+
+    def _field(self, key: str, depth: int) -> Any:
+        """Labels, and what is matched against them or against taints, can only be text, however they were typed."""
+        if key not in _WATCHED:
+            return self._value(self._next(), depth)
+        before = self._resolve, self._inside_taints
+        if key in _TEXT_FIELDS or (key == "value" and self._inside_taints):
+            self._resolve = scalars.as_text
+        self._inside_taints = key in _TAINT_LISTS
+        value = self._value(self._next(), depth)
+        self._resolve, self._inside_taints = before
+        return value
+
     def pieces(self) -> Iterator[Piece]:
         with self._syntax_errors():
             for event in self._roots():

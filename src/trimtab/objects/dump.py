@@ -1,6 +1,6 @@
 """Typed objects from cluster dumps, streamed: no file is ever held whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -22,15 +22,22 @@ class _ListedPod(WirePod, frozen=True):
 _listed_pods = msgspec.json.Decoder(list[_ListedPod]).decode
 
 
-def read_dumps(paths: Sequence[str], decoder: Decoder) -> Iterator[KubeObject]:
-    """The objects of files, folders and standard input (`-`), in order. Kinds that nothing uses are left out."""
+def read_dumps(
+    paths: Sequence[str], decoder: Decoder, on_foreign: Callable[[str], None] = lambda _: None
+) -> Iterator[KubeObject]:
+    """The objects of files, folders and standard input (`-`), in order. Kinds that nothing uses are left out.
+
+    `on_foreign` is told each file of a folder that is skipped because it is not Kubernetes'.
+    """
     reader = _Reader(decoder)
     for path in paths:
         for file in dumps.files_of(path):
             try:
                 yield from reader.objects(file)
             except InputError as error:
-                raise InputError(f"{streams.display_name(file)}: {error}") from None
+                if file == path or not dumps.is_foreign(file):
+                    raise InputError(f"{streams.display_name(file)}: {error}") from None
+                on_foreign(file)
     if reader.ignored and not reader.used:
         names, kinds = ", ".join(map(streams.display_name, paths)), ", ".join(sorted(reader.ignored))
         raise InputError(f"{names}: holds no nodes or pods, only {kinds}. Make a dump with:\n  {KUBECTL_DUMP}")

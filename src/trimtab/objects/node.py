@@ -33,6 +33,7 @@ class Toleration(Wire, frozen=True, cache_hash=True):
     operator: str | None = None
     value: str | None = None
     effect: str | None = None
+    toleration_seconds: int | None = None  # how long it outlasts a NoExecute taint; None is for ever
 
     def tolerates(self, taint: Taint) -> bool:
         if (self.effect and self.effect != taint.effect) or (self.key and self.key != taint.key):
@@ -73,6 +74,10 @@ class Node(Stored, frozen=True):
     @property
     def name(self) -> str:
         return self.key
+
+    @property
+    def zone(self) -> str | None:
+        return self.labels.get(ZONE, self.labels.get(BETA_ZONE))
 
 
 class _Spec(Wire, frozen=True):

@@ -1,13 +1,14 @@
 """The closed loop: plan, evict, replace, schedule, and again."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.budgets import budget_objection, spend_budget
+from trimtab.descheduling.landing.replacement import likeness
 from trimtab.descheduling.measures.disorder import measure
 from trimtab.descheduling.options import Cycle, PlanOptions
 from trimtab.descheduling.plan import Move, Plan
@@ -19,7 +20,7 @@ from trimtab.descheduling.workloads import Return, return_of, workload_of
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine
 from trimtab.simulation.controllers import replace_pod, schedule, settle
-from trimtab.simulation.record import CycleRecord, Eviction, Run, Simulation
+from trimtab.simulation.record import CycleRecord, Eviction, PendingPods, Run, Simulation
 
 INTERVAL = timedelta(minutes=5)
 _MOST_NAMED = 3
@@ -45,7 +46,7 @@ def simulate(
             loop = Loop(cluster, policy, engine, own if verify else replace(own, surge=False, steer=False))
             settle(cluster, engine, now)
             before, records = measure(cluster), []
-            pending = Counter(workload_of(pod, cluster) for pod in cluster.waiting.values())
+            pending = _pending(cluster, engine)
             for number in range(cycles):
                 progress(f"{side}, cycle {number + 1} of {cycles}")
                 records.append(loop.cycle(now + number * interval))
@@ -53,10 +54,27 @@ def simulate(
         warnings += loop.warnings
     if pending:
         warnings.insert(0, _pending_warning(pending))
-    return Simulation(before, runs[0], runs[1], pending.total(), warnings=tuple(dict.fromkeys(warnings)))
+    total = sum(each.count for each in pending)
+    return Simulation(before, runs[0], runs[1], total, warnings=tuple(dict.fromkeys(warnings)), pending_pods=pending)
 
 
-def _pending_warning(pending: Counter[str]) -> str:
+def _pending(cluster: Cluster, engine: Engine) -> list[PendingPods]:
+    messages: dict[Hashable, str] = {}
+    found: Counter[tuple[str, str]] = Counter()
+    for pod in cluster.waiting.values():
+        if (kind := likeness(pod)) not in messages:
+            decision = engine.decide(pod, cluster, preempt=False)
+            fits = "it fits only once the pods after it in the queue are placed"
+            messages[kind] = engine.profile_for(pod).held_back(pod) or (fits if decision.node else decision.summary)
+        found[workload_of(pod, cluster), messages[kind]] += 1
+    ranked = sorted(found.items(), key=lambda item: (-item[1], item[0]))
+    return [PendingPods(workload, number, message) for (workload, message), number in ranked]
+
+
+def _pending_warning(groups: Sequence[PendingPods]) -> str:
+    pending: Counter[str] = Counter()
+    for each in groups:
+        pending[each.workload] += each.count
     largest = sorted(pending, key=lambda workload: (-pending[workload], workload))
     parts = [f"{pending[workload]:,} of {workload}" for workload in largest[:_MOST_NAMED]]
     if rest := largest[_MOST_NAMED:]:

@@ -1,7 +1,7 @@
 """What a simulation found, as plain data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from trimtab.descheduling.measures.disorder import Disorder
@@ -77,6 +77,15 @@ class Run:
 
 
 @dataclass(frozen=True)
+class PendingPods:
+    """Pods of one workload that have no node, for one reason."""
+
+    workload: str
+    count: int
+    message: str
+
+
+@dataclass(frozen=True)
 class Simulation:
     before: Disorder
     upstream: Run
@@ -84,6 +93,7 @@ class Simulation:
     pending: int = 0  # pods with no node before the first cycle
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
+    pending_pods: Sequence[PendingPods] = ()  # the most first
 
     def to_document(self) -> dict[str, Any]:
         """The JSON of `trimtab simulate`."""
@@ -91,6 +101,7 @@ class Simulation:
             "version": FORMAT_VERSION,
             "before": self.before._asdict(),
             "pending": self.pending,
+            "pendingPods": [asdict(each) for each in self.pending_pods],
             "upstream": self.upstream.to_document(),
             "trimtab": self.trimtab.to_document(),
             "notes": list(self.notes),

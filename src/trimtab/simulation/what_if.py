@@ -1,9 +1,9 @@
 """Changes to try on a cluster before simulating it. Each takes its flag's text and says what it did."""
 
 import re
-from collections.abc import Iterable
 from datetime import datetime
 from fnmatch import fnmatchcase
+from functools import cached_property
 from itertools import count as numbers
 from itertools import islice
 
@@ -14,17 +14,15 @@ from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.wording import count
 from trimtab.descheduling.workloads import is_daemon, workload_of
 from trimtab.errors import InputError
-from trimtab.objects.meta import FrozenMap, labels_of
-from trimtab.objects.node import BETA_ZONE, HOSTNAME, ZONE, Node, Taint
-from trimtab.objects.node_rules import ANY_NODE
+from trimtab.objects.node import Node, Taint
 from trimtab.objects.pod import Pod
 from trimtab.simulation.controllers import replace_pod
+from trimtab.simulation.nodes import DOWN, UNREACHABLE, add_copy, cordoned, in_zone, tainted
 
 _MOST_ADDED = 10_000
 _TAINT = re.compile(
     r"(?P<nodes>[^=:]+)=(?P<key>[^=:]+)(?:=(?P<value>[^=:]*))?:(?P<effect>NoSchedule|PreferNoSchedule|NoExecute)"
 )
-_CORDON = Taint("node.kubernetes.io/unschedulable", effect="NoSchedule")
 
 
 class WhatIf:
@@ -36,42 +34,31 @@ class WhatIf:
     def add_nodes(self, text: str) -> str:
         """`NODE[=N]`: empty copies of a node, with its DaemonSet pods."""
         name, copies = _counted("--add-node", text, "NODE[=N]", default=1)
-        model, cluster = self._nodes("--add-node", name)[0], self._cluster
-        daemons = [pod for pod in cluster.pods_on(model.key) if is_daemon(pod) and not pod.terminating]
-        lasting = tuple(taint for taint in model.taints if not taint.key.startswith("node.kubernetes.io/"))
-        unused = (new for n in numbers(1) if (new := f"{model.key}-new-{n}") not in cluster.nodes)
-        for new in islice(unused, copies):
-            labels = labels_of({**model.labels, HOSTNAME: new})
-            cluster.put(
-                replace(
-                    model, key=new, labels=labels, taints=lasting, unschedulable=False, ready=True, images=FrozenMap()
-                )
-            )
-            if limits := cluster.get("CSINode", model.key):
-                cluster.put(replace(limits, key=new))
-            for pod in daemons:
-                cluster.put(
-                    pod.changed(key=f"{pod.key}-{new}", uid=f"{pod.uid}-{new}", node_name=new, node_rules=ANY_NODE)
-                )
+        model = self._nodes("--add-node", name)[0]
+        for number in range(copies):
+            add_copy(model, self._cluster, first=number + 1)
         return f"Added {count(copies, 'node')} like {model.key}."
 
     def remove_nodes(self, text: str) -> str:
-        return self._remove(self._nodes("--remove-node", text), "Removed")
+        nodes = self._nodes("--remove-node", text)
+        displaced = self._displace([pod for node in nodes for pod in self._cluster.pods_on(node.key)])
+        for node in nodes:
+            self._cluster.remove("Node", node.key)
+        return (
+            f"Removed {_listed(nodes)}{displaced} That asks no disruption budget: "
+            "`trimtab drain --check` tells whether nodes can be emptied."
+        )
 
     def fail_zone(self, zone: str) -> str:
-        zones = {name: node.labels.get(ZONE, node.labels.get(BETA_ZONE)) for name, node in self._cluster.nodes.items()}
-        if zone not in zones.values():
-            known = ", ".join(sorted({each for each in zones.values() if each})) or "none"
-            raise InputError(f"--fail-zone: no node is in the zone {zone!r} (zones: {known})")
-        return self._remove(
-            [self._cluster.nodes[name] for name in sorted(zones) if zones[name] == zone], f"Lost {zone}:"
-        )
+        """Its nodes stay registered, so they still count as domains for topology spread."""
+        nodes = in_zone("--fail-zone", zone, self._cluster)
+        return f"Lost {zone}: {_listed(nodes)}{self._taint(nodes, UNREACHABLE)}"
 
     def cordon(self, text: str) -> str:
         """The node controller adds a taint to a cordoned node, and so does this."""
         nodes = self._nodes("--cordon", text)
         for node in nodes:
-            self._cluster.put(replace(_tainted(node, _CORDON), unschedulable=True))
+            self._cluster.put(cordoned(node))
         return f"Cordoned {_listed(nodes)}."
 
     def taint(self, text: str) -> str:
@@ -81,13 +68,7 @@ class WhatIf:
                 f"--taint: {text!r} is not NODE=KEY[=VALUE]:EFFECT (such as node-1=maintenance:NoSchedule)"
             )
         nodes, taint = self._nodes("--taint", form["nodes"]), Taint(form["key"], form["value"], form["effect"])
-        for node in nodes:
-            self._cluster.put(_tainted(node, taint))
-            if taint.effect == "NoExecute":
-                self._displace(
-                    pod for pod in self._cluster.pods_on(node.key) if not taint.tolerated_by(pod.tolerations)
-                )
-        return f"Tainted {_listed(nodes)} with {taint}."
+        return f"Tainted {_listed(nodes)} with {taint}{self._taint(nodes, taint)}"
 
     def scale(self, text: str) -> str:
         """`NAMESPACE/NAME=N`, for a Deployment, ReplicaSet or StatefulSet. New pods copy a running one."""
@@ -139,14 +120,41 @@ class WhatIf:
             return [self._cluster.nodes[name] for name in names]
         raise InputError(f"{flag}: no node matches {pattern!r}")
 
-    def _remove(self, nodes: list[Node], verb: str) -> str:
-        displaced = self._displace(pod for node in nodes for pod in self._cluster.pods_on(node.key))
+    def _taint(self, nodes: list[Node], taint: Taint) -> str:
         for node in nodes:
-            self._cluster.remove("Node", node.key)
-        return f"{verb} {_listed(nodes)}, which leaves {count(displaced, 'pod')} to schedule."
+            self._cluster.put(tainted(node, taint))
+        if taint.effect != "NoExecute":
+            return "."
+        pods = [pod for node in nodes for pod in self._cluster.pods_on(node.key) if not self._outlasts(pod, taint)]
+        told = self._displace(pods)
+        stateful = sum(pod.controller is not None and pod.controller.kind == "StatefulSet" for pod in pods)
+        if stateful and taint.key in DOWN:
+            told += (
+                f" StatefulSets own {stateful:,} of them, and make no new pod until the node is deleted or tainted "
+                "node.kubernetes.io/out-of-service."
+            )
+        return told
 
-    def _displace(self, pods: Iterable[Pod]) -> int:
-        return sum(replace_pod(pod, self._cluster, self._now) is not None for pod in list(pods))
+    def _outlasts(self, pod: Pod, taint: Taint) -> bool:
+        """The first toleration that matches has the say, and only one with no tolerationSeconds lasts."""
+        toleration = next((each for each in pod.tolerations if each.tolerates(taint)), None)
+        if toleration is None or toleration.toleration_seconds is not None:
+            return False
+        return toleration.key not in DOWN or is_daemon(pod) or self._tells_seconds
+
+    @cached_property
+    def _tells_seconds(self) -> bool:
+        """Older snapshots dropped tolerationSeconds, also the 300 that admission gives to nearly every pod."""
+        return any(
+            each.toleration_seconds is not None for pod in self._cluster.pods.values() for each in pod.tolerations
+        )
+
+    def _displace(self, pods: list[Pod]) -> str:
+        """Returns the rest of a sentence."""
+        replaced = sum(replace_pod(pod, self._cluster, self._now) is not None for pod in pods)
+        bare = sum(pod.controller is None and not pod.terminating for pod in pods)
+        lost = f", and loses {count(bare, 'pod')} that nothing replaces" if bare else ""
+        return f", which leaves {count(replaced, 'pod')} to schedule{lost}."
 
 
 def _counted(flag: str, text: str, form: str, default: int | None = None) -> tuple[str, int]:
@@ -156,11 +164,6 @@ def _counted(flag: str, text: str, form: str, default: int | None = None) -> tup
     if not re.fullmatch("[0-9]{1,5}", number) or int(number) > _MOST_ADDED:
         raise InputError(f"{flag}: {text!r} is not {form}, with N from 0 to {_MOST_ADDED:,}")
     return name, int(number)
-
-
-def _tainted(node: Node, taint: Taint) -> Node:
-    others = (each for each in node.taints if (each.key, each.effect) != (taint.key, taint.effect))
-    return replace(node, taints=(*others, taint))
 
 
 def _stem(pod: Pod) -> str:
