@@ -1,11 +1,13 @@
 from dataclasses import replace
 
 from tests.descheduling.plans import DATA, NOW, TAINTS, policy, retiring
+from trimtab import Goal, Strategy
 from trimtab.cluster.loading import load_dumps
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Code
 from trimtab.descheduling.policy.reading import load_policy
 from trimtab.descheduling.preview import preview_cycle
+from trimtab.descheduling.registry import PLUGINS
 from trimtab.descheduling.rounds import make_plan
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import budget, cluster, node, pod, workload
@@ -40,6 +42,15 @@ def test_a_budget_does_not_refill_for_a_pod_that_nothing_replaces():
     state = cluster(retiring("a"), node("b"), [pod(name, on="a", **marked) for name in "xy"], budget("web", allowed=1))
     made = preview_cycle(state, policy(TAINTS), Engine(), NOW)
     assert (len(made.all_moves), [skip.code for skip in made.staying]) == (1, [Code.BUDGET])
+
+
+def test_a_plugin_that_fails_in_a_later_round_ends_the_cycle_there():
+    class Once(Strategy):
+        def deschedule(self, planner):
+            planner.try_move(planner.cluster.pods["default/web-0"], Goal("by name"))
+
+    made = preview_cycle(budgeted(), policy({"Once": {}}, PLUGINS | {"Once": Once}), Engine(), NOW)
+    assert len(made.all_moves) == 1 and "plugin Once: KeyError" in made.warnings[0]
 
 
 def test_upstream_plans_once():

@@ -11,6 +11,7 @@ from trimtab.cli.output import Format, console, print_document, print_warnings
 from trimtab.cluster.state import Cluster
 from trimtab.errors import InputError
 from trimtab.objects.pod import Pod
+from trimtab.remedies.search import Adviser
 
 
 def command(
@@ -28,9 +29,9 @@ def command(
     """Show every node's verdict for a pod: the filter that rejects it, or each plugin's score.
 
     With no name, explains each pending pod, each against the same cluster. A running pod is decided afresh, as if
-    it were gone.
+    it were gone. For a pod that fits nowhere, it shows the smallest changes that would let it fit.
     """
-    options.parse_now(now)  # no scheduling decision depends on the time
+    time = options.parse_now(now)
     setup = options.load_setup(plugin_files, scheduler_config)
     source = options.load_cluster(files, kubeconfig, context, setup.kinds)
     engine, cluster = options.load_engine(setup.config, kubernetes_version, source), source.cluster
@@ -38,14 +39,15 @@ def command(
     print_warnings([*source.warnings, *engine.warnings, *engine.doubts(chosen, cluster)])
     print_warnings(f"{pod.key} is {why}" for pod in chosen if (why := engine.profile_for(pod).held_back(pod)))
     decisions = (engine.explain(pod, cluster) for pod in chosen)
+    advise = Adviser(cluster, engine, time).advise
     if output != Format.TABLE:
-        print_document({"pods": [decision.to_document() for decision in decisions]}, output)
+        print_document({"pods": [each.to_document() | advise(each).to_document() for each in decisions]}, output)
         return
     terminal = console()
     if not chosen:
         terminal.print("No pod is pending. To explain a running one, name it: trimtab explain NAMESPACE/POD")
     for number, decision in enumerate(decisions):
-        for block in ([""] if number else []) + list(describe(decision, all_nodes)):
+        for block in ([""] if number else []) + list(describe(decision, all_nodes, advise(decision))):
             terminal.print(block)
 
 

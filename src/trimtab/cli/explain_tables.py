@@ -8,13 +8,14 @@ from rich.text import Text
 
 from trimtab.cli.output import safe, table
 from trimtab.descheduling.wording import count
+from trimtab.remedies.search import Advice
 from trimtab.scheduling.decision import Decision
 
 _BEST_SHOWN = 10
 _NAMES_SHOWN = 3
 
 
-def describe(decision: Decision, all_nodes: bool = False) -> Iterator[RenderableType]:
+def describe(decision: Decision, all_nodes: bool = False, advice: Advice | None = None) -> Iterator[RenderableType]:
     title, feasible = Text(safe(decision.pod.key), "bold"), decision.feasible_nodes
     if decision.node:
         equals = len(decision.best_rows) - 1
@@ -26,10 +27,32 @@ def describe(decision: Decision, all_nodes: bool = False) -> Iterator[Renderable
     if preemption := decision.preemption:
         victims = ", ".join(victim.key for victim in preemption.victims)
         yield Text(safe(f"It would be nominated to {preemption.node}, preempting {victims}."), "yellow")
+    if advice and advice.remedies:
+        yield from ("", _remedies(advice))
+    elif advice and advice.nearest and not decision.preemption:
+        yield from ("", "No small change was found that would be enough.")
+    if advice and advice.nearest:
+        yield from ("", _nearest(advice))
     if decision.scoring.parts:
         yield from ("", _scores(decision, feasible, all_nodes))
     if len(feasible) < len(decision.outcome.row_of):
         yield from ("", _rejections(decision, all_nodes))
+
+
+def _remedies(advice: Advice) -> Table:
+    shown = table("Any one of these is enough", "It then fits on")
+    for remedy in advice.remedies:
+        more = len(remedy.nodes) - _NAMES_SHOWN
+        nodes = ", ".join(remedy.nodes[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+        shown.add_row(Text(safe(remedy), "green"), safe(nodes))
+    return shown
+
+
+def _nearest(advice: Advice) -> Table:
+    shown = table("Nearest", "Everything that keeps it off")
+    for near in advice.nearest:
+        shown.add_row(safe(near.node), "\n".join(safe(each.detail) for each in near.blockers))
+    return shown
 
 
 def _scores(decision: Decision, feasible: Sequence[str], all_nodes: bool) -> Table:

@@ -19,6 +19,7 @@ from trimtab.descheduling.plan import Plan
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.descheduling.rounds import make_plan
 from trimtab.descheduling.workloads import frees_room
+from trimtab.errors import PluginError
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine
 
@@ -55,7 +56,8 @@ def play_rounds(
 ) -> Iterator[Played]:
     """Makes each round's moves in the cluster. The last round has none: no pod moves twice, so it comes."""
     bound = {pod.uid for pod in cluster.pods.values() if pod.node_name}
-    while (plan := planning(cycle)).moves:
+    plan = planning(cycle)
+    while plan.moves:
         leaving = {move.pod: pod for move in plan.moves if frees_room(pod := cluster.pods[move.pod], cluster)}
         new = apply_plan(plan, cluster, engine, now)
         yield Played(plan, new)
@@ -70,6 +72,10 @@ def play_rounds(
             leave_alone={**cycle.leave_alone, **waiting},
             classes=plan.classes,
         )
+        try:
+            plan = planning(cycle)
+        except PluginError as error:  # which ends a live cycle too, with the earlier moves made
+            plan = replace(plan, moves=(), warnings=(f"The cycle would end early, when it plans again: {error}",))
     yield Played(plan, {})
 
 
