@@ -11,14 +11,14 @@ from lab.bench.measure import hardware
 from lab.controlplane import ControlPlane
 from lab.generate import generate
 
-LIVE = ("plain", "mixed", "different", "storm", "plan")
+LIVE = ("plain", "devices", "mixed", "different", "storm", "plan")
 OFFLINE = ("decisions", "files", "start-up", "steering", "terminating")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nodes", type=int, default=1000)
-    parser.add_argument("--pods", type=int, default=2000, help="pending pods in the mixed scenario")
+    parser.add_argument("--pods", type=int, default=2000, help="pending pods in the mixed and devices scenarios")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--descheduler", type=Path, help="an upstream descheduler binary to compare the plan with")
     parser.add_argument("--offline", action="store_true", help="measure the engine alone, with no control plane")

@@ -54,7 +54,7 @@ def explain(
     if found is None:
         raise InputError(f"there is no pod {pod!r}")
     engine = _engine(cluster, scheduler_config, _plugins(plugins), kubernetes_version)
-    _warn([*engine.warnings, *engine.doubts([found])])
+    _warn([*engine.warnings, *engine.doubts([found], cluster)])
     return engine.explain(found, cluster)
 
 

@@ -12,6 +12,7 @@ GPU, NIC, FABRIC = "gpu.example.com", "nic.example.com", "fabric.example.com"
 ROOT = "resource.kubernetes.io/pcieRoot"
 
 _NAMESPACE = "blue"
+_SERVED = "deviceclass.resource.kubernetes.io/gpu"  # from 1.36, an extended resource that the class stands in for
 _MODELS = {"a100": "40Gi", "h100": "80Gi", "t4": "15000M"}
 _DRIVERS = ("1.2.0", "1.10.3", "2.0.0-rc.1", "2.0.0+build7")
 _OF_GPU, _GPU_MEMORY = f'device.attributes["{GPU}"]', f'device.capacity["{GPU}"].memory'
@@ -142,6 +143,9 @@ class _World:
         spec = _spec(
             dice.pick("100m", "100m", "1", "3", "7"), dice.pick("high", "low") if plain else "patient", entries
         )
+        if dice.chance(0.1):
+            amount, resources = {_SERVED: dice.pick("1", "1", "2")}, spec["containers"][0]["resources"]
+            resources |= {"requests": resources["requests"] | amount, "limits": amount}
         if dice.chance(0.2):
             spec["nodeSelector"] = dice.pick({ZONE: dice.choice(ZONES)}, {HOSTNAME: dice.choice(list(self._nodes))})
         status = {"resourceClaimStatuses": statuses} if statuses else None
@@ -225,7 +229,7 @@ def _spec(cpu: str, priority: str, claims: list[Object]) -> Object:
 
 
 def _node(dice: Dice, name: str, zone: str) -> Object:
-    size = {"cpu": dice.pick("4", "8", "16"), "memory": "32Gi", "pods": "110"}
+    size = {"cpu": dice.pick("4", "8", "16"), "memory": "32Gi", "pods": "110"} | dice.pick({}, {}, {_SERVED: "1"})
     taints = dice.maybe(0.1, [{"key": "spare", "effect": "NoSchedule"}])
     metadata, status = {"labels": {HOSTNAME: name, ZONE: zone}}, {"allocatable": size, "capacity": size}
     return manifest("v1", "Node", name, metadata=metadata, spec=present({"taints": taints}), status=status)
