@@ -162,3 +162,20 @@ def test_control_characters_do_not_reach_the_terminal(check, flags):
     valid["profiles"][0]["name"] = name
     for content in ({name: valid}, {name: policy(name) | {name: 1}}):
         assert not set(check(content, flags=flags).output) & set("\x1b\x9b\r\u202e")
+
+
+@pytest.mark.parametrize(
+    ("evictor", "strategy", "warned"),
+    [
+        ({"evictSystemCriticalPods": True}, {}, "system-critical pods in"),
+        ({"podProtections": {"defaultDisabled": ["DaemonSetPods"]}}, {}, "DaemonSet pods in"),
+        ({"evictSystemCriticalPods": True}, {"namespaces": {"exclude": ["shop"]}}, "system-critical"),
+        ({"evictSystemCriticalPods": True}, {"namespaces": {"exclude": ["kube-system"]}}, None),
+        ({"evictSystemCriticalPods": True}, {"namespaces": {"include": ["shop"]}}, None),
+        ({"evictDaemonSetPods": True, "labelSelector": {"matchLabels": {"a": "b"}}}, {}, None),
+        ({"evictLocalStoragePods": True}, {}, None),
+    ],
+)
+def test_lifting_a_vital_protection_with_no_scope_fails_strict(check, evictor, strategy, warned):
+    result = check(policy("RemoveDuplicates", DefaultEvictor=evictor, RemoveDuplicates=strategy), flags=["--strict"])
+    assert result.exit_code == bool(warned) and (warned or "ok") in result.stdout

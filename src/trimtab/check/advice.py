@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from trimtab.descheduling.eligibility.evictor import DefaultEvictor
 from trimtab.descheduling.policy.conflicts import PACKERS, scheduler_conflicts
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.formats.findings import Report
@@ -11,6 +12,8 @@ from trimtab.scheduling.config import SchedulerConfig
 
 _TAINTS = "RemovePodsViolatingNodeTaints"
 _CORDON = "node.kubernetes.io/unschedulable"
+
+_VITAL = {"SystemCriticalPods": "system-critical pods", "DaemonSetPods": "DaemonSet pods"}
 
 _SPREADERS = {
     "LowNodeUtilization": "fills the nodes that are least used",
@@ -26,7 +29,7 @@ class _Strategy(NamedTuple):
 
 def advise_on_policy(policy: Policy, report: Report) -> None:
     strategies = list(_strategies(policy, report))
-    for path, message in (*_idle(policy, report), *_fights(strategies), *_drains(strategies)):
+    for path, message in (*_idle(policy, report), *_fights(strategies), *_drains(strategies), *_unguarded(policy)):
         report.add("advice", path, message)
     for strategy in strategies:
         if source := _missing_source(strategy, policy):
@@ -77,6 +80,25 @@ def _drains(strategies: list[_Strategy]) -> Iterator[tuple[Path, str]]:
         if args.included_taints is None and _CORDON not in args.excluded_taints:
             fix = f"add {_CORDON} to its excludedTaints"
             yield path, f"{_TAINTS} turns `kubectl cordon` into a drain, since a cordon is a taint; {fix}"
+
+
+def _unguarded(policy: Policy) -> Iterator[tuple[Path, str]]:
+    for index, profile in enumerate(policy.profiles):
+        evictors = [each.args for each in profile.filter if issubclass(each.plugin, DefaultEvictor)]
+        if not evictors or any(args.label_selector or args.namespace_label_selector for args in evictors):
+            continue
+        lifted = [words for name, words in _VITAL.items() if all(name not in args.protections() for args in evictors)]
+        strategies = (*profile.deschedule, *profile.balance)
+        if lifted and (wide := [each.plugin.name for each in strategies if not _is_scoped(each.args)]):
+            fix = "narrow it with namespaces or a labelSelector"
+            yield ("profiles", index), f"{', '.join(wide)} may evict {' and '.join(lifted)} in every namespace; {fix}"
+
+
+def _is_scoped(args: Any) -> bool:
+    """Excluding a namespace is a scope only if it is where such pods live."""
+    lists = filter(None, (getattr(args, field, None) for field in ("namespaces", "evictable_namespaces")))
+    chosen = any(getattr(each, "include", None) or "kube-system" in getattr(each, "exclude", ()) for each in lists)
+    return chosen or bool(getattr(args, "label_selector", None))
 
 
 def _missing_source(strategy: _Strategy, policy: Policy) -> str | None:

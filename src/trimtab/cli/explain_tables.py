@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from trimtab.cli.output import safe, table
-from trimtab.descheduling.wording import count
+from trimtab.descheduling.wording import count, some
 from trimtab.remedies.search import Advice
 from trimtab.scheduling.decision import Decision
 
@@ -42,9 +42,7 @@ def describe(decision: Decision, all_nodes: bool = False, advice: Advice | None 
 def _remedies(advice: Advice) -> Table:
     shown = table("Any one of these is enough", "It then fits on")
     for remedy in advice.remedies:
-        more = len(remedy.nodes) - _NAMES_SHOWN
-        nodes = ", ".join(remedy.nodes[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
-        shown.add_row(Text(safe(remedy), "green"), safe(nodes))
+        shown.add_row(Text(safe(remedy), "green"), safe(some(remedy.nodes)))
     return shown
 
 

@@ -6,12 +6,24 @@ from typing import Annotated
 import typer
 
 from trimtab.cli import options, plan_flags, web_flags
-from trimtab.cli.output import print_document, print_warnings, progress
+from trimtab.cli.output import print_document, print_error, print_warnings, progress
 from trimtab.cli.web_flags import Format
 
 Everything = Annotated[bool, typer.Option("--all", help="List every move, node and skipped pod in the tables.")]
 FirstRound = Annotated[
     bool, typer.Option("--first-round", help="Leave out the moves that must wait for budgets to refill.")
+]
+Baseline = Annotated[
+    str | None,
+    typer.Option(
+        "--baseline", metavar="POLICY", parser=options.file_name, help="Show what changes against this policy."
+    ),
+]
+MaxMoves = Annotated[
+    int | None, typer.Option(metavar="N", min=0, help="Exit with 1 if the whole cycle has more moves.")
+]
+MaxOutages = Annotated[
+    int | None, typer.Option(metavar="N", min=0, help="Exit with 1 if more moves leave a workload with no Ready pod.")
 ]
 
 
@@ -33,10 +45,14 @@ def command(
     no_verify: plan_flags.NoVerify = False,
     plugin_files: options.PluginFiles = None,
     first_round: FirstRound = False,
+    baseline: Baseline = None,
+    max_moves: MaxMoves = None,
+    max_outages: MaxOutages = None,
     everything: Everything = False,
     output: web_flags.Output = Format.TABLE,
 ) -> None:
     """Show which pods a policy would move, where each lands, and why the others stay. Nothing is evicted."""
+    from trimtab.check.gate import review_plan
     from trimtab.descheduling.policy.builtin import SUMMARY, builtin_policy
     from trimtab.descheduling.preview import preview_cycle
     from trimtab.descheduling.rounds import make_plan
@@ -47,25 +63,34 @@ def command(
     )
     setup = options.load_setup(plugin_files, scheduler_config, policy_file, surge=surge)
     policy = setup.policy or builtin_policy()
-    source = options.load_cluster(files, kubeconfig, context, setup.kinds)
-    engine = options.load_engine(setup.config, kubernetes_version, source)
+    old = options.load_setup(plugin_files, None, baseline) if baseline else None
+    source = options.load_cluster(files, kubeconfig, context, setup.kinds | (old.kinds if old else set()))
+    cluster, engine = source.cluster, options.load_engine(setup.config, kubernetes_version, source)
+    gated = max_moves is not None or max_outages is not None
+    planning = make_plan if first_round and not gated else preview_cycle
     with progress("Planning") as show:
-        planning = make_plan if first_round else preview_cycle
-        plan = planning(source.cluster, policy, engine, time, flags, progress=lambda name, _: show(f"Planning {name}"))
+        plan = planning(cluster, policy, engine, time, flags, progress=lambda name, _: show(f"Planning {name}"))
+        old_plan = planning(cluster, old.policy, engine, time, flags) if old and old.policy else None
+    reviewed = review_plan(plan, cluster.pods, old_plan, max_moves, max_outages)
+    if first_round:
+        plan = plan.first_round()
     built_in = (
         () if policy_file else (f"No --policy-config-file was given, so this is the built-in policy: {SUMMARY}.",)
     )
     warnings = (*policy.warnings, *source.warnings, *engine.warnings, *plan.warnings)
     plan = replace(plan, notes=(*built_in, *plan.notes), warnings=warnings)
     print_warnings(plan.warnings)
-    if output is Format.TABLE:
+    if output in (Format.TABLE, Format.MARKDOWN):
         from trimtab.cli.plan_tables import print_plan
 
-        print_plan(plan, everything=everything)
+        print_plan(plan, reviewed, everything=everything, markdown=output is Format.MARKDOWN)
     elif output is Format.HTML:
         from trimtab.web.scene import Scene
 
-        scene = Scene(web_flags.title_of(files, context, policy_file), source.cluster, engine, now=time)
+        scene = Scene(web_flags.title_of(files, context, policy_file), cluster, engine, now=time)
         web_flags.print_report(scene, plan)
     else:
-        print_document(plan.to_document(), output)
+        print_document(plan.to_document() | reviewed.to_document(), output)
+    if reviewed.exceeded:
+        print_error("; ".join(reviewed.exceeded))
+        raise typer.Exit(1)

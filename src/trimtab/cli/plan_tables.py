@@ -1,88 +1,110 @@
-"""A plan for a person: moves by workload, nodes before and after, and the pods that stay, by reason."""
+"""A plan for a person: the totals and the risks, then the moves, the pods that stay, and the nodes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
-from rich.console import RenderableType
-from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
-from trimtab.cli.output import console, safe, table
-from trimtab.descheduling.plan import Confidence, Method, Move, NodeUtilization, Plan, Skip
-from trimtab.descheduling.wording import count
+from trimtab.check.gate import Review, review_plan
+from trimtab.cli.move_tables import moves_section, short
+from trimtab.cli.output import safe, table
+from trimtab.cli.sections import Report, Section, first, print_report
+from trimtab.descheduling.plan import Code, NodeUtilization, Plan, Skip
+from trimtab.descheduling.wording import count, some
 
-T = TypeVar("T")
-
-_MOST_WORKLOADS, _MOST_NODES, _BAR = 30, 20, 10
-_CONFIDENCE_STYLES = {Confidence.ESTIMATED: "yellow", Confidence.UNVERIFIED: "red"}
-
-
-def print_plan(plan: Plan, *, everything: bool = False) -> None:
-    out = console()
-    for part in (*_moves(plan, everything), *_nodes(plan, everything), *_skips(plan, everything), *_notes(plan)):
-        out.print(part)
-    out.print(Text(_summary(plan), style="bold"))
+_MOST_NODES, _EXAMPLES, _RISKY_NAMES, _BAR = 20, 3, 10, 10
+# Somebody has to act on these, so every workload is listed: the refusals that will not pass by themselves, and
+# any refusal that leaves a pod breaking a rule.
+_PRESSING_CODES = (Code.BUDGET, Code.OUTAGE, Code.NO_FIT, Code.SHARED_VOLUME)
+_RULES = tuple(f"RemovePodsViolating{rule}" for rule in ("NodeTaints", "NodeAffinity", "InterPodAntiAffinity"))
 
 
-def _summary(plan: Plan) -> str:
-    staying = len({skip.pod for skip in plan.last_skipped})
-    stay = f"; {count(staying, 'pod')} wanted by a strategy but left in place" if staying else ""
-    if not plan.all_moves:
+def print_plan(plan: Plan, review: Review | None = None, *, everything: bool = False, markdown: bool = False) -> None:
+    review = review or review_plan(plan)
+    sections = (
+        *_baseline(review, everything),
+        *moves_section("Moves", plan.all_moves, everything),
+        *_skips(plan, everything),
+        *_nodes(plan, everything),
+    )
+    print_report(Report(list(_lead(plan, review, everything)), sections, plan.notes, plan.warnings), markdown=markdown)
+
+
+def _lead(plan: Plan, review: Review, everything: bool) -> Iterator[Text]:
+    yield Text(_summary(plan, review), "bold")
+    for limit in review.exceeded:
+        yield Text(f"Over the limit: {limit}.", "bold red")
+    for risk in review.risks:
+        names = some(risk.workloads, len(risk.workloads) if everything else _RISKY_NAMES)
+        yield Text.assemble((f"{risk.summary} ({count(risk.moves, 'pod')}): ", "red"), safe(names))
+
+
+def _summary(plan: Plan, review: Review) -> str:
+    totals = review.totals
+    stay = f"; {count(totals.staying, 'pod')} wanted by a strategy but left in place" if totals.staying else ""
+    if not totals.moves:
         return f"No moves{stay}."
-    workloads = count(len({move.workload for move in plan.all_moves}), "workload")
-    what = count(len(plan.all_moves), "move" if plan.verified else "unverified eviction")
-    rounds = f", over {plan.later[-1].round} rounds ({len(plan.moves):,} in the first)" if plan.later else ""
-    down = len({move.workload for move in plan.all_moves if move.outage})
-    outages = f", with an outage of {count(down, 'workload')}" if down else ""
-    return f"{what} in {workloads}{rounds}{outages}{stay}. Nothing was evicted."
+    what = count(totals.moves, "move" if plan.verified else "unverified eviction")
+    rounds = f", over {totals.rounds} rounds ({len(plan.moves):,} in the first)" if totals.rounds > 1 else ""
+    return f"{what} in {count(totals.workloads, 'workload')}{rounds}{stay}. Nothing was evicted."
 
 
-def _moves(plan: Plan, everything: bool) -> Iterator[RenderableType]:
-    by_workload: defaultdict[str, list[Move]] = defaultdict(list)
-    for move in plan.all_moves:
-        by_workload[move.workload].append(move)
-    if not by_workload:
+def _baseline(review: Review, everything: bool) -> Iterator[Section]:
+    if baseline := review.baseline:
+        numbers = ("BASELINE", "THIS POLICY", "CHANGE")
+        rows = table("", *numbers, numbers=numbers)
+        for (name, old), new in zip(vars(baseline.totals).items(), vars(review.totals).values(), strict=True):
+            rows.add_row(name.capitalize(), f"{old:,}", f"{new:,}", f"{new - old:+,}" if new != old else "")
+        yield Section("Against the baseline", rows)
+        yield from moves_section("Only this policy moves", baseline.added, everything)
+        yield from moves_section("Only the baseline moves", baseline.removed, everything)
+
+
+def _skips(plan: Plan, everything: bool) -> Iterator[Section]:
+    by_code: defaultdict[str, list[Skip]] = defaultdict(list)
+    for skip in plan.last_skipped:
+        by_code[skip.code].append(skip)
+    if not by_code:
         return
-    shown, hidden = _first(sorted(by_workload, key=lambda name: -len(by_workload[name])), _MOST_WORKLOADS, everything)
-    surging = any(move.method is Method.SURGE or move.no_surge for move in plan.moves)
-    rows = table("WORKLOAD / POD", "MOVE", *(["METHOD"] if surging else []), "LANDING", "WHY")
-    for workload in sorted(shown):
-        rows.add_row(Text(safe(workload), style="bold"))
-        for move in by_workload[workload]:
-            confidence = Text(move.confidence, style=_CONFIDENCE_STYLES.get(move.confidence, "green"))
-            if move.outage:
-                confidence.append(", outage", style="bold red")
-            why = Text.assemble((f"{safe(_short(move.strategy))}: ", "cyan"), safe(move.reason))
-            if move.no_surge:
-                why.append(f"; no surge: {safe(move.no_surge)}", style="yellow")
-            name, path = f"  {safe(move.pod.partition('/')[2])}", safe(f"{move.source} → {_to(move)}")
-            rows.add_row(name, path, *([move.method] if surging else []), confidence, why)
-    yield from _section("Moves", rows, hidden, "more workload")
+    rows, hidden = table("REASON", "PODS", "WHICH", numbers=["PODS"]), len(plan.last_skipped)
+    for code, skips in sorted(by_code.items(), key=lambda item: (not any(map(_is_pressing, item[1])), -len(item[1]))):
+        heading = safe(code), f"{len({skip.pod for skip in skips}):,}"
+        for alike in [[skip] for skip in skips] if everything else _worth_showing(skips):
+            skip, others = alike[0], len({each.pod for each in alike}) - 1
+            more, wanted = f" and {others:,} more" if others else "", f" [{safe(short(skip.strategy))}]"
+            rows.add_row(
+                *heading, Text.assemble((safe(skip.pod), "bold"), more, (wanted, "cyan"), f": {safe(skip.detail)}")
+            )
+            heading, hidden = ("", ""), hidden - len(alike)
+    yield Section("Staying", rows, hidden, "more refusal")
 
 
-def _to(move: Move) -> str:
-    if move.to:
-        return move.to
-    if not move.replaced:
-        return "(deleted)"
-    return "?" if move.confidence is Confidence.UNVERIFIED else "(Pending)"
+def _is_pressing(skip: Skip) -> bool:
+    return skip.code in _PRESSING_CODES or skip.strategy in _RULES
 
 
-def _nodes(plan: Plan, everything: bool) -> Iterator[RenderableType]:
+def _worth_showing(skips: Sequence[Skip]) -> list[list[Skip]]:
+    """Each workload's pressing refusals, and the commonest of the others."""
+    pressing: defaultdict[str, list[Skip]] = defaultdict(list)
+    others: defaultdict[str, list[Skip]] = defaultdict(list)
+    for skip in skips:
+        (pressing[skip.workload] if _is_pressing(skip) else others[skip.detail]).append(skip)
+    return [*pressing.values(), *sorted(others.values(), key=len, reverse=True)[:_EXAMPLES]]
+
+
+def _nodes(plan: Plan, everything: bool) -> Iterator[Section]:
     out, into = Counter(move.source for move in plan.all_moves), Counter(move.to for move in plan.all_moves)
     classed = dict.fromkeys(plan.underused, "underused") | dict.fromkeys(plan.overused, "overused")
     few = everything or len(plan.nodes) <= _MOST_NODES
     nodes = [node for node in plan.nodes if few or out[node.name] or into[node.name] or node.name in classed]
     if not nodes:
         return
-    shown, _ = _first(sorted(nodes, key=lambda node: -_change(node)), _MOST_NODES, everything)
+    shown, _ = first(sorted(nodes, key=lambda node: -_change(node)), _MOST_NODES, everything)
     rows = table("NODE", "CPU", "MEMORY", "PODS", "")
     for node in sorted(shown, key=lambda node: node.name):
         pods = " ".join(f"{sign}{n}" for sign, n in (("-", out[node.name]), ("+", into[node.name])) if n)
         rows.add_row(safe(node.name), _bar(node, "cpu"), _bar(node, "memory"), pods, classed.get(node.name, ""))
-    yield from _section("Requests, before → after", rows, len(plan.nodes) - len(shown), "other node")
+    yield Section("Requests, before → after", rows, len(plan.nodes) - len(shown), "other node")
 
 
 def _change(node: NodeUtilization) -> float:
@@ -100,43 +122,3 @@ def _bar(node: NodeUtilization, resource: str) -> Text:
         ("·" * (_BAR - max(old, new)), "dim"),
         f" {before:3.0f}%" + (f" → {after:3.0f}%" if after != before else ""),
     )
-
-
-def _skips(plan: Plan, everything: bool) -> Iterator[RenderableType]:
-    by_code: defaultdict[str, list[Skip]] = defaultdict(list)
-    for skip in plan.last_skipped:
-        by_code[skip.code].append(skip)
-    if not by_code:
-        return
-    rows = table("REASON", "PODS", "WHICH" if everything else "FOR EXAMPLE", numbers=["PODS"])
-    sizes = {code: len({skip.pod for skip in skips}) for code, skips in by_code.items()}
-    for code in sorted(by_code, key=lambda code: -sizes[code]):
-        for index, skip in enumerate(by_code[code] if everything else by_code[code][:1]):
-            wanted = (f" [{safe(_short(skip.strategy))}]", "cyan")
-            example = Text.assemble((safe(skip.pod), "bold"), wanted, f": {safe(skip.detail)}")
-            rows.add_row(*(("", "") if index else (safe(code), f"{sizes[code]:,}")), example)
-    yield from _section("Staying", rows, 0 if everything else len(plan.last_skipped) - len(by_code), "more refusal")
-
-
-def _notes(plan: Plan) -> Iterator[RenderableType]:
-    if plan.notes:
-        rows = Table.grid(padding=(0, 1))
-        for note in plan.notes:
-            rows.add_row("-", safe(note))
-        yield from _section("Notes", rows, 0, "")
-
-
-def _section(title: str, rows: Table, hidden: int, noun: str) -> Iterator[RenderableType]:
-    yield Text(title, style="bold underline")
-    yield Padding(rows, (0, 0, 0, 2), expand=False)
-    if hidden:
-        yield Text(f"  and {count(hidden, noun)} (--all lists them)", style="dim")
-    yield ""
-
-
-def _first(items: Sequence[T], most: int, everything: bool) -> tuple[Sequence[T], int]:
-    return (items, 0) if everything else (items[:most], max(0, len(items) - most))
-
-
-def _short(strategy: str) -> str:
-    return strategy.removeprefix("RemovePodsViolating").removeprefix("RemovePodsHaving")

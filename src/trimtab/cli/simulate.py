@@ -30,10 +30,12 @@ def command(
     cycles: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="How many cycles to run.")] = 5,
     descheduling_interval: Annotated[str, typer.Option(metavar="DURATION", help="The time between cycles.")] = "5m",
     add_node: Annotated[Texts, typer.Option(metavar="NODE[=N]", help="Add empty copies of a node.")] = None,
-    remove_node: Annotated[Texts, typer.Option(metavar="NODE", help="Remove nodes; their pods are replaced.")] = None,
+    remove_node: Annotated[
+        Texts, typer.Option(metavar="NODE", help="Remove nodes, past every budget. See drain --check.")
+    ] = None,
     cordon: Annotated[Texts, typer.Option(metavar="NODE", help="Cordon nodes.")] = None,
     taint: Annotated[Texts, typer.Option(metavar="NODE=KEY[=VALUE]:EFFECT", help="Taint nodes.")] = None,
-    fail_zone: Annotated[Texts, typer.Option(metavar="ZONE", help="Remove every node of a zone.")] = None,
+    fail_zone: Annotated[Texts, typer.Option(metavar="ZONE", help="Make a zone's nodes unreachable.")] = None,
     scale: Annotated[Texts, typer.Option(metavar="NAMESPACE/NAME=N", help="Scale a workload.")] = None,
     allow_unverified: plan_flags.AllowUnverified = False,
     allow_pending: plan_flags.AllowPending = False,
@@ -78,8 +80,8 @@ def command(
     warnings = (*policy.warnings, *source.warnings, *engine.warnings, *result.warnings)
     result = replace(result, notes=(*notes, *result.notes), warnings=warnings)
     print_warnings(warnings)
-    if output is web_flags.Format.TABLE:
-        print_simulation(result)
+    if output in (web_flags.Format.TABLE, web_flags.Format.MARKDOWN):
+        print_simulation(result, markdown=output is web_flags.Format.MARKDOWN)
     elif output is web_flags.Format.HTML:
         from trimtab.web.scene import Scene
 

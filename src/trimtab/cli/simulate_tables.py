@@ -3,7 +3,8 @@
 from rich.table import Table
 from rich.text import Text
 
-from trimtab.cli.output import console, safe, table
+from trimtab.cli.output import safe, table
+from trimtab.cli.sections import Report, Section, print_report
 from trimtab.descheduling.wording import count
 from trimtab.simulation.record import CycleRecord, Run, Simulation
 
@@ -15,19 +16,20 @@ _MEASURES = (
 )
 
 
-def print_simulation(simulation: Simulation) -> None:
-    terminal = console()
-    for note in simulation.notes:
-        terminal.print(safe(note))
-    sections = [("Evictions by cycle", _cycles(simulation)), ("At the end", _totals(simulation))]
+def print_simulation(simulation: Simulation, *, markdown: bool = False) -> None:
+    sections = [Section("Evictions by cycle", _cycles(simulation)), Section("At the end", _totals(simulation))]
+    ours, theirs = (len(run.evictions) for run in (simulation.trimtab, simulation.upstream))
+    cycles = count(len(simulation.trimtab.cycles), "cycle")
+    lead = [
+        Text(f"{count(ours, 'eviction')} in {cycles}, where upstream makes {theirs:,}. Nothing was evicted.", "bold")
+    ]
     if simulation.pending_pods:
-        sections.insert(0, (f"{count(simulation.pending, 'pod')} with no node", _pending(simulation)))
+        lead.insert(0, Text(f"{count(simulation.pending, 'pod')} would have no node.", "bold red"))
+        sections.insert(0, Section("With no node", _pending(simulation)))
     for name, run in (("upstream", simulation.upstream), ("trimtab", simulation.trimtab)):
         if run.loops:
-            sections.append((f"Workloads that loop under {name}", _loops(run)))
-    for number, (title, rows) in enumerate(sections):
-        terminal.print(Text("\n" if number or simulation.notes else "") + Text(title, "bold underline"))
-        terminal.print(rows)
+            sections.append(Section(f"Workloads that loop under {name}", _loops(run)))
+    print_report(Report(lead, sections, simulation.notes, simulation.warnings), markdown=markdown)
 
 
 def _pending(simulation: Simulation) -> Table:

@@ -29,9 +29,15 @@ class Format(StrEnum):
     JSON = "json"
     YAML = "yaml"
     HTML = "html"
+    MARKDOWN = "markdown"
 
 
-Output = Annotated[Format, typer.Option("-o", "--output", help="How to print the result. html is one whole report.")]
+Output = Annotated[
+    Format,
+    typer.Option(
+        "-o", "--output", help="How to print the result. html is one whole report; markdown suits a pull request."
+    ),
+]
 Port = Annotated[
     int, typer.Option("--port", metavar="N", min=0, max=65535, help="The page's port. 0 takes a free one.")
 ]

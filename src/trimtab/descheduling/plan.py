@@ -1,7 +1,7 @@
 """What the planner hands back: moves, refusals and their reasons, as plain data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -224,6 +224,9 @@ class Plan:
     @property
     def last_skipped(self) -> tuple[Skip, ...]:
         return self.skipped if self.staying is None else self.staying
+
+    def first_round(self) -> "Plan":
+        return replace(self, later=(), staying=None, nodes=tuple(replace(node, final=None) for node in self.nodes))
 
     @property
     def underused(self) -> frozenset[str]:
