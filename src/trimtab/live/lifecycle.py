@@ -6,6 +6,7 @@ import threading
 from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, suppress
+from functools import cache
 from typing import Any, TypeVar
 
 from trimtab.live.memory import keep_level
@@ -14,11 +15,12 @@ T = TypeVar("T")
 
 
 def run_until_signalled(program: Coroutine[Any, Any, T]) -> T | None:
-    """SIGTERM or SIGINT cancels the program, which then gives None. A second signal kills the process."""
+    """SIGTERM, SIGINT or SIGHUP cancels the program, which then gives None. A second SIGTERM or SIGINT kills it."""
 
     async def supervise() -> T | None:
         loop, task = asyncio.get_running_loop(), asyncio.ensure_future(program)
 
+        @cache  # it runs once, though a terminal that closes may send SIGHUP twice
         def stop() -> None:
             task.cancel()
             for number in (signal.SIGTERM, signal.SIGINT):
@@ -27,6 +29,8 @@ def run_until_signalled(program: Coroutine[Any, Any, T]) -> T | None:
 
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, stop)
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+            loop.add_signal_handler(signal.SIGHUP, stop)
         async with background(keep_level()):
             with suppress(asyncio.CancelledError):
                 return await task
