@@ -34,8 +34,11 @@ class Show:
         for scheduler in (script.MAIN, script.PICKY):
             self._visit([script.checkout(scheduler)])
         self._act("Two schedulers", "The same six pods, spread by one profile and packed by the other.")
+        plane.load(script.batch_pool())
         for scheduler in (script.MAIN, script.PACKER):
             self._visit(script.batch(scheduler))
+        for node in script.batch_pool():
+            plane.api.delete("Node", key_of(node))
         self._act("Preemption", "An urgent pod fits nowhere, so a lesser one makes way.")
         self._visit([script.payments()])
         self._act("Storage locality", f"A database whose volume has replicas on {' and '.join(script.REPLICAS)}.")

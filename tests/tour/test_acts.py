@@ -35,10 +35,10 @@ def test_the_sentinel_is_blind_then_alerts_then_falls_quiet(exhibits):
     ]
 
 
-def test_step_waits_between_scenes():
-    result = CliRunner().invoke(app, ["demo", "--step"], input="\n" * 8)
+def test_step_waits_between_scenes_and_after_each_question():
+    result = CliRunner().invoke(app, ["demo", "--step"], input="\n" * 17)
     assert result.exit_code == 0
-    assert result.stderr.count("Press Enter") == 8
+    assert result.stderr.count("Press Enter") == 17
     assert "9. The sentinel" in result.stdout
 
 

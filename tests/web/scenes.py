@@ -12,23 +12,21 @@ NOW = datetime(2026, 2, 1, tzinfo=UTC)
 MARKUP = "<img src=x onerror=\"document.title='run'\"></script><b>é😀&amp;$data</b>"
 SECRET = "hunter2-hunter2"
 
-POLICY = {
-    "apiVersion": "descheduler/v1alpha2",
-    "kind": "DeschedulerPolicy",
-    "profiles": [
-        {
-            "name": "main",
-            "pluginConfig": [
-                {"name": "RemovePodsViolatingNodeTaints"},
-                {"name": "LowNodeUtilization", "args": {"thresholds": {"cpu": 20}, "targetThresholds": {"cpu": 50}}},
-            ],
-            "plugins": {
-                "deschedule": {"enabled": ["RemovePodsViolatingNodeTaints"]},
-                "balance": {"enabled": ["LowNodeUtilization"]},
-            },
-        }
-    ],
-}
+
+def policy_of(**points):
+    """Each extension point maps its strategies to their arguments."""
+    profile = {
+        "name": "main",
+        "pluginConfig": [{"name": name, "args": args} for each in points.values() for name, args in each.items()],
+        "plugins": {point: {"enabled": list(each)} for point, each in points.items()},
+    }
+    return {"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy", "profiles": [profile]}
+
+
+POLICY = policy_of(
+    deschedule={"RemovePodsViolatingNodeTaints": {}},
+    balance={"LowNodeUtilization": {"thresholds": {"cpu": 20}, "targetThresholds": {"cpu": 50}}},
+)
 
 
 def manifests():

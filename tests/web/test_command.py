@@ -20,6 +20,7 @@ def dump(tmp_path, monkeypatch):
     [
         (["--vote-live"], "--vote-live needs a live cluster"),
         (["--in-cluster"], "give only one of"),
+        (["--no-cluster"], "give only one of"),
         (["--token-file", "short"], "at least 16"),
         (["--token-file", "missing"], "cannot read missing"),
         (["--archive", "missing"], "there is no archive"),

@@ -87,6 +87,7 @@ async def test_no_answer_holds_an_environment_value_or_an_annotation(ask):
     [
         ("node?name=nope", {}, 404, "there is no node 'nope'"),
         ("explain", {"pod": "a/b"}, 404, "there is no pod 'a/b'"),
+        ("audit?at=yesterday", {}, 400, "cannot read the request"),
         ("../7/map", {}, 404, "there is no scene '7'"),
         ("plan", {"edits": {"x": 1}}, 400, "there is no slider 'x'"),
         ("plan", {"edits": {"weight/0/ImageLocality": "high"}}, 400, "Expected `float`, got `str`"),

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.web.scenes import POLICY, SECRET
+from tests.web.scenes import POLICY, SECRET, policy_of
 from trimtab import SchedulerPlugin
 from trimtab.descheduling.policy.reading import parse_policy
 from trimtab.errors import InputError
@@ -43,7 +43,7 @@ def test_a_plugin_from_elsewhere_keeps_running_and_has_a_slider():
 @pytest.mark.parametrize(
     ("edits", "words"),
     [
-        ({"thresholds/0/2/cpu": 60}, "targetThresholds"),
+        ({"thresholds/0/2/cpu": 60}, "^“cpu, underused below”: 60 is above “cpu, overused above”, 50"),
         ({"thresholds/0/2/cpu": -1}, "must be from 0 to 100"),
         ({"thresholds/0/2/memory": 5}, "there is no slider"),
         ({"weight/0/NodeAffinity": 1.5}, "whole number"),
@@ -67,6 +67,12 @@ def test_credentials_in_a_configuration_are_not_shown():
     text = tuned({"extenders": [extender], "profiles": [profile]}).yaml()["scheduler"]
     assert "extender.example/v1" in text
     assert SECRET not in text and "c2VjcmV0" not in text
+
+
+def test_a_label_that_sounds_secret_is_shown():
+    chosen = {"labelSelector": {"matchLabels": {"holds-secrets": "no"}}, "maxPodLifeTimeSeconds": 1}
+    policy = parse_policy(policy_of(deschedule={"PodLifeTime": chosen}))
+    assert parse(Tuned(Engine(), policy).yaml()["policy"]) == [policy.document]
 
 
 def test_a_policy_that_only_names_a_secret_is_shown_whole():

@@ -30,6 +30,11 @@ def print_heading(number: int, title: str, text: str) -> None:
     terminal.print(text, width=width)
 
 
+def print_answer(text: str) -> None:
+    terminal = console()
+    terminal.print(f"\n{text}", width=min(terminal.width, _TEXT_WIDTH))
+
+
 def print_exhibit(exhibit: Exhibit) -> None:
     terminal = console()
     terminal.print()

@@ -12,6 +12,7 @@ from trimtab.cli.output import print_warnings, progress
 from trimtab.errors import InputError
 
 if TYPE_CHECKING:
+    from trimtab.kube.credentials import Credentials
     from trimtab.web.following import Following
 
 InCluster = Annotated[bool, typer.Option("--in-cluster", help="Follow the cluster that this pod runs in.")]
@@ -25,6 +26,7 @@ Archive = Annotated[
         help="The sentinel's archive, to show its history.",
     ),
 ]
+NoCluster = Annotated[bool, typer.Option("--no-cluster", help="Show only the archive, and contact no cluster.")]
 TlsCertFile = Annotated[
     Path | None,
     typer.Option("--tls-cert-file", metavar="FILE", parser=options.file_path, help="Serve the page over HTTPS."),
@@ -59,6 +61,7 @@ def command(
     steer: plan_flags.Steer = False,
     no_verify: plan_flags.NoVerify = False,
     archive: Archive = None,
+    no_cluster: NoCluster = False,
     port: web_flags.Port = web_flags.DEFAULT_PORT,
     address: web_flags.Address = web_flags.LOOPBACK,
     token_file: web_flags.TokenFile = None,
@@ -73,16 +76,20 @@ def command(
     vote_scheduler: VoteScheduler = "trimtab",
 ) -> None:
     """Serve the web page, on a dump or following a live cluster. Only --vote-live writes to the cluster."""
+    from trimtab.cluster.state import Cluster
     from trimtab.descheduling.policy.builtin import builtin_policy
     from trimtab.live.lifecycle import run_until_signalled
+    from trimtab.scheduling.engine import Engine
     from trimtab.sentinel.archive import read_history
     from trimtab.web.addresses import Room
     from trimtab.web.scene import Scene
     from trimtab.web.serving import keep_serving
     from trimtab.web.vote.real import RealDeployer
 
-    if sum(map(bool, (files, kubeconfig or context, in_cluster))) > 1:
-        raise InputError("give only one of -f, --kubeconfig and --context, or --in-cluster")
+    if sum(map(bool, (files, kubeconfig or context, in_cluster, no_cluster))) > 1:
+        raise InputError("give only one of -f, --kubeconfig and --context, --in-cluster, or --no-cluster")
+    if no_cluster and (not archive or vote or vote_live):
+        raise InputError("--no-cluster needs --archive, and has no nodes to vote on")
     if vote_live and files:
         raise InputError("--vote-live needs a live cluster; on a dump, use --vote")
     if archive:
@@ -114,24 +121,38 @@ def command(
         deployer = RealDeployer(scene, following, vote_namespace, vote_scheduler) if vote_live and following else None
         await keep_serving([scene], listening, room if vote or vote_live or room != Room() else None, deployer)
 
-    async def run_live() -> None:
-        async with _followed(kubeconfig, context, in_cluster, setup) as (name, following):
+    async def run_live(credentials: "Credentials") -> None:
+        async with _followed(credentials, setup) as (name, following):
             await run(name, options.Source(following.mirror.cluster, following.server_version, []), following)
 
+    optional = bool(archive) and not (kubeconfig or context or in_cluster or vote or vote_live)
     if files:
         run_until_signalled(run(None, options.load_cluster(files, None, None, setup.kinds)))
+    elif not no_cluster and (credentials := _credentials(kubeconfig, context, in_cluster, optional)):
+        run_until_signalled(run_live(credentials))
     else:
-        run_until_signalled(run_live())
+        alone = Scene(
+            "The sentinel's archive", Cluster(), Engine(), now=time, archive=archive, view="sentinel", alone=True
+        )
+        run_until_signalled(keep_serving([alone], listening))
+
+
+def _credentials(kubeconfig: str | None, context: str | None, in_cluster: bool, optional: bool) -> "Credentials | None":
+    from trimtab.kube.credentials import in_cluster_credentials, load_credentials
+
+    try:
+        return in_cluster_credentials() if in_cluster else load_credentials(kubeconfig, context)
+    except InputError as error:
+        if not optional:
+            raise
+        print_warnings([f"Showing only the archive: {error}"])
+        return None
 
 
 @asynccontextmanager
-async def _followed(
-    kubeconfig: str | None, context: str | None, in_cluster: bool, setup: options.Setup
-) -> "AsyncIterator[tuple[str, Following]]":
-    from trimtab.kube.credentials import in_cluster_credentials, load_credentials
+async def _followed(credentials: "Credentials", setup: options.Setup) -> "AsyncIterator[tuple[str, Following]]":
     from trimtab.web.following import follow
 
-    credentials = in_cluster_credentials() if in_cluster else load_credentials(kubeconfig, context)
     async with AsyncExitStack() as stack:
         with progress("Reading the cluster"):
             following = await stack.enter_async_context(follow(credentials, setup.kinds))

@@ -92,6 +92,22 @@ def read_history(
     limit: int | None = None,
 ) -> list[Manifest]:
     """The last `limit` audits that match, oldest first. Does not wait for a running audit, and creates nothing."""
+    rows = _select(
+        path,
+        "SELECT manifest FROM audits WHERE cluster = coalesce(?, cluster) AND time >= coalesce(?, time)"
+        " AND status = coalesce(?, status) ORDER BY time DESC, id DESC LIMIT coalesce(?, -1)",
+        (cluster, since.timestamp() if since else None, status, limit),
+    )
+    with _reported(path):
+        return [msgspec.json.decode(text, type=Manifest) for text in reversed(rows)]
+
+
+def read_clusters(path: Path) -> list[str]:
+    """The names of those that have an audit."""
+    return _select(path, "SELECT DISTINCT cluster FROM audits ORDER BY cluster")
+
+
+def _select(path: Path, query: str, values: tuple[object, ...] = ()) -> list[str]:
     with _reported(path):
         if not path.exists():
             raise ArchiveError(f"there is no archive at {path}: run `trimtab sentinel audit` first, or pass --state")
@@ -99,12 +115,7 @@ def read_history(
         with closing(_open(path, "rw")) as connection:  # rw: it may have to roll back a killed writer's journal
             if not _has_schema(path, connection):
                 return []
-            rows = connection.execute(
-                "SELECT manifest FROM audits WHERE cluster = coalesce(?, cluster) AND time >= coalesce(?, time)"
-                " AND status = coalesce(?, status) ORDER BY time DESC, id DESC LIMIT coalesce(?, -1)",
-                (cluster, since.timestamp() if since else None, status, limit),
-            ).fetchall()
-        return [msgspec.json.decode(str(text), type=Manifest) for (text,) in reversed(rows)]
+            return [str(text) for (text,) in connection.execute(query, values)]
 
 
 def _lock(path: Path, patience: float) -> sqlite3.Connection:

@@ -36,7 +36,8 @@ Exhibit = Cluster | Decision | Plan | Simulation | Sequence[Audit]
 
 
 class Act(NamedTuple):
-    scene: Scene  # its title and words, and what the page shows
+    question: Scene  # for the room, over a map that does not give the answer away
+    scene: Scene  # the answer in words, and what the page shows
     exhibits: Sequence[Exhibit]  # what the terminal shows
 
 
@@ -52,8 +53,7 @@ class Tour:
         yield from self._two_schedulers()
         yield self._preemption()
         yield self._storage()
-        drifted = testing.cluster(script.opening(), script.new_nodes())
-        WhatIf(drifted, NOW).taint(f"{script.MAINTAINED}={script.MAINTENANCE}")
+        drifted = _drifted()
         yield self._drift(drifted)
         yield self._plan(drifted)
         yield self._simulation(drifted)
@@ -61,61 +61,88 @@ class Tour:
 
     def vote(self) -> Scene:
         text = "Scan the code and choose a node. The next pod goes to the most chosen one that fits."
-        return self._scene(
-            "You are the scheduler", testing.cluster(script.opening(), script.new_nodes()), text, view="vote"
-        )
+        return self._scene("You are the scheduler", _drifted(), text, view="vote")
 
     def _filters_and_weights(self) -> Act:
         cluster = testing.cluster(script.opening(), script.checkout(script.MAIN), script.checkout(script.PICKY))
         usual, picky = (
             self._engine.decide(cluster.pods[f"default/{name}"], cluster) for name in ("checkout", "checkout-picky")
         )
+        fast = " and ".join(name for name, node in sorted(cluster.nodes.items()) if node.labels["disk"] == "ssd")
+        asked = f"A pod that prefers an SSD arrives, and {fast} have one. Where does it go?"
         text = (
-            f"A pod that prefers an SSD arrives. Filters leave {len(usual.feasible_nodes)} of {len(cluster.nodes)} "
+            f"Filters leave {len(usual.feasible_nodes)} of {len(cluster.nodes)} "
             f"nodes, and each plugin scores those: {usual.node} wins. With the weight of free room (NodeResourcesFit) "
             f"raised from 1 to 10, the same pod goes to {picky.node}."
         )
-        return Act(self._scene("Filters and weights", cluster, text, explain=usual.pod.key), [cluster, usual, picky])
+        scene = self._scene("Filters and weights", cluster, text, explain=usual.pod.key)
+        return self._act(asked, scene, [cluster, usual, picky], testing.cluster(script.opening()))
 
     def _two_schedulers(self) -> Iterator[Act]:
-        for scheduler, title, opening in (
-            (script.MAIN, "One scheduler spreads", "The default profile looks for empty nodes"),
-            (script.PACKER, "Another packs", "A second profile (MostAllocated) fills the fullest nodes"),
+        for scheduler, title, question, rule in (
+            (script.MAIN, "One scheduler", "Where do they go?", "The default profile looks for the emptiest node"),
+            (
+                script.PACKER,
+                "Another scheduler",
+                "Is the emptiest node the best?",
+                "This profile (MostAllocated) fills a node first",
+            ),
         ):
-            cluster = testing.cluster(script.opening(), script.batch(scheduler))
+            cluster = testing.cluster(script.batch_pool(), script.batch(scheduler))
+            before = cluster.snapshot()
+            asked = (
+                f"{count(len(cluster.waiting), 'pod')} with “schedulerName: {scheduler}” arrive in a pool of "
+                f"{count(len(cluster.nodes), 'empty node')}. {question}"
+            )
             placed = list(self._engine.place(cluster))
-            nodes = Counter(each.node for each in placed).most_common()
+            nodes = sorted(Counter(str(each.node) for each in placed).items())
+            spare = len(cluster.nodes) - len(nodes)
             where = ", ".join(f"{pods} on {node}" for node, pods in nodes)
-            text = f"{opening}. Of a batch of {count(len(placed), 'pod')}, it puts {where}."
-            yield Act(self._scene(title, cluster, text, marked=[each.pod.key for each in placed]), [cluster])
+            lesson = (
+                f"An autoscaler can remove {count(spare, 'node')}, but one failure stops every pod."
+                if spare
+                else "Each pod has headroom, and every node must be paid for."
+            )
+            text = f"{rule}, so “schedulerName: {scheduler}” puts {where}. {lesson}"
+            scene = self._scene(title, cluster, text, marked=[each.pod.key for each in placed])
+            yield self._act(asked, scene, [cluster], before)
 
     def _preemption(self) -> Act:
         cluster = testing.cluster(script.opening(), script.payments())
         decision = self._engine.decide(cluster.pods["default/payments"], cluster)
         node, victims = decision.preemption[:2] if decision.preemption else (None, ())
         text = (
-            "An urgent pod fits nowhere. The scheduler looks for the node where the fewest and least important pods "
+            "The scheduler looks for the node where the fewest and least important pods "
             f"must go, breaking no disruption budget if it can: {node}, at the cost of {count(len(victims), 'pod')}."
         )
-        return Act(self._scene("Preemption", cluster, text, explain=decision.pod.key), [decision])
+        asked = (
+            f"An urgent pod needs {decision.pod.requests.wanted['cpu'] // 1000} cores, and fits nowhere. Who has to go?"
+        )
+        return self._act(asked, self._scene("Preemption", cluster, text, explain=decision.pod.key), [decision])
 
     def _storage(self) -> Act:
         cluster = testing.cluster(script.opening(), script.database())
         decision = self._engine.decide(cluster.pods["default/database"], cluster)
-        text = (
-            f"A database's volume has replicas on {' and '.join(script.REPLICAS)}. StorageLocality scores those nodes "
-            f"highest and their zones next, so the pod starts on {decision.node}, beside its data."
+        asked = (
+            f"A database's volume has replicas on {' and '.join(script.REPLICAS)}. Does it matter where the disk is?"
         )
-        return Act(self._scene("Storage locality", cluster, text, explain=decision.pod.key), [decision])
+        text = (
+            "StorageLocality scores the nodes with a replica highest and their zones next, so the pod starts on "
+            f"{decision.node}, beside its data."
+        )
+        return self._act(asked, self._scene("Storage locality", cluster, text, explain=decision.pod.key), [decision])
 
     def _drift(self, cluster: Cluster) -> Act:
         disorder = measure(cluster)
+        joining = count(len(script.new_nodes()), "node")
+        asked = f"{joining} are about to join, and {script.MAINTAINED} will be tainted for maintenance. What moves?"
         text = (
-            f"{count(len(script.new_nodes()), 'node')} join, and {script.MAINTAINED} is tainted for maintenance. "
             f"Kubernetes moves nothing: the new nodes stay empty, {count(disorder.violations, 'pod')} sit on a node "
             f"that would now refuse them, and {disorder.duplicates} share a node with a twin."
         )
-        return Act(self._scene("The cluster drifts", cluster, text), [cluster])
+        return self._act(
+            asked, self._scene("The cluster drifts", cluster, text), [cluster], testing.cluster(script.opening())
+        )
 
     def _plan(self, cluster: Cluster) -> Act:
         plan = make_plan(cluster, self._policy, self._engine, NOW)
@@ -125,30 +152,34 @@ class Tour:
             f"{count(len(plan.moves), 'move')} that help. It leaves {count(len(returning), 'pod')} that would come "
             "straight back."
         )
-        return Act(self._scene("The plan", cluster, text, policy=self._policy), [plan])
+        asked = "Every pod on a1 belongs to one workload, and the new nodes are empty. Why not evict them all?"
+        return self._act(asked, self._scene("The plan", cluster, text, policy=self._policy), [plan])
 
     def _simulation(self, cluster: Cluster) -> Act:
         result = simulate(cluster, self._policy, self._engine, NOW)
         blind, ours = result.upstream, result.trimtab
         text = (
-            f"The same policy for {count(len(blind.cycles), 'cycle')}. Evicting and hoping takes "
+            f"Evicting and hoping takes "
             f"{count(len(blind.evictions), 'eviction')}, of which {blind.returned} come back. Checking each "
             f"landing first takes {len(ours.evictions)}, of which {ours.returned} come back."
         )
         scene = self._scene(
             "Blind against verified", cluster, text, policy=self._policy, simulation=result.to_document()
         )
-        return Act(scene, [result])
+        asked = f"The same policy runs for {count(len(blind.cycles), 'cycle')}. When does evicting and hoping stop?"
+        return self._act(asked, scene, [result])
 
     def _sentinel(self, cluster: Cluster) -> Act:
-        cluster = cluster.snapshot()
-        audits = list(self._audits(cluster))
-        text = (
+        audits = list(self._audits(cluster.snapshot()))
+        asked = (
             f"The sentinel audits every 20 minutes, and here allows {LIMITS.max_evictions_per_window} evictions in "
-            "that time. For the first audit there are no metrics, for the next two a descheduler evicts blindly, "
+            "that time. What should it say when it cannot see?"
+        )
+        text = (
+            "For the first audit there are no metrics, for the next two a descheduler evicts blindly, "
             f"and then trimtab takes over: {', '.join(audit.status for audit in audits)}."
         )
-        return Act(self._scene("The sentinel", cluster, text, audits=audits), [audits])
+        return self._act(asked, self._scene("The sentinel", cluster, text, audits=audits), [audits])
 
     def _audits(self, cluster: Cluster) -> Iterator[Audit]:
         """Real audits, of the counters that two deschedulers would serve as they work on the cluster in turn."""
@@ -167,5 +198,14 @@ class Tour:
                     audit, state = judge(Observations(MetricsView([seen])), state, now, LIMITS, "tour")
                     yield audit
 
+    def _act(self, asked: str, scene: Scene, exhibits: Sequence[Exhibit], before: Cluster | None = None) -> Act:
+        return Act(self._scene(scene.title, before or scene.cluster, asked), scene, exhibits)
+
     def _scene(self, title: str, cluster: Cluster, text: str, **shown: Any) -> Scene:
         return Scene(title, cluster.snapshot(), self._engine, text, now=NOW, **shown)
+
+
+def _drifted() -> Cluster:
+    cluster = testing.cluster(script.opening(), script.new_nodes())
+    WhatIf(cluster, NOW).taint(f"{script.MAINTAINED}={script.MAINTENANCE}")
+    return cluster

@@ -14,7 +14,7 @@ MAINTENANCE = "maintenance:NoSchedule"
 REPLICAS = ("a2", "c2")
 URGENT = 1000
 
-_SSD, _HDD = {"disk": "ssd"}, {"disk": "hdd"}
+_SSD, _HDD, _BATCH = {"disk": "ssd"}, {"disk": "hdd"}, {"pool": "batch"}
 
 
 def _node(name: str, labels: dict[str, str], *taints: str) -> Manifest:
@@ -59,9 +59,13 @@ def checkout(scheduler: str) -> Manifest:
     return pod(name, cpu="1750m", memory="4Gi", affinity=_prefers("disk", "ssd"), schedulerName=scheduler)
 
 
+def batch_pool() -> list[Manifest]:
+    return [_node(f"{zone}-batch", _BATCH) for zone in "abc"]
+
+
 def batch(scheduler: str) -> list[Manifest]:
-    fields: Manifest = {"cpu": "500m", "memory": "1Gi", "labels": {"app": "batch"}, "schedulerName": scheduler}
-    return [pod(f"{scheduler}-batch-{n}", **fields) for n in range(6)]
+    fields: Manifest = {"cpu": 1, "memory": "4Gi", "labels": {"app": "batch"}, "nodeSelector": _BATCH}
+    return [pod(f"{scheduler}-batch-{n}", schedulerName=scheduler, **fields) for n in range(6)]
 
 
 def payments() -> Manifest:

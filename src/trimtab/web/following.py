@@ -1,13 +1,18 @@
 """A live cluster behind the page. It lists and watches, and writes nothing."""
 
+import asyncio
+import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
 from trimtab.kube.client import Client
 from trimtab.kube.credentials import Credentials
+from trimtab.live.lifecycle import background
 from trimtab.live.mirror import Mirror
 from trimtab.objects.decoder import Decoder
 from trimtab.objects.kinds import Kind, KubeObject
+
+_PROOF_EVERY, _PATIENCE = 15, 10  # seconds
 
 
 class Following:
@@ -16,7 +21,27 @@ class Following:
         self.mirror = mirror
         self.server_version = server_version
         self.changes = 0
+        self._watched = asyncio.Event()
+        self._unproven_since: float | None = None
         mirror.listeners.append(self._count)
+
+    def problem(self) -> str | None:
+        """Why the cluster that is shown may not be the real one."""
+        self._watched.set()
+        silent = self._unproven_since is not None and time.monotonic() - self._unproven_since > _PATIENCE
+        return self.mirror.problem() or ("the API server does not answer" if silent else None)
+
+    def warnings(self) -> list[str]:
+        return [f"Cannot read the {kind} {key}: {cause}" for (kind, key), cause in self.mirror.unreadable.items()]
+
+    async def keep_proving(self) -> None:
+        """A stalled watch looks like a quiet one. Proof costs requests, so it is sought only while a page is open."""
+        while await self._watched.wait():
+            self._watched.clear()
+            self._unproven_since = time.monotonic()
+            await self.mirror.confirm()
+            self._unproven_since = None
+            await asyncio.sleep(_PROOF_EVERY)
 
     def _count(self, old: KubeObject | None, new: KubeObject | None) -> None:
         self.changes += old != new  # a node's heartbeat changes nothing that we keep
@@ -29,4 +54,6 @@ async def follow(credentials: Credentials, extra_kinds: Iterable[Kind] = ()) -> 
         version = await client.server_version()
         async with Mirror(client, Decoder(extra_kinds)).running() as mirror:
             await mirror.wait_synced(fix="ask for a role that grants list and watch across all namespaces")
-            yield Following(client, mirror, version)
+            following = Following(client, mirror, version)
+            async with background(following.keep_proving()):
+                yield following

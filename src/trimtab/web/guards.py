@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 from collections.abc import Collection
+from urllib.parse import unquote
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -58,7 +59,7 @@ def token_required(token: str) -> Middleware:
 
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
-        if request.path == "/" and _equal(request.query.get("token", ""), token):
+        if request.path == "/" and any(_equal(given, token) for given in _tokens_in_link(request)):
             response = web.Response(status=303, headers={"Location": "./"})
             response.set_cookie(cookie, session, httponly=True, samesite="Lax", secure=request.secure)
             return response
@@ -70,6 +71,12 @@ def token_required(token: str) -> Middleware:
         )
 
     return check
+
+
+def _tokens_in_link(request: web.Request) -> tuple[str, ...]:
+    """People paste a token as it is, and then its `+` is no space and its `&` ends nothing."""
+    pasted = request.raw_path.partition("?token=")[2]
+    return request.query.get("token", ""), pasted, unquote(pasted)
 
 
 def _equal(given: str, expected: str) -> bool:

@@ -42,6 +42,13 @@ async def read_body(request: web.Request, shape: type[T]) -> T:
         raise InputError(f"cannot read the request: {error}") from None
 
 
+def read_query(request: web.Request, shape: type[T]) -> T:
+    try:
+        return msgspec.convert(dict(request.query), shape)
+    except msgspec.ValidationError as error:
+        raise InputError(f"cannot read the request: {error}") from None
+
+
 def _file(name: str) -> Handler:
     body = asset(name).read_bytes()
 

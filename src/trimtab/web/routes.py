@@ -1,22 +1,26 @@
 """The page's questions. Quick ones are answered on the event loop, where a live cluster cannot change meanwhile."""
 
-from collections.abc import Sequence
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
 from typing import Annotated
 
 import msgspec
 from aiohttp import web
 
+from trimtab.cluster.state import Cluster
 from trimtab.live.lifecycle import in_thread
-from trimtab.sentinel.archive import read_history
+from trimtab.objects.pod import Pod
+from trimtab.sentinel.manifest import Status
+from trimtab.web.audits import audit_at, audits_of, clusters_document
 from trimtab.web.documents.explanation import explanation_document
 from trimtab.web.documents.nodes import map_document, node_document
 from trimtab.web.documents.pods import search_document
 from trimtab.web.documents.scenes import scene_document
-from trimtab.web.replies import read_body, reply
+from trimtab.web.replies import read_body, read_query, reply
 from trimtab.web.scene import Scene
 from trimtab.web.worker import Wanted, Worker
-
-_MOST_AUDITS = 500
 
 
 class _Question(msgspec.Struct, forbid_unknown_fields=True):
@@ -25,13 +29,21 @@ class _Question(msgspec.Struct, forbid_unknown_fields=True):
     cycles: Annotated[int, msgspec.Meta(ge=1, le=50)] = 5
 
 
+class _Audits(msgspec.Struct):
+    cluster: str | None = None
+    status: Status | None = None
+    at: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
+
+
 class SceneRoutes:
-    def __init__(self, scenes: Sequence[Scene], voting: Scene | None) -> None:
+    def __init__(self, scenes: Sequence[Scene], voting: Scene | None, guests: Callable[[], Sequence[Pod]]) -> None:
+        """`guests` are the pods that the vote has placed in the engine alone."""
         self._workers = {str(index): Worker(scene) for index, scene in enumerate(scenes)}
-        self._voting = voting
+        self._voting, self._guests = voting, guests
+        self._run = secrets.token_hex(8)  # by which an open tab notices a restart
 
     def table(self) -> list[web.RouteDef]:
-        reads = (self.status, self.map, self.node, self.pods, self.audits)
+        reads = (self.status, self.map, self.node, self.pods, self.clusters, self.audits, self.audit)
         questions = (self.tuning, self.plan, self.explain, self.simulation)
         return [
             web.get("/api/scenes", self.scenes),
@@ -43,7 +55,7 @@ class SceneRoutes:
         documents = []
         for worker in self._workers.values():
             document = scene_document(worker.scene)
-            document.update(sliders=worker.original.sliders(), revision=worker.revision)
+            document.update(sliders=worker.sliders, revision=worker.revision, edition=worker.edition, run=self._run)
             if worker.scene is self._voting:
                 document["views"].append("vote")
             documents.append(document)
@@ -52,29 +64,40 @@ class SceneRoutes:
     async def status(self, request: web.Request) -> web.Response:
         worker = self._worker(request)
         following = worker.scene.following
-        return reply({"revision": worker.revision, "problem": following and following.mirror.problem()})
+        health = {"problem": following and following.problem(), "warnings": following.warnings() if following else []}
+        return reply({"run": self._run, "revision": worker.revision, "edition": worker.edition, **health})
 
     async def map(self, request: web.Request) -> web.Response:
-        return reply(map_document(self._worker(request).scene.cluster))
+        with self._cluster(request) as cluster:
+            marked = [*self._worker(request).scene.marked, *(pod.key for pod in self._guests_of(request))]
+            return reply(map_document(cluster) | {"marked": marked})
 
     async def node(self, request: web.Request) -> web.Response:
-        cluster, name = self._worker(request).scene.cluster, request.query.get("name", "")
-        if name not in cluster.nodes:
-            raise web.HTTPNotFound(text=f"there is no node {name!r}")
-        return reply(node_document(cluster.nodes[name], cluster))
+        name = request.query.get("name", "")
+        with self._cluster(request) as cluster:
+            if name not in cluster.nodes:
+                raise web.HTTPNotFound(text=f"there is no node {name!r}")
+            return reply(node_document(cluster.nodes[name], cluster))
 
     async def pods(self, request: web.Request) -> web.Response:
-        return reply(search_document(self._worker(request).scene.cluster, request.query.get("text", "")))
+        with self._cluster(request) as cluster:
+            return reply(search_document(cluster, request.query.get("text", "")))
+
+    async def clusters(self, request: web.Request) -> web.Response:
+        scene = self._worker(request).scene
+        return reply(await in_thread(lambda: clusters_document(scene)))
 
     async def audits(self, request: web.Request) -> web.Response:
-        scene = self._worker(request).scene
-        if archive := scene.archive:
-            return reply(await in_thread(lambda: read_history(archive, limit=_MOST_AUDITS)))
-        return reply(list(scene.audits))
+        scene, asked = self._worker(request).scene, read_query(request, _Audits)
+        return reply(await in_thread(lambda: audits_of(scene, asked.cluster, asked.status)))
+
+    async def audit(self, request: web.Request) -> web.Response:
+        scene, asked = self._worker(request).scene, read_query(request, _Audits)
+        return reply(await in_thread(lambda: asked.at and audit_at(scene, asked.cluster, asked.at)))
 
     async def tuning(self, request: web.Request) -> web.Response:
         question = await read_body(request, _Question)
-        return reply(self._worker(request).original.edited(question.edits).yaml())
+        return reply(self._worker(request).tuned(question.edits).yaml())
 
     async def plan(self, request: web.Request) -> web.Response:
         question = await read_body(request, _Question)
@@ -82,15 +105,28 @@ class SceneRoutes:
 
     async def explain(self, request: web.Request) -> web.Response:
         worker, question = self._worker(request), await read_body(request, _Question)
-        cluster = worker.scene.cluster
-        if question.pod not in cluster.pods:
-            raise web.HTTPNotFound(text=f"there is no pod {question.pod!r}")
-        engine = worker.original.edited(question.edits).engine
-        return reply(explanation_document(cluster.pods[question.pod], cluster, engine))
+        engine = worker.tuned(question.edits).engine
+        with self._cluster(request) as cluster:
+            if question.pod not in cluster.pods:
+                raise web.HTTPNotFound(text=f"there is no pod {question.pod!r}")
+            return reply(explanation_document(cluster.pods[question.pod], cluster, engine))
 
     async def simulation(self, request: web.Request) -> web.Response:
         question = await read_body(request, _Question)
         return reply(await self._worker(request).simulation(question.edits, question.cycles, _wanted(request)))
+
+    @contextmanager
+    def _cluster(self, request: web.Request) -> Iterator[Cluster]:
+        cluster = self._worker(request).scene.cluster
+        with cluster.trial():
+            for pod in self._guests_of(request):
+                cluster.put(pod)
+            yield cluster
+
+    def _guests_of(self, request: web.Request) -> Sequence[Pod]:
+        """A plan is of the user's own cluster, so a map with a plan on it shows no made-up pod."""
+        scene = self._worker(request).scene
+        return self._guests() if scene is self._voting and scene.policy is None else ()
 
     def _worker(self, request: web.Request) -> Worker:
         number = request.match_info["scene"]

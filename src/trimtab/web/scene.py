@@ -40,6 +40,8 @@ class Scene:
     """The JSON of `trimtab simulate`. Without it, the page simulates the policy when asked."""
     view: View | None = None
     """The view that opens first; by default the most specific one that the scene has."""
+    alone: bool = False
+    """The first view is the only one."""
     warnings: Sequence[str] = ()
     following: "Following | None" = None
     """Set if `cluster` mirrors a live one."""
@@ -59,6 +61,8 @@ class Scene:
 
     @property
     def views(self) -> list[View]:
+        if self.alone:
+            return [self.first_view]
         offered: dict[View, object] = {
             "plan": True,
             "explain": True,

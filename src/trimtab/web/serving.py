@@ -55,24 +55,27 @@ async def serve_page(
     """The vote belongs to the scene that opens on it; failing that, if there is a room, to the last."""
     voting = next((scene for scene in scenes if scene.view == "vote"), scenes[-1] if room else None)
     made_up = None if listening.token or is_loopback(listening.address) else secrets.token_urlsafe(24)
-    app = _page_app(scenes, voting, listening.token or made_up)
-    async with AsyncExitStack() as stack:
-        vote_link = None
-        if voting:
+    deployer = deployer or (Rehearsal(voting) if voting else None)
+    app = _page_app(SceneRoutes(scenes, voting, deployer.guests if deployer else tuple), listening.token or made_up)
+    async with AsyncExitStack() as vote, AsyncExitStack() as ports:
+        vote_link = presenter = None
+        if voting and deployer:
             room, ballot = room or Room(), Ballot(voting.cluster)
-            port = await stack.enter_async_context(serve(audience_app(ballot, room), room.address, room.port))
-            vote_link, deployer = room.link(port), deployer or Rehearsal(voting)
-            await stack.enter_async_context(deployer.running(ballot))
-            app.add_routes(Presenter(ballot, deployer, vote_link).table())
-        port = await stack.enter_async_context(serve(app, listening.address, listening.port, listening.tls))
+            port = await ports.enter_async_context(serve(audience_app(ballot, room), room.address, room.port))
+            vote_link = room.link(port)
+            presenter = Presenter(ballot, deployer, vote_link)
+            app.add_routes(presenter.table())
+        port = await ports.enter_async_context(serve(app, listening.address, listening.port, listening.tls))
+        if presenter:  # last to start, or a run that finds its port taken would erase the votes of the one that has it
+            await vote.enter_async_context(presenter.running())
         yield Links(listening.link(port) + (f"?token={quote(made_up)}" if made_up else ""), vote_link)
 
 
-def _page_app(scenes: Sequence[Scene], voting: Scene | None, token: str | None) -> web.Application:
+def _page_app(routes: SceneRoutes, token: str | None) -> web.Application:
     # A rebound name has no cookie, so with a token the page may go by any name, such as a Service's.
     gate = guards.token_required(token) if token else guards.known_hosts()
     app = new_app([guards.same_origin, gate], "index.html", asset_names())
-    app.add_routes([web.get(guards.PROBE, _alive), *SceneRoutes(scenes, voting).table()])
+    app.add_routes([web.get(guards.PROBE, _alive), *routes.table()])
     return app
 
 

@@ -1,16 +1,18 @@
 """The sliders. An edit is written into the configuration's own document, which is then read as any file would be."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
 from trimtab.descheduling import registry as strategies
-from trimtab.descheduling.policy.reading import Policy, parse_policy
+from trimtab.descheduling.policy.reading import Policy, review_policy
 from trimtab.errors import InputError
+from trimtab.formats.findings import Finding, Report
+from trimtab.formats.located import spell
 from trimtab.scheduling import registry as scheduling
-from trimtab.scheduling.config import parse_scheduler_config
+from trimtab.scheduling.config import DEFAULT_SCHEDULER, default_scheduler_config, parse_scheduler_config
 from trimtab.scheduling.engine import Engine
 from trimtab.web.redaction import redacted_yaml
 
@@ -38,25 +40,28 @@ class Slider(msgspec.Struct, frozen=True):
 class Tuned(NamedTuple):
     engine: Engine
     policy: Policy | None
+    namesakes: Sequence[str] = ()
+    """Schedulers for which an assumed default profile stands in. A file must name each, or its pods are not moved."""
 
     def sliders(self) -> list[Slider]:
         return [*_threshold_sliders(self.policy), *_weight_sliders(self.engine)]
 
     def edited(self, edits: Edits) -> "Tuned":
-        """Raises InputError, in the words that `trimtab check` would use."""
+        """Raises InputError, if `trimtab check` would."""
         sliders = {slider.id: slider for slider in self.sliders()}
         for name, value in edits.items():
             _check(sliders.get(name), name, value)
         weights = {name: value for name, value in edits.items() if name.startswith("weight/")}
         thresholds = {name: value for name, value in edits.items() if name not in weights}
         return Tuned(
-            _with_weights(self.engine, weights) if weights else self.engine,
+            _with_weights(self.engine, weights, self.namesakes) if weights else self.engine,
             _with_thresholds(self.policy, thresholds) if thresholds and self.policy else self.policy,
+            self.namesakes,
         )
 
     def yaml(self) -> dict[str, str | None]:
         return {
-            "scheduler": redacted_yaml(self.engine.config.document),
+            "scheduler": redacted_yaml(_document(self.engine, self.namesakes)),
             "policy": redacted_yaml(self.policy.document) if self.policy else None,
         }
 
@@ -91,20 +96,29 @@ def _threshold_sliders(policy: Policy | None) -> Iterator[Slider]:
                         yield Slider(name, group, f"{resource}, {label}", value, 100, "" if deviation else "%")
 
 
-def _with_weights(engine: Engine, edits: Edits) -> Engine:
-    document = copy.deepcopy(engine.config.document)
+def _document(engine: Engine, namesakes: Sequence[str]) -> dict[str, Any]:
+    config = default_scheduler_config(DEFAULT_SCHEDULER, *namesakes) if engine.assumed else engine.config
+    return copy.deepcopy(config.document)
+
+
+def _with_weights(engine: Engine, edits: Edits, namesakes: Sequence[str]) -> Engine:
+    document = _document(engine, namesakes)
     for name, weight in edits.items():
         _, index, plugin = name.split("/", 2)
-        score = _section(_section(document["profiles"][int(index)], "plugins"), "score")
-        enabled = [each for each in score.pop("enabled", None) or () if each["name"] != plugin]
-        if weight:
-            enabled.append({"name": plugin, "weight": int(weight)})
-        else:  # kube-scheduler reads a weight of 0 as 1
-            score["disabled"] = [*(score.get("disabled") or ()), {"name": plugin}]
-        if enabled:
-            score["enabled"] = enabled
+        for profile in document["profiles"] if engine.assumed else [document["profiles"][int(index)]]:
+            _set_weight(_section(_section(profile, "plugins"), "score"), plugin, int(weight))
     used = {each.name: each for p in engine.config.profiles for point in p.points.values() for each in point}
     return Engine(parse_scheduler_config(document, {**scheduling.PLUGINS, **used}), engine.version)
+
+
+def _set_weight(score: dict[str, Any], plugin: str, weight: int) -> None:
+    enabled = [each for each in score.pop("enabled", None) or () if each["name"] != plugin]
+    if weight:
+        enabled.append({"name": plugin, "weight": weight})
+    else:  # kube-scheduler reads a weight of 0 as 1
+        score["disabled"] = [*(score.get("disabled") or ()), {"name": plugin}]
+    if enabled:
+        score["enabled"] = enabled
 
 
 def _section(parent: dict[str, Any], name: str) -> dict[str, Any]:
@@ -121,4 +135,21 @@ def _with_thresholds(policy: Policy, edits: Edits) -> Policy:
         args[field] = {**args[field], resource: int(value) if value == int(value) else value}  # it may be an alias
     points = (point for p in policy.profiles for point in (p.deschedule, p.balance, p.filter, p.pre_eviction_filter))
     used = {each.plugin.name: each.plugin for point in points for each in point}
-    return parse_policy(document, {**strategies.PLUGINS, **used})
+    report = Report(document=document)
+    edited = review_policy(report, {**strategies.PLUGINS, **used})
+    if errors := [finding for finding in report.findings if finding.level == "error"]:
+        raise InputError("\n".join(_in_sliders_words(finding, policy) for finding in errors))
+    return edited
+
+
+def _in_sliders_words(finding: Finding, policy: Policy) -> str:
+    """The visitor sees labels, and never the paths of the file."""
+    subject, message = finding.field, finding.message
+    for slider in _threshold_sliders(policy):
+        field, index, position, resource = slider.id.split("/", 3)
+        arguments = spell(("profiles", int(index), "pluginConfig", int(position), "args"))
+        if finding.field == f"{arguments}.{field}.{resource}":
+            subject = f"“{slider.label}”"
+        if finding.field.startswith(arguments):
+            message = message.replace(f"{field}.{resource},", f"“{slider.label}”,")
+    return f"{subject}: {message}"

@@ -20,6 +20,7 @@ from trimtab.web.scene import Scene
 from trimtab.web.tuning import Edits, Tuned
 
 _KEPT = 6  # answers, so that a reload or a slider moved back costs nothing
+_FRESH_SECONDS = 30  # pods age, so an answer runs out even if the cluster stays as it is
 
 Wanted = Callable[[], bool]
 """Whether the browser still waits. It hangs up when a slider moves on."""
@@ -42,7 +43,7 @@ def _checkpoint(wanted: Wanted) -> Callable[..., None]:
 class Worker:
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
-        self.original = Tuned(scene.engine, scene.policy)
+        self.sliders = Tuned(scene.engine, scene.policy).sliders()
         self._turn = asyncio.Lock()
         self._copy: tuple[int, Cluster] | None = None
         self._answers: dict[Hashable, bytes] = {}
@@ -51,6 +52,16 @@ class Worker:
     def revision(self) -> int:
         """Rises whenever the cluster changes. The trials of explanations do not count."""
         return self.scene.following.changes if self.scene.following else 0
+
+    @property
+    def edition(self) -> str:
+        """Answers hold for as long as this stays the same."""
+        return f"{self.revision}/{self.scene.time().timestamp() // _FRESH_SECONDS:.0f}"
+
+    def tuned(self, edits: Edits) -> Tuned:
+        scene = self.scene
+        named = {pod.scheduler_name for pod in scene.cluster.pods.values()} if scene.engine.assumed else set()
+        return Tuned(scene.engine, scene.policy, sorted(named & scene.options.own_schedulers)).edited(edits)
 
     async def plan(self, edits: Edits, wanted: Wanted) -> bytes:
         engine, policy = self._with_policy(edits)
@@ -70,12 +81,13 @@ class Worker:
 
         def work(cluster: Cluster) -> dict[str, Any]:
             now, options = self.scene.time(), self.scene.options
-            return simulate(cluster, policy, engine, now, cycles, options, progress=_checkpoint(wanted)).to_document()
+            result = simulate(cluster, policy, engine, now, cycles, options, progress=_checkpoint(wanted))
+            return result.to_document() | {"time": now}
 
         return await self._answer(("simulation", frozenset(edits.items()), cycles), work, wanted)
 
     def _with_policy(self, edits: Edits) -> tuple[Engine, Policy]:
-        engine, policy = self.original.edited(edits)
+        engine, policy, _ = self.tuned(edits)
         if policy is None:
             raise InputError("this scene has no policy")
         return engine, policy
@@ -85,20 +97,20 @@ class Worker:
         return await read_usage(following.client, policy, self.scene.time()) if following else (Usage(), [])
 
     async def _answer(self, question: Hashable, work: Callable[[Cluster], Any], wanted: Wanted) -> bytes:
-        if known := self._answers.get((self.revision, question)):
+        if known := self._answers.get((self.edition, question)):
             return known
         async with self._turn:
             _checkpoint(wanted)()
-            revision, cluster = await self._private_copy()
-            if (revision, question) not in self._answers:
-                self._answers[revision, question] = await in_thread(lambda: msgspec.json.encode(work(cluster)))
+            edition, cluster = self.edition, await self._private_copy()
+            if (edition, question) not in self._answers:
+                self._answers[edition, question] = await in_thread(lambda: msgspec.json.encode(work(cluster)))
                 if len(self._answers) > _KEPT:
                     del self._answers[next(iter(self._answers))]
-            return self._answers[revision, question]
+            return self._answers[edition, question]
 
-    async def _private_copy(self) -> tuple[int, Cluster]:
+    async def _private_copy(self) -> Cluster:
         if self._copy is None or self._copy[0] != self.revision:
             self._copy = None  # let the old one go before the new one is built
             revision, objects = self.revision, self.scene.cluster.objects()
             self._copy = revision, await in_thread(lambda: Cluster(objects))
-        return self._copy
+        return self._copy[1]

@@ -72,7 +72,7 @@ async def test_markup_stays_text_in_every_view(show):
     for place, part in [
         ("node=tainted", ".side"),
         ("view=explain&pod=default/odd", ".chips"),
-        ("view=sentinel", "tbody"),
+        ("view=sentinel", ".pair"),
     ]:
         await page.evaluate("place => { location.hash = place }", place)
         await expect(page.locator(part)).to_contain_text(MARKUP)
@@ -113,9 +113,9 @@ async def test_a_tour_goes_from_scene_to_scene(show):
     await expect(page.locator(".story")).to_contain_text("First words")
     await expect(tile(page, "busy")).to_be_visible()
     await page.get_by_role("button", name="Next").click()
-    await expect(page.locator("tbody")).to_contain_text("2 evictions in a cycle")
+    await expect(page.locator("tbody").first).to_contain_text("2 evictions in a cycle")
     await page.get_by_role("button", name="ALERT, 49 evicted").click()
-    await expect(page.locator("tbody")).to_contain_text("ALERT")
+    await expect(page.locator("tbody").first).to_contain_text("ALERT")
 
 
 async def test_every_view_fits_a_phone_in_the_dark(show):
@@ -131,9 +131,10 @@ async def test_every_view_fits_a_phone_in_the_dark(show):
     await expect(page.locator("body")).to_have_css("background-color", "rgb(244, 245, 247)")
 
 
-async def test_a_bad_address_is_told_why_and_the_view_stays(show):
-    page = await show(scene(), at="#view=explain&pod=default/web-0")
+async def test_a_failure_is_told_and_the_view_stays(show):
+    page = await show(scene(), at="#scene=9&view=explain&pod=default/web-0")
     await expect(page.locator(".verdict")).to_be_visible()
-    await page.evaluate("location.hash = 'scene=9&view=explain&pod=no/such'")
-    await expect(page.locator(".banner")).to_have_text("there is no pod 'no/such'")
+    await page.route("**/explain", lambda route: route.fulfill(status=500, body="plugin Mine: it broke"))
+    await page.get_by_role("link", name="default/odd").click()
+    await expect(page.locator(".banner")).to_have_text("plugin Mine: it broke")
     await expect(page.locator(".explanation h2").first).to_have_text("default/web-0")

@@ -20,4 +20,6 @@ async def test_a_report_opens_from_disk_with_markup_as_text(visit, tmp_path, mor
     await expect(page.locator(".zone h2").first).to_contain_text(MARKUP)
     await page.locator('[data-node="busy"]').press("Enter")
     await expect(page.locator(".gauges")).to_contain_text("75% → 50%")
+    await page.locator('[data-node="tainted"]').press("Enter")
+    await expect(page.locator(".side")).to_contain_text("default/db-0")
     assert await page.locator("body img").count() == 0

@@ -1,5 +1,7 @@
 import re
+import signal
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.async_api import expect
@@ -40,6 +42,31 @@ async def test_two_browsers_vote_and_the_pod_lands_on_the_most_chosen_node_that_
     await expect(first.get_by_role("status")).to_have_text("Tap a node.")
 
 
+async def test_a_phone_outlives_a_stalled_request_and_keeps_a_failed_vote_in_sight(show, visit):
+    presenter = await show(scene(view="vote"))
+    (phone,) = await vote(presenter, visit, "idle")
+    stalled = []
+
+    async def stall_a_poll_and_refuse_votes(route):
+        if route.request.method == "POST":
+            await route.fulfill(status=429, body="too many requests")
+        elif stalled:
+            await route.fallback()
+        else:
+            stalled.append(route)
+
+    async with phone.expect_request("**/ballot"):
+        await phone.route("**/ballot", stall_a_poll_and_refuse_votes)
+    await phone.get_by_role("button", name="busy").click()
+    refusal = "Your vote for busy did not get through: too many requests"
+    await expect(phone.get_by_role("status")).to_have_text(refusal)
+    link = await presenter.locator(".invitation a").get_attribute("href")
+    await presenter.request.post(f"{link}ballot", data={"node": "tainted"})
+    await expect(phone.locator("button b")).to_have_text(["0", "1", "1"])
+    await expect(phone.get_by_role("status")).to_have_text(refusal)
+    assert stalled
+
+
 def start_ui(plane, kubeconfig, *flags):
     ui = plane.trimtab("ui", "--kubeconfig", kubeconfig, "--port=0", *flags)
     return ui, ui.wait_until(lambda: re.search(r"The page is at (\S+)", ui.log()), "the page")[1]
@@ -52,15 +79,20 @@ async def test_on_a_real_cluster_trimtab_scheduler_follows_the_vote(plane, visit
     plane.trimtab("scheduler", *flags)
     ui, link = start_ui(plane, plane.kubeconfig, "--vote-live")
     presenter = await visit(f"{link}#view=vote")
-    await vote(presenter, visit, "tiny", "busy")
-    await presenter.get_by_role("button", name="Deploy a pod").click()
-    await expect(presenter.locator(".landing")).to_contain_text("landed on busy")
+    phone, _ = await vote(presenter, visit, "tiny", "busy")
+    await presenter.get_by_role("button", name="Deploy a pod").dblclick()
+    await presenter.get_by_role("link", name="Plan").click()
+    await expect(phone.get_by_role("status")).to_have_text("The pod landed on busy.")
     assert [each["spec"]["nodeName"] for each in plane.api.list("Pod", labels="trimtab.io/vote")] == ["busy"]
 
+    second = plane.trimtab("ui", "--kubeconfig", plane.kubeconfig, f"--port={urlsplit(link).port}", "--vote-live")
+    assert second.wait() == 1 and "cannot listen" in second.log()
     plane.load([pod("by-kubectl", cpu="200m", schedulerName="trimtab")])
     assert wait_for(lambda: plane.api.get("Pod", "default/by-kubectl")["spec"].get("nodeName")) == "busy"
 
-    assert ui.stop() == 0
+    ui.send(signal.SIGHUP)
+    ui.send(signal.SIGHUP)
+    assert ui.wait() == 0
     assert not plane.api.list("Deployment")
     assert not any(VOTES in each["metadata"].get("annotations", {}) for each in plane.api.list("Node"))
 

@@ -44,17 +44,22 @@ def node_document(node: Node, cluster: Cluster) -> dict[str, Any]:
     }
 
 
+def use_of(node: Node, cluster: Cluster) -> dict[str, float]:
+    row, requested = cluster.columns.row_of[node.key], cluster.columns.requested
+    return {
+        name: round(int(requested[name][row]) / amount * 100, 1)
+        for name in BASIC
+        if (amount := node.allocatable.get(name))
+    }
+
+
 def _summary(node: Node, cluster: Cluster) -> dict[str, Any]:
-    row, requested, labels = cluster.columns.row_of[node.key], cluster.columns.requested, node.labels
+    labels = node.labels
     return {
         "name": node.key,
         "zone": labels.get(ZONE) or labels.get(BETA_ZONE, ""),
         "pool": next((labels[key] for key in _POOL_LABELS if key in labels), ""),
-        "use": {
-            name: round(int(requested[name][row]) / amount * 100, 1)
-            for name in BASIC
-            if (amount := node.allocatable.get(name))
-        },
+        "use": use_of(node, cluster),
         "state": "not ready" if not node.ready else "cordoned" if node.unschedulable else "",
         "taints": [str(taint) for taint in node.taints],
     }

@@ -1,24 +1,46 @@
 """A plan, with the disorder before and after it."""
 
+from collections import Counter
 from datetime import datetime
 from typing import Any
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.landing.outcome import apply_plan
-from trimtab.descheduling.measures.disorder import measure
+from trimtab.descheduling.measures.disorder import _breaks_a_rule, measure
 from trimtab.descheduling.plan import Plan
 from trimtab.scheduling.engine import Engine
+from trimtab.web.documents.nodes import use_of
 
 
 def plan_document(plan: Plan, cluster: Cluster, engine: Engine, now: datetime) -> dict[str, Any]:
     """The JSON of `trimtab plan`, but with only the nodes that change. It tries the plan on the cluster."""
+    document, drift = plan.to_document(), _drift_by_node(cluster)
     before = after = measure(cluster)
+    nodes, drifts = document["nodes"], {"before": drift, "after": drift}
     if plan.moves:
         with cluster.trial():
-            apply_plan(plan, cluster, engine, now)
-            after = measure(cluster)
-    document = plan.to_document()
+            replacements = apply_plan(plan, cluster, engine, now)
+            after, drifts["after"] = measure(cluster), _drift_by_node(cluster)
+            if not plan.verified:  # it puts its replacements nowhere, while the disorder counts them where they land
+                nodes = {name: use | {"after": use_of(cluster.nodes[name], cluster)} for name, use in nodes.items()}
+                for move in document["moves"]:
+                    new = replacements.get(move["pod"])
+                    move["likely"] = (new and new.node_name) or None
     return document | {
-        "nodes": {name: use for name, use in document["nodes"].items() if use["before"] != use["after"]},
+        "nodes": {name: use for name, use in nodes.items() if use["before"] != use["after"]},
         "disorder": {"before": before._asdict(), "after": after._asdict()},
+        "drift": drifts,
+        "time": now,
     }
+
+
+def _drift_by_node(cluster: Cluster) -> dict[str, dict[str, int]]:
+    """The nodes behind the counts of violations and duplicates."""
+    found = {}
+    for name, node in cluster.nodes.items():
+        pods = [pod for pod in cluster.pods_on(name) if not pod.terminating]
+        owners = Counter(pod.controller.uid for pod in pods if pod.controller)
+        violations, duplicates = sum(_breaks_a_rule(pod, node) for pod in pods), owners.total() - len(owners)
+        if violations or duplicates:
+            found[name] = {"violations": violations, "duplicates": duplicates}
+    return found

@@ -21,8 +21,10 @@ def pod_row(pod: Pod) -> dict[str, Any]:
 
 
 def search_document(cluster: Cluster, text: str) -> dict[str, Any]:
-    """The first pods whose names hold the text, those that wait for a node first."""
+    """The first pods whose names hold the text: those called just that, then those that wait for a node."""
     text, waiting = text.strip().lower(), cluster.waiting
     keys = [key for key in cluster.pods if text in key.lower()]
-    first = heapq.nsmallest(_MOST_FOUND, keys, key=lambda key: (key not in waiting, key))
+    first = heapq.nsmallest(
+        _MOST_FOUND, keys, key=lambda key: (text not in (key, key.partition("/")[2]), key not in waiting, key)
+    )
     return {"total": len(keys), "pods": [pod_row(cluster.pods[key]) for key in first]}

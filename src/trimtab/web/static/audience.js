@@ -2,14 +2,32 @@
 
 import { fill, h } from "./dom.js";
 import { byName, highest, number } from "./format.js";
-import { get, post, repeat } from "./http.js";
+import { get, impatient, post, repeat } from "./http.js";
 
 const [ballot, news] = ["ballot", "news"].map((id) => document.getElementById(id));
 const buttons = new Map(); // kept from poll to poll, since a tap on a button that is replaced meanwhile is lost
-let queue = Promise.resolve(); // one request at a time, so that an older tally cannot overwrite a vote
+let turn = 0; // rises as a vote starts and ends, so that an older tally cannot overwrite it
+let refused = null; // the last vote, if it failed, and the landing that was known then
+let landed = null;
 
-function ask(request) {
-  return (queue = queue.then(request).then(draw).catch((error) => tell(error.message, "bad")));
+async function look() {
+  const asked = turn;
+  try {
+    const tally = await get("ballot", null, impatient());
+    if (asked === turn) draw(tally);
+  } catch (error) {
+    if (asked === turn && !refused) tell(error.message, "bad");
+  }
+}
+
+async function vote(node) {
+  const asked = ++turn;
+  const answer = await post("ballot", { node }, impatient()).catch((error) => error);
+  if (asked !== turn) return;
+  turn++;
+  refused = answer instanceof Error ? { node, landed } : null;
+  if (refused) tell(`Your vote for ${node} did not get through: ${answer.message}`, "bad");
+  else draw(answer);
 }
 
 function tell(text, tone) {
@@ -18,7 +36,7 @@ function tell(text, tone) {
 }
 
 function button(node) {
-  return h("button", { "data-key": node, onclick: () => ask(() => post("ballot", { node })) }, h("span.name", node), h("b"));
+  return h("button", { "data-key": node, onclick: () => vote(node) }, h("span.name", node), h("b"));
 }
 
 function draw({ nodes, mine, winner }) {
@@ -34,8 +52,11 @@ function draw({ nodes, mine, winner }) {
     element.style.setProperty("--value", `${(votes / most) * 100}%`);
     element.lastChild.textContent = number(votes);
   }
+  landed = winner;
+  if (refused && refused.node !== mine && refused.landed === winner) return;
+  refused = null;
   if (winner) tell(`The pod landed on ${winner}.`, "good");
   else tell(mine ? `You chose ${mine}.` : "Tap a node.", "");
 }
 
-repeat(() => ask(() => get("ballot")), 1500);
+repeat(look, 1500);

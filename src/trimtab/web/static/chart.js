@@ -9,10 +9,10 @@ function ceiling(value) {
   return [2, 4, 6, 8, 10].map((each) => each * unit).find((each) => each >= value);
 }
 
-/** `draw` is given `bar(kind, value, caption)`, and gives the columns. */
+/** `draw` is given `bar(kind, value, caption, part)`, and gives the columns. */
 export function columnChart(label, most, draw) {
   const top = ceiling(most);
-  const bar = (kind, value, caption) => h(`i.${kind}`, { vars: { value: `${(value / top) * 100}%` } }, caption && h("b", caption));
+  const bar = (kind, value, caption, part) => h(`i.${kind}`, { vars: { value: `${(value / top) * 100}%` } }, caption && h("b", caption), part);
   const scale = h("div.scale", { "aria-hidden": "true" }, [top, top / 2, 0].map((value) => h("span", number(value))));
   return h("div.chart", scale, h("div.columns", { role: "group", "aria-label": label }, draw(bar)));
 }

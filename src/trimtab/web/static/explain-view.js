@@ -4,15 +4,32 @@ import { fill, h, whenChanged } from "./dom.js";
 import { explanation } from "./explanation.js";
 import { number } from "./format.js";
 import { latest } from "./http.js";
+import { keptScroll } from "./places.js";
+import { indexPlan } from "./plan-index.js";
 
 export function explainView(session) {
   const { scene, source, attempt, link } = session;
   const search = h("input", { type: "search", placeholder: "Find a pod", "aria-label": "Find a pod", oninput: find, onkeydown });
   const [results, body] = [h("div.rows"), h("div.explanation")];
-  const [findSignal, explainSignal] = [latest(), latest()];
-  const draw = whenChanged(([decision]) => fill(body, explanation(decision, session)));
+  const finder = h("aside.card.side.finder", h("div.lists", h("div.heading", search), results));
+  const [findSignal, explainSignal, planSignal, restoreResults] = [latest(), latest(), latest(), keptScroll(finder, results)];
   let found = { pods: [], total: 0 };
   let pod = scene.explain;
+  let answer; // the pod that was asked about, and its decision if it exists
+  let planned; // the plan, or null if it failed, and the edits that it was made with
+
+  const drawChanged = whenChanged(([{ name, decision }, fate]) =>
+    fill(body, decision ? explanation(decision, fate, session) : h("p.card.empty", `There is no pod ${name}. It may have been deleted.`)),
+  );
+
+  function draw() {
+    if (answer) drawChanged([answer, scene.plans && fateOf(answer.name)]);
+  }
+
+  function fateOf(name) {
+    if (planned?.edits !== session.edits) return { planning: true };
+    return planned.plan && { move: planned.plan.moveOf(name), skips: planned.plan.skipsOf(name) };
+  }
 
   function drawResults() {
     const row = (each) =>
@@ -20,7 +37,7 @@ export function explainView(session) {
         "a.found",
         { href: link("explain", { pod: each.pod }), "data-key": each.pod, "aria-current": each.pod === pod && "true" },
         h("span.name", each.pod),
-        each.node ? h("span.quiet.small", each.node) : h("span.tag.warn", each.phase),
+        each.phase === "Running" ? h("span.quiet.small", session.shortName(each.node ?? "")) : h("span.tag.warn", each.phase),
       );
     const rest = found.total - found.pods.length;
     fill(results, found.pods.map(row), rest > 0 && h("p.empty", `${number(rest)} more: type to narrow`), !found.total && h("p.empty", "No pod matches."));
@@ -40,22 +57,43 @@ export function explainView(session) {
     if (found.total) location.hash = link("explain", { pod: found.pods[0].pod });
   }
 
-  function explain() {
+  async function explain() {
+    const name = pod;
     drawResults();
-    return pod && attempt("explain", async () => draw([await source.explain(pod, session.edits, explainSignal()), session.edits, session.planned?.edits]));
+    if (name) await attempt("explain", async () => (answer = { name, decision: await source.explain(name, session.edits, explainSignal()) }));
+    draw();
+  }
+
+  async function replan(signal) {
+    const { edits } = session;
+    let plan = null;
+    await attempt("plan", async () => {
+      plan = indexPlan(await source.plan(edits, signal));
+      session.notices.post("plan", plan.notices, ["plan", "explain"]);
+    });
+    if (!signal.aborted) planned = { plan, edits };
+    draw();
   }
 
   async function refresh() {
+    const signal = planSignal();
     await find();
     pod ??= found.pods[0]?.pod;
     await explain();
+    if (scene.plans) await replan(signal);
   }
 
-  function select(params) {
+  async function select(params) {
     pod = params.get("pod") ?? pod;
-    if (params.has("pod")) explain();
+    restoreResults();
+    if (params.has("pod")) await explain();
   }
 
-  const finder = h("aside.card.side.finder", h("div.lists", h("div.heading", search), results));
-  return { element: h("div.explain", finder, body), refresh, select, follows: true };
+  function leave() {
+    planSignal();
+    planned = undefined;
+    draw();
+  }
+
+  return { element: h("div.explain", finder, body), refresh, select, leave, follows: true };
 }

@@ -5,7 +5,18 @@ import { count, number, requests } from "./format.js";
 import { labelChips } from "./node-panel.js";
 import { scoreBars } from "./scores.js";
 
-export function explanation(decision, session) {
+// By phase. A pod that has a node is decided afresh, as if it were gone.
+const AFRESH = "A new pod like it would ";
+const OPENINGS = {
+  Running: ["Runs on ", "Scheduled again now, it would "],
+  Pending: ["Is starting on ", "Scheduled again now, it would "],
+  Terminating: ["Is terminating on ", AFRESH],
+  Succeeded: ["Has finished on ", AFRESH],
+  Failed: ["Has failed on ", AFRESH],
+};
+
+/** `fate` is what the plan does with the pod, if there is a plan. */
+export function explanation(decision, fate, session) {
   const { pod, workload, scheduler, priority, labels, preemption, best } = decision;
   const [, kind, owner] = workload.split("/");
   return [
@@ -14,7 +25,7 @@ export function explanation(decision, session) {
       h("h2.name.large", pod),
       h("p.quiet", [kind === "Pod" ? "no owner" : `${kind} ${owner}`, requests(decision.requests), `priority ${number(priority)}`, scheduler].join(" · ")),
       h("p.verdict", verdict(decision, session)),
-      inThePlan(pod, session),
+      fate && decision.node && inThePlan(fate, session),
       decision.heldBack && h("p.caution", `It is not in the queue yet: ${decision.heldBack}`),
       decision.doubt && h("p.caution", `Unverified: ${decision.doubt}.`),
       decision.message && h("p.message", decision.message),
@@ -26,20 +37,24 @@ export function explanation(decision, session) {
   ];
 }
 
-function verdict({ node, chosen, tied, preemption, feasible }, { nodeLink }) {
+function verdict({ node, phase, chosen, tied, preemption, feasible }, { nodeLink }) {
   const ties = tied > 1 ? `, tied with ${count(tied - 1, "other")}` : feasible === 1 ? ", the only node that fits" : "";
-  const opening = node ? ["Runs on ", nodeLink(node), ". Scheduled again now, it would "] : "It would ";
-  if (chosen) return [opening, chosen === node ? "come back to " : "go to ", nodeLink(chosen), ties, "."];
+  const [state, supposing] = OPENINGS[phase] ?? ["Is bound to ", AFRESH];
+  const opening = node ? [state, nodeLink(node), ". ", supposing] : supposing === AFRESH ? `It is ${phase}, and never had a node. ${AFRESH}` : "It would ";
+  if (chosen) return [opening, chosen === node && supposing !== AFRESH ? "come back to " : "go to ", nodeLink(chosen), ties, "."];
   if (preemption) return [opening, `preempt ${count(preemption.victims.length, "pod")} on `, nodeLink(preemption.node), "."];
   return [opening, "fit nowhere."];
 }
 
 /** The plan may name another node than the verdict does, since it counts the moves before this one. */
-function inThePlan(pod, { planned, edits, nodeLink }) {
-  if (planned?.edits !== edits) return null;
-  const move = planned.plan.moveOf(pod);
-  if (move) return h("p", h("span.tag.accent", move.strategy), " The plan ", move.to ? ["moves it to ", nodeLink(move.to), " in its turn"] : "evicts it", `: ${move.reason}`);
-  return planned.plan.skipsOf(pod).map((skip) => h("p", h("span.tag.warn", skip.code), ` ${skip.strategy} skips it: ${skip.detail}`));
+function inThePlan({ planning, move, skips }, { nodeLink }) {
+  if (planning) return h("p.fate.quiet", h("span.working", "Planning"));
+  if (move) {
+    const action = move.to && !move.likely ? ["moves it to ", nodeLink(move.to), " in its turn"] : "evicts it";
+    return h("p.fate", h("span.tag.accent", move.strategy), " The plan ", action, `: ${move.reason}`);
+  }
+  if (!skips.length) return h("p.fate", "No strategy of the policy picked it, so the plan leaves it alone.");
+  return skips.map((skip) => h("p.fate", h("span.tag.warn", skip.code), ` ${skip.strategy} skips it: ${skip.detail}`));
 }
 
 function funnel({ nodes, feasible, filters }, { nodeLink }) {

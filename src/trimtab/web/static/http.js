@@ -1,14 +1,29 @@
 // Requests. A failure becomes an Error in the server's own words.
 
+const PATIENCE_MS = 5000;
+
 async function request(url, options) {
-  let response;
+  let response, text;
   try {
     response = await fetch(url, options);
+    text = await response.text();
   } catch (error) {
-    throw error.name === "AbortError" ? error : new Error("cannot reach the server");
+    throw error.name === "AbortError" ? error : new Error(error.name === "TimeoutError" ? "the server does not answer" : "cannot reach the server");
   }
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
+  if (!response.ok) throw Object.assign(new Error(text), { status: response.status });
+  return JSON.parse(text);
+}
+
+/** A signal for a request that is answered at once or never, since one that stalls would hold up all that follow it. */
+export function impatient() {
+  const controller = new AbortController();
+  setTimeout(() => controller.abort(new DOMException("", "TimeoutError")), PATIENCE_MS);
+  return controller.signal;
+}
+
+/** Null for what does not exist, which is an answer and no failure. */
+export function unlessMissing(answer) {
+  return answer.catch((error) => (error.status === 404 ? null : Promise.reject(error)));
 }
 
 export function get(path, query, signal) {

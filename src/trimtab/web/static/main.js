@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { explainView } from "./explain-view.js";
-import { get, post } from "./http.js";
+import { get, impatient, post, unlessMissing } from "./http.js";
 import { planView } from "./plan-view.js";
 import { sentinelView } from "./sentinel-view.js";
 import { startShell } from "./shell.js";
@@ -12,14 +12,16 @@ import { voteView } from "./vote-view.js";
 function sourceOf(index) {
   const at = (name) => `api/scenes/${index}/${name}`;
   return {
-    status: () => get(at("status")),
+    status: () => get(at("status"), null, impatient()),
     map: (signal) => get(at("map"), null, signal),
-    node: (name, signal) => get(at("node"), { name }, signal),
+    node: (name, signal) => unlessMissing(get(at("node"), { name }, signal)),
     pods: (text, signal) => get(at("pods"), { text }, signal),
-    audits: () => get(at("audits")),
+    clusters: (signal) => get(at("clusters"), null, signal),
+    audits: (query, signal) => get(at("audits"), query, signal),
+    audit: (cluster, time, signal) => get(at("audit"), { cluster, at: time }, signal),
     tuning: (edits, signal) => post(at("tuning"), { edits }, signal),
     plan: (edits, signal) => post(at("plan"), { edits }, signal),
-    explain: (pod, edits, signal) => post(at("explain"), { pod, edits }, signal),
+    explain: (pod, edits, signal) => unlessMissing(post(at("explain"), { pod, edits }, signal)),
     simulation: (cycles, edits, signal) => post(at("simulation"), { cycles, edits }, signal),
   };
 }

@@ -19,7 +19,7 @@ export function nodeCell(node, state) {
   return tile(`cell.${out > into ? "gives" : into ? "takes" : ""}`, node, state);
 }
 
-export function nodeCard(node, state) {
+export function nodeCard(node, title, state) {
   const { plan, after, resource } = state;
   const [shown, other] = after ? [plan.after(node), node.use] : [node.use, plan.after(node)];
   const flag = node.state || (node.taints.length > 0 && "tainted");
@@ -27,7 +27,7 @@ export function nodeCard(node, state) {
     "node",
     node,
     state,
-    h("span.title", h("span.name", h("bdi", node.name)), h("b", percent(level(shown, resource)))),
+    h("span.title", h("span.name", h("bdi", title)), h("b", percent(level(shown, resource)))),
     ["cpu", "memory"].map((name) => meter(shown[name], other[name])),
     h("span.pods", pods(node, state)),
     flag && h("span.flag", flag),

@@ -16,7 +16,7 @@ export function nodeMap(session, state) {
   function draw() {
     const { nodes, detailed } = state.overview;
     tiles.clear();
-    for (const node of nodes) tiles.set(node.name, (detailed ? nodeCard : nodeCell)(node, state));
+    for (const node of nodes) tiles.set(node.name, detailed ? nodeCard(node, session.shortName(node.name), state) : nodeCell(node, state));
     zones.className = `zones ${density(state.overview)}`;
     fill(zones, sorted(nodes, "zone").map(zone), !nodes.length && h("p.empty", "This cluster has no nodes."));
     tabStop = tiles.get(tabStop?.dataset.node) ?? zones.querySelector("[data-node]");

@@ -1,32 +1,33 @@
 // One node: how full it is, its pods, and what the plan does to them.
 
 import { h } from "./dom.js";
-import { amount, groupBy, number, percent, requests } from "./format.js";
+import { amount, number, percent, requests } from "./format.js";
 import { meter } from "./map-nodes.js";
-import { moveLines } from "./plan-lists.js";
+import { moveLines, skipLines } from "./plan-lists.js";
 
 export function labelChips(labels) {
   return h("div.chips", Object.entries(labels).map(([key, value]) => h("span.chip", h("span.quiet", `${key}=`), value)));
 }
 
+const heading = (name, close) => h("div.bar", h("h2.name", name), h("a.button", { href: close, "data-key": "close" }, "Close"));
+
+export function noSuchNode(name, close) {
+  return h("div.lists", h("div.heading", heading(name, close)), h("p.empty", "There is no such node. It may have been deleted."));
+}
+
 /** A large cluster's report holds only the map's summary of a node: no pods, labels or amounts. */
-export function nodePanel(node, plan, session) {
-  if (!node) throw new Error("there is no such node");
+export function nodePanel(node, plan, session, close) {
   const section = (title, rows) => rows.length > 0 && [h("h3", title, h("span.count", number(rows.length))), h("ul", rows)];
   const moves = (list) => list.map((move) => h("li", moveLines(move, session)));
-  const podRow = (pod) =>
-    h(
-      "li",
-      h("div.bar", session.podLink(pod.pod), h("span.quiet.small", pod.phase === "Running" ? requests(pod.requests) : pod.phase)),
-      [...groupBy(plan.skipsOf(pod.pod), (skip) => skip.code).values()].map(([skip]) => h("p.quiet", h("span.tag.warn", skip.code), " ", skip.detail)),
-    );
-  const staying = (node.pods ?? []).filter((pod) => !plan.moveOf(pod.pod));
+  const podRow = (pod) => h("li", h("div.bar", session.podLink(pod.pod), h("span.quiet.small", pod.phase === "Running" ? requests(pod.requests) : pod.phase)));
+  const skipped = plan.staying.filter(([skip]) => skip.node === node.name);
+  const others = (node.pods ?? []).filter(({ pod }) => !plan.moveOf(pod) && !plan.skipsOf(pod).length);
   const tags = [node.state, plan.classOf(node.name), ...node.taints].filter(Boolean);
   return h(
     "div.lists",
     h(
       "div.heading",
-      h("div.bar", h("h2.name", node.name), h("a.button", { href: session.link("plan"), "data-key": "close" }, "Close")),
+      heading(node.name, close),
       tags.length > 0 && h("div.chips", tags.map((tag) => h("span.tag.warn", tag))),
       gauges(node, plan.after(node)),
     ),
@@ -34,7 +35,8 @@ export function nodePanel(node, plan, session) {
       "div.rows",
       section("Leaving", moves(plan.leaving(node.name))),
       section("Arriving", moves(plan.arriving(node.name))),
-      section(plan.known ? "Staying" : "Pods", staying.map(podRow)),
+      section("Skipped", skipped.map((skips) => h("li", skipLines(skips, session)))),
+      section(plan.known ? "Other pods" : "Pods", others.map(podRow)),
       node.labels && [h("h3", "Labels"), labelChips(node.labels)],
     ),
   );

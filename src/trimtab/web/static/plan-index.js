@@ -2,9 +2,12 @@
 
 import { groupBy } from "./format.js";
 
-const NO_PLAN = { moves: [], skipped: [], notes: [], warnings: [], nodes: {}, classes: [] };
+const NO_PLAN = { moves: [], skipped: [], notes: [], warnings: [], nodes: {}, classes: [], verified: true, drift: { before: {}, after: {} } };
+const UNVERIFIED = "Landings are not verified (--no-verify). The figures after the plan put each replacement where the engine would.";
 
-export function indexPlan(plan = NO_PLAN) {
+export function indexPlan(given = NO_PLAN) {
+  const plan = { ...given, moves: given.moves.map((move) => ({ ...move, to: move.to ?? move.likely })) };
+  const drift = [plan.drift.before, plan.drift.after].map((nodes) => new Map(Object.entries(nodes)));
   const lookup = (groups) => (key) => groups.get(key) ?? [];
   const changed = new Map(Object.entries(plan.nodes));
   const moves = new Map(plan.moves.map((move) => [move.pod, move]));
@@ -14,12 +17,14 @@ export function indexPlan(plan = NO_PLAN) {
   );
   return {
     ...plan,
-    known: plan !== NO_PLAN,
-    staying: skips.size,
+    known: given !== NO_PLAN,
+    notices: [...plan.warnings, ...(plan.verified ? [] : [UNVERIFIED])],
+    staying: [...skips.values()], // for each skipped pod, its refusals
     moveOf: (pod) => moves.get(pod),
     skipsOf: lookup(skips),
     leaving: lookup(groupBy(plan.moves, (move) => move.from)),
     arriving: lookup(groupBy(plan.moves, (move) => move.to)),
+    driftOf: (node, after) => drift[Number(after)].get(node) ?? {},
     classOf: (node) => classes.get(node),
     after: (node) => changed.get(node.name)?.after ?? node.use,
   };

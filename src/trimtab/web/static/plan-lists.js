@@ -12,21 +12,32 @@ export function planLists(session, highlight) {
   const limits = new Map();
   let plan, tab;
 
+  function show(name) {
+    tab = name;
+    draw();
+  }
+
   function draw(fresh = plan) {
     if (!(plan = fresh)) return;
-    const notes = [...new Set([...session.scene.warnings, ...plan.warnings])].map((text) => ({ text, kind: "Warnings" }));
-    notes.push(...plan.notes.map((text) => ({ text, kind: "Notes" })));
-    const lists = {
-      Moves: [plan.moves, (move) => move.strategy, moveRow],
-      Skipped: [plan.skipped, (skip) => skip.code, skipRow],
-      Notes: [notes, (note) => note.kind, (note) => h("li", h("p", note.text))],
-    };
-    const shown = tab ?? Object.keys(lists).find((name) => lists[name][0].length) ?? "Moves";
-    const labels = Object.entries(lists).map(([name, [items]]) => [name, [name, h("span.count", number(name === "Skipped" ? plan.staying : items.length))]]);
-    fill(tabs, segmented("List", labels, shown, (name) => ((tab = name), draw())));
-    const [items, groupOf, row] = lists[shown];
-    const groups = [...groupBy(matching(items, filter.value), groupOf)];
-    fill(body, groups.map(([name, members]) => group(name, members, row, groups.length)), !groups.length && h("p.empty", "None."));
+    // A pod that several strategies wanted stands once, under its first reason, so that every count is of pods.
+    const lists = new Map([
+      ["Moves", { all: plan.moves, groupOf: (move) => move.strategy, row: moveRow }],
+      ["Skipped", { all: plan.staying, groupOf: ([first]) => first.code, row: (skips) => h("li", skipLines(skips, session)) }],
+      ["Notes", { all: plan.notes, groupOf: () => "Notes", row: (note) => h("li", h("p", note)) }],
+    ]);
+    const [names, wanted] = [[...lists.keys()], filter.value.trim().toLowerCase()];
+    const found = new Map(names.map((name) => [name, wanted ? lists.get(name).all.filter((item) => holds(item, wanted)) : lists.get(name).all]));
+    const shown = lists.has(tab) ? tab : (names.find((name) => lists.get(name).all.length) ?? "Moves");
+    fill(tabs, segmented("List", names.map((name) => [name, [name, h("span.count", number(found.get(name).length))]]), shown, show));
+    const { groupOf, row } = lists.get(shown);
+    const groups = [...groupBy(found.get(shown), groupOf)];
+    const elsewhere = wanted ? names.filter((name) => name !== shown && found.get(name).length) : [];
+    fill(
+      body,
+      groups.map(([name, members]) => group(name, members, row, groups.length)),
+      !groups.length && h("p.empty", wanted ? "No match here." : "None."),
+      elsewhere.map((name) => h("button.more", { onclick: () => show(name) }, `See ${number(found.get(name).length)} under ${name}`)),
+    );
   }
 
   function group(name, members, row, groups) {
@@ -40,27 +51,30 @@ export function planLists(session, highlight) {
   }
 
   function moveRow(move) {
-    const [show, hide] = [() => highlight([move]), () => highlight()];
-    return h("li", { onpointerenter: show, onfocusin: show, onpointerleave: hide, onfocusout: hide }, moveLines(move, session));
+    const [bold, plain] = [() => highlight([move]), () => highlight()];
+    return h("li", { onpointerenter: bold, onfocusin: bold, onpointerleave: plain, onfocusout: plain }, moveLines(move, session));
   }
 
-  const skipRow = (skip) =>
-    h("li", h("div.bar", session.podLink(skip.pod), h("span.quiet", session.nodeLink(skip.node))), h("p.quiet", skip.detail), h("p.quiet.small", skip.strategy));
-
-  return { element: h("div.lists", h("div.heading", tabs, filter), body), draw };
+  return { element: h("div.lists", h("div.heading", tabs, filter), body), draw, show };
 }
 
 export function moveLines(move, { podLink, nodeLink }) {
-  const nowhere = move.confidence === "unverified" ? "unknown" : move.replaced ? "Pending" : "deleted";
+  const nowhere = !move.replaced ? "deleted" : move.confidence === "unverified" ? "unknown" : "Pending";
   return [
     h("div.bar", podLink(move.pod), h(`span.tag.${move.confidence === "unverified" ? "warn" : ""}`, move.confidence)),
-    h("p.route", nodeLink(move.from), " → ", move.to ? nodeLink(move.to) : nowhere),
+    h("p.route", nodeLink(move.from), " → ", move.likely && "likely ", move.to ? nodeLink(move.to) : nowhere),
     h("p.quiet", move.reason),
   ];
 }
 
-function matching(items, text) {
-  const wanted = text.trim().toLowerCase();
-  const holds = (value) => typeof value === "string" && value.toLowerCase().includes(wanted);
-  return wanted ? items.filter((item) => Object.values(item).some(holds)) : items;
+/** Every refusal of one pod. */
+export function skipLines(skips, { podLink, nodeLink }) {
+  const [{ pod, node }] = skips;
+  const refusal = (skip) => h("p.quiet.refusal", h("span.tag.warn", skip.code), ` ${skip.strategy}: ${skip.detail}`);
+  return [h("div.bar", podLink(pod), h("span.quiet", nodeLink(node))), skips.map(refusal)];
+}
+
+function holds(value, wanted) {
+  if (typeof value === "string") return value.toLowerCase().includes(wanted);
+  return Object.values(value ?? {}).some((each) => holds(each, wanted));
 }

@@ -1,45 +1,53 @@
 // The map with the plan drawn on it. The map comes first, and never waits for the plan.
 
-import { fill, h, segmented, stat } from "./dom.js";
-import { count, highest, number, percent, sum } from "./format.js";
+import { fill, h, segmented } from "./dom.js";
+import { moment } from "./format.js";
 import { latest } from "./http.js";
 import { nodeMap } from "./map.js";
-import { nodePanel } from "./node-panel.js";
-import { BANDS, indexPlan, level } from "./plan-index.js";
+import { nodePanel, noSuchNode } from "./node-panel.js";
+import { nodeTable } from "./node-table.js";
+import { keptScroll } from "./places.js";
+import { indexPlan } from "./plan-index.js";
 import { planLists } from "./plan-lists.js";
+import { keys, summary } from "./plan-summary.js";
 
 const RESOURCES = [["fullest", "CPU or memory"], ["cpu", "CPU"], ["memory", "Memory"], ["pods", "Pods"]];
 
 export function planView(session) {
   const { scene, source, attempt, link } = session;
-  const state = { overview: null, plan: indexPlan(), after: false, resource: "fullest", selected: null, planning: scene.plans, marked: new Set(scene.marked) };
+  const state = { overview: null, plan: indexPlan(), after: false, resource: "fullest", selected: null, sort: null, planning: scene.plans, marked: new Set() };
   const [stats, controls, legend, side] = [h("div.stats"), h("div.bar"), h("div.legend"), h("aside.card.side")];
-  const map = nodeMap(session, state);
+  const [map, table] = [nodeMap(session, state), nodeTable(session, state)];
   const lists = planLists(session, map.highlight);
-  const element = h("div.plan", stats, h("section.card.canvas", { "aria-label": "Map" }, controls, map.element, legend), side);
+  const element = h("div.plan", stats, h("section.card.canvas", { "aria-label": "Nodes" }, controls, map.element, table.element, legend), side);
   const finder = h("input", { type: "search", placeholder: "Go to a node", "aria-label": "Go to a node", "data-key": "find", onkeydown: find });
-  const [planSignal, nodeSignal] = [latest(), latest()];
+  const [planSignal, nodeSignal, restoreLists] = [latest(), latest(), keptScroll(side, lists.element)];
+  const here = (changes) => link("plan", { sort: state.sort, node: state.selected, ...changes });
 
   function change(changes) {
     Object.assign(state, changes);
     element.setAttribute("aria-busy", state.planning);
     if (!state.overview) return;
-    fill(stats, summary(state));
+    const listed = state.sort != null;
+    fill(stats, summary(state, session, showList));
     fill(
       controls,
+      segmented("Form", [[false, "Map"], [true, "List"]], listed, (list) => (location.hash = here({ sort: list ? state.resource : null }))),
       scene.plans && segmented("Moment", [[false, "Before"], [true, "After"]], state.after, (after) => change({ after })),
-      h("span.quiet.grows", { role: "status" }, state.planning && h("span.working", "Planning")),
+      h("span.quiet.small.grows", state.planning ? h("span.working", { role: "status" }, "Planning") : state.plan.known && `as of ${moment(state.plan.time)}`),
       !state.overview.detailed && finder,
-      segmented("Colour by", RESOURCES, state.resource, (resource) => change({ resource })),
+      !listed && segmented("Colour by", RESOURCES, state.resource, (resource) => change({ resource })),
     );
     fill(legend, keys(state));
-    if (Object.keys(changes).some((name) => name !== "planning")) map.draw();
+    [map.element.hidden, legend.hidden, table.element.hidden] = [listed, listed, !listed];
+    if (Object.keys(changes).some((name) => name !== "planning")) (listed ? table : map).draw();
   }
 
   async function refresh() {
     const signal = planSignal();
     await attempt("map", async () => {
-      if (!state.overview || scene.live) change({ overview: await source.map(signal) });
+      const overview = await source.map(signal);
+      change({ overview, marked: new Set(overview.marked) });
     });
     if (scene.plans) await replan(signal);
     if (state.selected) await drawSide();
@@ -48,76 +56,61 @@ export function planView(session) {
   async function replan(signal) {
     change({ planning: true });
     await attempt("plan", async () => {
-      const { edits } = session;
-      const plan = indexPlan(await source.plan(edits, signal));
-      session.planned = { plan, edits };
+      const plan = indexPlan(await source.plan(session.edits, signal));
+      session.notices.post("plan", plan.notices, ["plan", "explain"]);
       lists.draw(plan);
       change({ plan });
     });
     if (!signal.aborted) change({ planning: false });
   }
 
-  async function drawSide() {
-    const signal = nodeSignal();
-    side.hidden = !(state.selected || scene.plans);
-    if (!state.selected) return fill(side, lists.element);
-    await attempt("node", async () => fill(side, nodePanel(await source.node(state.selected, signal), state.plan, session)));
+  function drawSide() {
+    const [signal, name] = [nodeSignal(), state.selected];
+    side.hidden = !(name || scene.plans);
+    return attempt("node", async () => {
+      if (!name) return fill(side, lists.element);
+      const [node, close] = [await source.node(name, signal), here({ node: null })];
+      fill(side, node ? nodePanel(node, state.plan, session, close) : noSuchNode(name, close));
+    });
   }
 
-  async function select(params) {
+  async function select(params, returning) {
+    const sort = params.get("sort");
+    const chosen = params.get("node") !== state.selected;
     state.selected = params.get("node");
+    if (sort != null || state.sort != null) change({ sort });
     map.markSelected();
     await drawSide();
+    if (!state.selected) return params.has("list") && !returning ? showList(params.get("list")) : restoreLists();
     side.scrollTop = 0;
-    const belowTheMap = side.offsetLeft < map.element.offsetWidth;
-    if (state.selected && belowTheMap) side.scrollIntoView({ block: "nearest" });
+    if (chosen) revealSide();
+  }
+
+  function showList(name) {
+    lists.show(name);
+    restoreLists();
+    revealSide();
+  }
+
+  function revealSide() {
+    const belowTheMap = side.offsetLeft <= stats.offsetLeft;
+    if (belowTheMap) side.scrollIntoView({ block: "nearest" });
   }
 
   function find({ key }) {
     const text = finder.value.trim();
     if (key !== "Enter" || !text) return;
     const names = state.overview.nodes.map((node) => node.name);
-    location.hash = link("plan", { node: names.includes(text) ? text : (names.find((name) => name.includes(text)) ?? text) });
+    const matches = [(name) => name === text, (name) => session.shortName(name) === text, (name) => name.includes(text)];
+    location.hash = here({ node: matches.map((match) => names.find(match)).find(Boolean) ?? text });
   }
 
   function onKey(key) {
     if (key === "b" && scene.plans) change({ after: !state.after });
-    else if (key === "Escape" && state.selected) location.hash = link("plan");
+    else if (key === "Escape" && state.selected) location.hash = here({ node: null });
     else return false;
     return true;
   }
 
   return { element, refresh, select, onKey, follows: true, leave: planSignal };
-}
-
-function summary({ overview, plan, resource }) {
-  const { nodes, pods, pending } = overview;
-  const shift = (before, after) => (before === after ? before : [h("span.was", before), h("span.to", " → "), after]);
-  const disorder = (name) => shift(number(plan.disorder.before[name]), number(plan.disorder.after[name]));
-  const levels = (useOf) => nodes.map((node) => level(useOf(node), resource));
-  const [before, after] = [levels((node) => node.use), levels(plan.after)];
-  const staying = plan.verified ? `${count(plan.staying, "pod")} skipped` : "landings not verified";
-  return [
-    stat("Nodes", number(nodes.length), `${count(pods, "pod")}${pending ? `, ${number(pending)} pending` : ""}`),
-    plan.known && stat("Moves", number(plan.moves.length), staying),
-    stat("Fullest node", shift(percent(highest(before)), percent(highest(after))), `average ${percent(sum(before) / (nodes.length || 1))}`),
-    plan.known && [
-      stat("Rule violations", disorder("violations"), "taints, node affinity"),
-      stat("Duplicates", disorder("duplicates"), "same owner and node"),
-      stat("Excess load", disorder("excess"), "points above 50%"),
-    ],
-  ];
-}
-
-function keys({ overview, plan, after, marked }) {
-  const key = (mark, text) => h("span", h(mark), text);
-  const ramp = h("span.ramp", "Requested", [0, ...BANDS].map((edge, band) => h(`i.heat-${band}`, band < BANDS.length ? `<${BANDS[band]}%` : `${edge}%+`)));
-  if (!overview.detailed) return [ramp, plan.known && [key("i.cell.gives", "pods leave"), key("i.cell.takes", "pods arrive")], key("i.cell.closed", "cordoned or not ready")];
-  const moving = [key("i.pod.here", after ? "has arrived" : "will leave"), key("i.pod.away", after ? "has left" : "will arrive")];
-  return [
-    ramp,
-    h("span", "bars: CPU, memory"),
-    key("i.pod", "pod"),
-    plan.known ? [moving, key("i.pod.skipped", "skipped")] : marked.size > 0 && key("i.pod.here", "this scene's pods"),
-  ];
 }

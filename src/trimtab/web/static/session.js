@@ -1,17 +1,30 @@
-// What the views of one scene share: its data, the sliders' edits, links, and the banner for failures.
+// What the views of one scene share: its data, the sliders' edits, links, the notices, and the banner for failures.
 
 import { h } from "./dom.js";
+import { noticeBoard } from "./notices.js";
 
-export function openSession(index, scene, source, banner) {
-  const problems = new Map();
-  let open = true;
+const ON_THE_CLUSTER = ["plan", "explain", "simulation"];
+
+export function openSession(index, scene, source) {
+  const [banner, notices, problems] = [h("p.banner", { role: "alert" }), noticeBoard(), new Map()];
+  notices.post("scene", scene.warnings, ON_THE_CLUSTER);
 
   function drawProblems() {
     const text = [...new Set(problems.values())].join("\n");
-    if (open && banner.textContent !== text) banner.textContent = text;
+    if (banner.textContent !== text) banner.textContent = text;
   }
 
-  const link = (view, params) => `#${new URLSearchParams({ ...(index ? { scene: index } : {}), view, ...params })}`;
+  function link(view, params = {}) {
+    const given = Object.entries({ scene: index || null, view, ...params }).filter(([, value]) => value != null);
+    return `#${new URLSearchParams(given)}`;
+  }
+
+  /** Without its domain, which on EKS is most of the name and the same for all. An address stays whole. */
+  function shortName(node) {
+    const [host] = node.split(".");
+    return /[a-z]/.test(host) && !scene.namesakes.includes(host) ? host : node;
+  }
+
   const explains = scene.views.includes("explain");
 
   return {
@@ -19,10 +32,12 @@ export function openSession(index, scene, source, banner) {
     scene,
     source,
     link,
+    shortName,
+    banner,
+    notices,
     edits: {},
-    planned: null, // the last plan, and the edits that it was made with
-    close: () => (open = false),
-    nodeLink: (node) => h("a.name", { href: link("plan", { node }), "data-key": `node/${node}` }, node),
+    tunable: ON_THE_CLUSTER.filter((view) => !(view === "simulation" && scene.simulated)),
+    nodeLink: (node, sort) => h("a.name", { href: link("plan", { sort, node }), title: node, "data-key": `node/${node}` }, shortName(node)),
     podLink: (pod) => h(explains ? "a.name" : "span.name", { href: explains && link("explain", { pod }), "data-key": `pod/${pod}` }, pod),
 
     /** Runs `work`. If it fails, the last good view stays, and the banner says why until the same task succeeds. */

@@ -1,8 +1,8 @@
 // The same policy for several cycles: as upstream would run it, and as trimtab would.
 
 import { columnChart } from "./chart.js";
-import { card, fill, h, segmented, table } from "./dom.js";
-import { count, highest, number } from "./format.js";
+import { card, fill, h, segmented, table, whenChanged } from "./dom.js";
+import { count, highest, moment, number } from "./format.js";
 import { latest } from "./http.js";
 
 const SIDES = ["upstream", "trimtab"];
@@ -25,22 +25,29 @@ const DISORDER = [
 export function simulationView(session) {
   const [controls, body] = [h("div.bar"), h("div.stack")];
   const nextSignal = latest();
+  const draw = whenChanged((simulation) => fill(body, comparison(simulation)));
   let cycles = 5;
+  let asOf = "";
 
   function drawControls(busy) {
     const choice = segmented("Cycles", CYCLES.map((each) => [each, `${each} cycles`]), cycles, (each) => ((cycles = each), refresh()));
-    const status = busy ? h("span.working", "Simulating") : "Both sides run the same policy in the engine, from the same cluster. Nothing is evicted.";
+    const status = busy ? h("span.working", "Simulating") : `Both sides run the same policy in the engine, from the same cluster${asOf}. Nothing is evicted.`;
     fill(controls, h("span.quiet", { role: "status" }, status), !session.scene.simulated && choice);
   }
 
   async function refresh() {
     const signal = nextSignal();
     drawControls(true);
-    await session.attempt("simulation", async () => fill(body, comparison(await session.source.simulation(cycles, session.edits, signal))));
+    await session.attempt("simulation", async () => {
+      const { time, warnings, ...simulation } = await session.source.simulation(cycles, session.edits, signal);
+      asOf = time ? ` as of ${moment(time)}` : "";
+      session.notices.post("simulation", warnings, ["simulation"]);
+      draw(simulation);
+    });
     if (!signal.aborted) drawControls(false);
   }
 
-  return { element: h("div.stack.simulation", controls, body), refresh, leave: nextSignal };
+  return { element: h("div.stack.simulation", controls, body), refresh, follows: true, leave: nextSignal };
 }
 
 function comparison(simulation) {
@@ -48,7 +55,6 @@ function comparison(simulation) {
   const cost = ([name, remark, read]) => versus(name, remark, runs.map(read));
   const left = ([name, field]) => versus(name, `${number(simulation.before[field])} at the start`, runs.map((run) => run.disorder[field]), simulation.before[field]);
   return [
-    simulation.warnings.map((text) => h("p.caution", text)),
     card(["What it costs", h("span.quiet", `over ${count(runs[0].cycles.length, "cycle")}`)], h("div.measures", COSTS.map(cost))),
     h("div.pair", card("Evictions in each cycle", perCycle(runs)), card(["Disorder left", h("span.quiet", "less is better")], DISORDER.map(left))),
     h("div.pair", SIDES.map((side) => loops(side, simulation[side].loops))),
@@ -68,15 +74,16 @@ function versus(name, remark, values, scale = 0) {
 
 function perCycle(runs) {
   const column = (bar) => (_, index) => {
-    const counts = runs.map((run) => run.cycles[index].evictions);
-    const label = `Cycle ${index + 1}: ${SIDES.map((side, at) => `${side} ${counts[at]}`).join(", ")}`;
-    const bars = SIDES.map((side, at) => bar(side, counts[at], runs[0].cycles.length <= 10 && number(counts[at])));
+    const cycles = runs.map((run) => run.cycles[index]);
+    const label = `Cycle ${index + 1}: ${cycles.map(({ evictions, returned }, at) => `${SIDES[at]} ${evictions} (${returned} came back)`).join(", ")}`;
+    const back = ({ evictions, returned }) => returned > 0 && h("i.back", { vars: { value: `${(returned / evictions) * 100}%` } });
+    const bars = cycles.map((cycle, at) => bar(SIDES[at], cycle.evictions, runs[0].cycles.length <= 10 && number(cycle.evictions), back(cycle)));
     return h("div.column", { role: "img", title: label, "aria-label": label }, bars, h("span", `${index + 1}`));
   };
   const most = highest(runs.flatMap((run) => run.cycles.map((cycle) => cycle.evictions)));
   return [
     columnChart("Evictions in each cycle", most, (bar) => runs[0].cycles.map(column(bar))),
-    h("div.legend", SIDES.map((side) => h("span", h(`i.swatch.${side}`), side))),
+    h("div.legend", SIDES.map((side) => h("span", h(`i.swatch.${side}`), side)), h("span", h("i.swatch.back"), "came back to the same node")),
   ];
 }
 

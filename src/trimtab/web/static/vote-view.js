@@ -2,15 +2,14 @@
 
 import { card, fill, h, whenChanged } from "./dom.js";
 import { byName, count, highest, number, sum } from "./format.js";
-import { get, post, repeat } from "./http.js";
+import { get, impatient, post, repeat } from "./http.js";
 
 export function voteView({ attempt }) {
   const [invitation, tally, landings] = [h("div"), h("div.tally"), h("div", { role: "status" })];
   const total = h("span.quiet");
-  const act = (name) => () => attempt("action", async () => draw(await post(`api/vote/${name}`)));
-  const buttons = h("div.bar", h("button.primary", { onclick: act("deploy") }, "Deploy a pod"), h("button", { onclick: act("clear") }, "New round"));
+  const buttons = h("div.bar", h("button.primary", { onclick: (event) => act("deploy", event) }, "Deploy a pod"), h("button", { onclick: (event) => act("clear", event) }, "New round"));
   const code = h("img.code", { src: "api/vote/code.svg", alt: "QR code of the vote's address" });
-  let stop;
+  let stop, acting;
 
   const drawLandings = whenChanged((all) => fill(landings, all.toReversed().slice(0, 5).map(landing)));
   const drawInvitation = whenChanged(([link, open, real]) =>
@@ -29,8 +28,16 @@ export function voteView({ attempt }) {
     fill(tally, rows(vote));
   }
 
+  /** Once for a double click, however quickly the first click is answered. */
+  async function act(name, { detail: clicks }) {
+    if (acting || clicks > 1) return;
+    acting = true;
+    await attempt("action", async () => draw(await post(`api/vote/${name}`)));
+    acting = false;
+  }
+
   function refresh() {
-    stop = repeat(() => attempt("vote", async () => draw(await get("api/vote"))), 500);
+    stop = repeat(() => attempt("vote", async () => draw(await get("api/vote", null, impatient()))), 500);
   }
 
   const left = h("section.card.invitation", h("h2.large", "Where should the next pod go?"), code, invitation);

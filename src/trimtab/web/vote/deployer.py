@@ -1,9 +1,10 @@
 """What happens when the presenter presses Deploy: in the engine, or on a real cluster."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any, NamedTuple, Protocol
 
+from trimtab.objects.pod import Pod
 from trimtab.web.vote.ballot import Ballot
 
 CONTAINER: dict[str, Any] = {
@@ -30,6 +31,9 @@ class Deployer(Protocol):
 
     def landings(self) -> list[Landing]:
         """Oldest first."""
+
+    def guests(self) -> Sequence[Pod]:
+        """The pods that have landed and that the cluster does not hold."""
 
     def obstacles(self) -> dict[str, str]:
         """For each node that the next pod does not fit, why."""

@@ -1,14 +1,20 @@
 """The presenter's side of the vote, on the guarded page."""
 
+import asyncio
 import io
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 import segno
 from aiohttp import web
 
+from trimtab.live.lifecycle import background
 from trimtab.web.addresses import host_of, is_loopback
 from trimtab.web.replies import read_body, reply
 from trimtab.web.vote.ballot import Ballot
-from trimtab.web.vote.deployer import Deployer
+from trimtab.web.vote.deployer import Deployer, Landing
+
+_ANNOUNCE_EVERY = 0.5  # seconds
 
 
 class Presenter:
@@ -24,9 +30,24 @@ class Presenter:
             web.post("/api/vote/clear", self.clear),
         ]
 
-    async def state(self, _: web.Request) -> web.Response:
-        landings, obstacles = self._deployer.landings(), self._deployer.obstacles()
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with self._deployer.running(self._ballot), background(self._keep_announcing()):
+            yield
+
+    async def _keep_announcing(self) -> None:
+        """Phones hear of a landing whatever the presenter's page shows."""
+        while True:
+            self._announce()
+            await asyncio.sleep(_ANNOUNCE_EVERY)
+
+    def _announce(self) -> list[Landing]:
+        landings = self._deployer.landings()
         self._ballot.winner = landings[-1].node if len(landings) > self._earlier else None
+        return landings
+
+    async def state(self, _: web.Request) -> web.Response:
+        landings, obstacles = self._announce(), self._deployer.obstacles()
         tally = self._ballot.tally()
         return reply(
             {

@@ -11,6 +11,7 @@ from trimtab.kube.resources import Resource
 from trimtab.live.lifecycle import background
 from trimtab.live.logs import Log
 from trimtab.objects.kinds import KINDS
+from trimtab.objects.pod import Pod
 from trimtab.web.following import Following
 from trimtab.web.scene import Scene
 from trimtab.web.vote.ballot import Ballot
@@ -69,6 +70,9 @@ class RealDeployer:
                 message = (refusal and refusal.message) or f"waiting for the scheduler {self._scheduler!r}"
                 landings.append(Landing(pod.key, None, message))
         return landings
+
+    def guests(self) -> list[Pod]:
+        return []
 
     async def _keep_publishing(self, ballot: Ballot) -> None:
         """So that a deployment made with kubectl follows the vote too."""

@@ -44,12 +44,15 @@ class Rehearsal:
                 cluster.put(msgspec.structs.replace(cluster.nodes[name], annotations=annotations))
             decision = self._engine.decide(pod, cluster, preempt=False)
         if decision.node:
-            self._bound.append(pod.changed(node_name=decision.node))
+            self._bound.append(pod.changed(node_name=decision.node, phase="Running", ready=True))
         self._landings.append(Landing(pod.key, decision.node, decision.message))
         return self._landings[-1]
 
     def landings(self) -> list[Landing]:
         return self._landings
+
+    def guests(self) -> list[Pod]:
+        return self._bound
 
     def obstacles(self) -> dict[str, str]:
         with self._cluster.trial():

@@ -1,0 +1,56 @@
+import re
+import sys
+
+import pytest
+from playwright.async_api import expect
+
+from lab.controlplane import Process
+
+pytestmark = [pytest.mark.browser, pytest.mark.asyncio(loop_scope="session")]
+
+TOKEN = "a+b/c+d&e=0123456789"
+
+
+@pytest.fixture
+def link(tmp_path):
+    command = [sys.executable, "-m", "trimtab", "demo", "--ui", "--port=0"]
+    demo = Process(command, tmp_path / "demo.log", {"TRIMTAB_UI_TOKEN": TOKEN})
+    yield demo.wait_until(lambda: re.search(r"The page is at (\S+)", demo.log()), "the page")[1]
+    demo.kill()
+
+
+async def test_the_tour_asks_before_it_answers_and_a_clicker_turns_it(link, visit):
+    page = await visit(link)
+    await expect(page.locator("body")).to_contain_text("this page needs its token")
+    await page.goto(f"{link}?token={TOKEN}")
+    story = page.locator(".story")
+    await expect(story).to_contain_text("Where does it go?")
+    await expect(page.locator("body")).not_to_contain_text("wins")
+    await page.keyboard.press("PageDown")
+    await expect(story).to_contain_text(re.compile("Scene 1 of 10.*a1 wins"))
+
+    for scheduler, placed in (("trimtab", [2, 2, 2]), ("packer", [0, 0, 6])):
+        await page.keyboard.press("ArrowRight")
+        await expect(story.locator(".question")).to_contain_text(f"schedulerName: {scheduler}")
+        await expect(page.locator(".node")).to_have_count(3)
+        await expect(page.locator(".node .pod")).to_have_count(0)
+        await page.keyboard.press("PageDown")
+        await expect(page.locator(".node .pod.here")).to_have_count(6)
+        assert sorted([await each.locator(".pod").count() for each in await page.locator(".node").all()]) == placed
+    await page.keyboard.press("PageUp")
+    await expect(story.locator(".question")).to_be_visible()
+
+    await page.get_by_role("link", name="Blind against verified").click()
+    await page.get_by_role("button", name="Answer").click()
+    await expect(page.locator(".column").last).to_have_attribute(
+        "aria-label", re.compile(r"upstream (\d) \(\1 came back")
+    )
+    await expect(page.locator(".column").last.locator(".upstream .back")).to_be_visible()
+
+    await page.get_by_role("link", name="You are the scheduler").click()
+    await expect(page.locator(".candidate.unfit .name")).to_have_text(["b1", "c1"])
+    await page.get_by_role("button", name="Deploy a pod").dblclick()
+    landed = await page.locator(".landing b").first.inner_text()
+    await page.get_by_role("link", name="Map").click()
+    await expect(page.locator(f'[data-node="{landed}"] .pod.here')).to_have_count(1)
+    await expect(page.locator(".node .pod.here")).to_have_count(1)
