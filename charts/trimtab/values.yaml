@@ -25,6 +25,7 @@ kind: ""
 replicas: 1
 deschedulingInterval: 5m
 deploymentAnnotations: {}
+podDisruptionBudget: {}  # enabled, minAvailable or maxUnavailable, unhealthyPodEvictionPolicy, annotations
 
 # For a CronJob.
 schedule: ""  # */2 * * * *

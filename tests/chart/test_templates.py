@@ -98,6 +98,39 @@ def test_upstream_values_keep_their_meaning(helm):
     }
 
 
+def test_the_values_that_upstream_computes_are_taken(helm):
+    computed = {"kind": "CronJob", "command": ["/bin/descheduler"], "ports": [{"containerPort": 10258}]}
+    empty = {"imagePullSecrets": None, "leaderElection": {}, "serviceAccount": {"name": None}}
+    budget = {"podDisruptionBudget": {"enabled": False, "minAvailable": 1, "maxUnavailable": "", "annotations": {}}}
+    assert helm.render(computed | empty | budget) == helm.render({"kind": "CronJob"})
+
+
+def test_the_token_can_be_mounted_by_hand(helm):
+    volume, mount = {"name": "token", "projected": {"sources": []}}, {"name": "token", "mountPath": "/var/run/token"}
+    off = {"automountServiceAccountToken": False}
+    mounted = {"extraServiceAccountVolumes": [volume], "extraServiceAccountVolumeMounts": [mount]}
+    objects = helm.render(off | mounted | {"serviceAccount": off})
+    spec = named(objects, "Deployment", "descheduler")["spec"]["template"]["spec"]
+    assert off.items() <= spec.items() and off.items() <= named(objects, "ServiceAccount", "descheduler").items()
+    assert volume in spec["volumes"] and mount in spec["containers"][0]["volumeMounts"]
+
+
+@pytest.mark.parametrize(
+    ("values", "budget", "limits"),
+    [
+        ({"replicas": 2}, {}, [{"maxUnavailable": 1}]),
+        ({"replicas": 2}, {"enabled": False}, []),
+        ({}, {"enabled": True, "minAvailable": 1, "maxUnavailable": ""}, [{"minAvailable": 1}]),
+        ({}, {"enabled": True, "minAvailable": "", "maxUnavailable": "50%"}, [{"maxUnavailable": "50%"}]),
+        ({}, {"enabled": True, "maxUnavailable": 0}, [{"maxUnavailable": 0}]),
+        ({"kind": "CronJob"}, {"enabled": True}, []),
+    ],
+)
+def test_the_deschedulers_own_budget(helm, values, budget, limits):
+    made = of_kind(helm.render(values | {"podDisruptionBudget": budget}), "PodDisruptionBudget")
+    assert [{key: value for key, value in each["spec"].items() if "vailable" in key} for each in made] == limits
+
+
 def test_flags_of_every_type(helm):
     options = {"schedule": "*/10 2-4 * * SAT", "own-scheduler": ["a", "b"], "move-jobs": True, "no-verify": False}
     objects = helm.render({"ui": ON, "cmdOptions": options | {"client-connection-burst": 1000000}})
@@ -182,6 +215,9 @@ def test_a_right_comes_with_the_feature_that_needs_it(helm, values, right):
         ({"dryrun": False}, "dryrun"),
         ({"dryRun": "no"}, "dryRun.*boolean"),
         ({"dryRun": None}, "dryRun"),
+        ({"command": ["sh"]}, "command cannot be changed"),
+        ({"ports": [{"containerPort": 80}]}, "ports cannot be changed"),
+        ({"podDisruptionBudget": {"minAvailable": 1, "maxUnavailable": 1}}, "but not both"),
         ({"replicas": -1}, "replicas"),
         ({"deschedulingInterval": "5 minutes"}, "deschedulingInterval"),
         ({"deschedulingInterval": "0s"}, "deschedulingInterval must be at least 1s"),

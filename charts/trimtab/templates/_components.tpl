@@ -2,7 +2,7 @@
 The enabled components, by name. Each is described by its own _NAME.tpl, and every resource is made from that:
 
   args, port, scheme, readyPath, replicas, resources, pod   the container, and overrides of the pod's settings
-  env, volumes, mounts, initContainers, strategy            optional
+  env, volumes, mounts, initContainers, strategy, budget    optional
   files                                                     the ConfigMap that is mounted at /etc/trimtab
   serviceAccount, clusterRules, rules                       its rights; `rules` is a list of {namespace, rule}
 */}}

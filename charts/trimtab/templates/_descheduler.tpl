@@ -59,6 +59,7 @@ args:
 port: 10258
 replicas: {{ $values.replicas }}
 annotations: {{ toJson $values.deploymentAnnotations }}
+budget: {{ toJson $values.podDisruptionBudget }}
 livenessProbe: {{ toJson $values.livenessProbe }}
   {{- if and $live (not $elects) }}
 # With no Lease, the old pod must stop before the new one starts.

@@ -15,6 +15,9 @@ metadata:
   annotations: {{- merge (dict "checksum/files" (toJson $it.files | sha256sum)) ($pod.podAnnotations | default dict) | toYaml | nindent 4 }}
 spec:
   serviceAccountName: {{ quote $it.serviceAccount }}
+  {{- if hasKey $pod "automountServiceAccountToken" }}
+  automountServiceAccountToken: {{ $pod.automountServiceAccountToken }}
+  {{- end }}
   enableServiceLinks: false
   restartPolicy: {{ empty $it.port | ternary "Never" "Always" }}
   {{- range $key, $value := pick $pod "priorityClassName" "imagePullSecrets" "nodeSelector" "affinity" "tolerations" "dnsConfig" "topologySpreadConstraints" }}
@@ -51,10 +54,10 @@ spec:
       terminationMessagePolicy: FallbackToLogsOnError
       volumeMounts:
         - {name: files, mountPath: /etc/trimtab, readOnly: true}
-        {{- with concat ($it.mounts | default list) ($pod.extraVolumeMounts | default list) }}{{ toYaml . | nindent 8 }}{{ end }}
+        {{- with concat ($it.mounts | default list) ($pod.extraVolumeMounts | default list) ($pod.extraServiceAccountVolumeMounts | default list) }}{{ toYaml . | nindent 8 }}{{ end }}
   volumes:
     - {name: files, configMap: {name: {{ include "trimtab.fullname" .root }}-{{ .component }}}}
-    {{- with concat ($it.volumes | default list) ($pod.extraVolumes | default list) }}{{ toYaml . | nindent 4 }}{{ end }}
+    {{- with concat ($it.volumes | default list) ($pod.extraVolumes | default list) ($pod.extraServiceAccountVolumes | default list) }}{{ toYaml . | nindent 4 }}{{ end }}
 {{- end }}
 
 {{/* Takes a component's description. A plan shares the interpreter with the probes, so they are patient. */}}

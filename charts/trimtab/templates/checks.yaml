@@ -6,6 +6,17 @@
 {{- if hasSuffix "/descheduler/descheduler" .image.repository }}
   {{- fail "image.repository names upstream's descheduler: set it, and image.tag, to your build of trimtab" }}
 {{- end }}
+{{- if and .command (ne (toJson .command) `["/bin/descheduler"]`) }}
+  {{- fail "command cannot be changed: remove it, and give flags in cmdOptions" }}
+{{- end }}
+{{- range .ports }}
+  {{- if ne (int .containerPort) 10258 }}{{ fail "ports cannot be changed: the descheduler serves on 10258" }}{{ end }}
+{{- end }}
+{{- with .podDisruptionBudget }}
+  {{- if and .minAvailable .maxUnavailable }}
+    {{- fail "give podDisruptionBudget.minAvailable or podDisruptionBudget.maxUnavailable, but not both" }}
+  {{- end }}
+{{- end }}
 {{- if and (eq (include "trimtab.kind" $) "CronJob") (gt (int .replicas) 1) }}
   {{- fail "replicas must be 1 for a CronJob: for high availability, set kind to Deployment" }}
 {{- end }}

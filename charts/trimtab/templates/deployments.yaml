@@ -12,14 +12,19 @@ spec:
     matchLabels: {{- include "trimtab.selector" $this | nindent 6 }}
   template: {{- include "trimtab.pod" $this | trim | nindent 4 }}
 {{- end }}
-{{- if gt (int $it.replicas) 1 }}
+{{- $budget := $it.budget | default dict }}
+{{- if dig "enabled" (gt (int $it.replicas) 1) $budget }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
-{{ include "trimtab.metadata" $this }}
+{{ include "trimtab.metadata" (merge (dict "annotations" $budget.annotations) $this) }}
 spec:
-  maxUnavailable: 1
-  unhealthyPodEvictionPolicy: AlwaysAllow
+  {{- if $budget.minAvailable }}
+  minAvailable: {{ $budget.minAvailable }}
+  {{- else }}
+  maxUnavailable: {{ has $budget.maxUnavailable (list nil "") | ternary 1 $budget.maxUnavailable }}
+  {{- end }}
+  unhealthyPodEvictionPolicy: {{ $budget.unhealthyPodEvictionPolicy | default "AlwaysAllow" }}
   selector:
     matchLabels: {{- include "trimtab.selector" $this | nindent 6 }}
 {{- end }}

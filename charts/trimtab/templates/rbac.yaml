@@ -6,6 +6,9 @@
 apiVersion: v1
 kind: ServiceAccount
 {{ include "trimtab.metadata" (merge (dict "name" $it.serviceAccount "annotations" $account.annotations) $this) }}
+{{- if hasKey $account "automountServiceAccountToken" }}
+automountServiceAccountToken: {{ $account.automountServiceAccountToken }}
+{{- end }}
 {{- end }}
 
 {{- /* The rules by namespace. Those under "" hold in the whole cluster. */}}
