@@ -9,6 +9,8 @@ from lab.conformance.coverage import Coverage
 from lab.conformance.reference import Reference
 from lab.conformance.shrink import alone
 from lab.controlplane import Object, key_of
+from trimtab.scheduling.config import DEFAULT_SCHEDULER, parse_scheduler_config
+from trimtab.scheduling.plugins.node_ports import NodePorts
 from trimtab.scheduling.versions import Version, parse_version
 
 
@@ -26,6 +28,7 @@ def version_of(reference: Reference) -> Version:
 
 
 def compare(case: Case, reference: Reference, coverage: Coverage) -> Iterator[Difference]:
+    case = _in_safe_order(case)
     dump, answers = reference.observe(case)
     subject = Subject(case.config, dump, version_of(reference))
     for probe, (stored, real) in zip(case.probes, answers, strict=True):
@@ -33,3 +36,17 @@ def compare(case: Case, reference: Reference, coverage: Coverage) -> Iterator[Di
         coverage.add(ours, real)
         if details := subject.differences(ours, real):
             yield Difference(alone(case, probe), [*dump, stored], details)
+
+
+def _in_safe_order(case: Case) -> Case:
+    """Probes whose profile ignores host ports go last.
+
+    One of them can be sent to a node where its port is taken. When the binding is refused, kube-scheduler frees the
+    port, although the other pod still has it.
+    """
+    blind = {
+        each.name for each in parse_scheduler_config(case.config).profiles if NodePorts not in each.points["filter"]
+    }
+    return case._replace(
+        probes=sorted(case.probes, key=lambda probe: probe["spec"].get("schedulerName", DEFAULT_SCHEDULER) in blind)
+    )
