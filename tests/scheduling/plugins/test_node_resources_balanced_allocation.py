@@ -23,11 +23,11 @@ NO_PRE_SCORE = {"preScore": {"disabled": [{"name": "NodeResourcesBalancedAllocat
     Row("without the pre-score it gets zeros", NODES, new(), plugins=NO_PRE_SCORE, scores={"a": 0, "b": 0}),
     Row("1.32 scores it", NODES, new(), scores={"a": 100, "b": 75}, version="1.32.3"),
     Row(
-        "1.36 scores the change, by the published formula",
+        "1.36 scores the change",
         NODES,
         new(memory="8Gi"),
         scores={"a": 62, "b": 87},
-        version="1.36",
+        version="1.36.2",
     ),
 )
 def test_node_resources_balanced_allocation(check, row):
