@@ -96,7 +96,7 @@ class Blockers:
         for plugin, rejection in self._rejections:
             if rejection.mask[row]:
                 named = [] if self._refused else list(self._named(plugin, node, row))
-                found |= dict.fromkeys(named or [self._told(plugin, rejection.reason, node)])
+                found |= dict.fromkeys(named or [self._told(plugin, rejection.detail or rejection.reason, node)])
         return NearNode(name, tuple(found))
 
     def _named(self, plugin: str, node: Node, row: int) -> Iterator[Blocker]:

@@ -27,7 +27,9 @@ def render_report(scene: Scene, plan: Plan | None = None) -> str:
     """The plan if there is one, and the scene's simulation if it has one."""
     script = "const modules = {};\n" + "".join(_linked("report.js", set()))
     style = "".join(map(_text, _STYLE_SHEET.findall(_text("index.html"))))
-    summary = f"{count(len(plan.moves), 'move')}, and {count(len(plan.skipped), 'pod')} skipped. " if plan else ""
+    summary = (
+        f"{count(len(plan.all_moves), 'move')}, and {count(len(plan.last_skipped), 'pod')} skipped. " if plan else ""
+    )
     return Template(_text("report.html")).substitute(
         title=html.escape(scene.title).encode("ascii", "xmlcharrefreplace").decode(),
         summary=summary,

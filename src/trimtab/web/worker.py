@@ -9,7 +9,7 @@ import msgspec
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.options import Cycle, Usage
 from trimtab.descheduling.policy.reading import Policy
-from trimtab.descheduling.rounds import make_plan
+from trimtab.descheduling.preview import preview_cycle
 from trimtab.errors import InputError, TrimtabError
 from trimtab.live.descheduler.usage import read_usage
 from trimtab.live.lifecycle import in_thread
@@ -69,7 +69,8 @@ class Worker:
 
         def work(cluster: Cluster) -> dict[str, Any]:
             now = self.scene.time()
-            plan = make_plan(cluster, policy, engine, now, self.scene.options, Cycle(usage=usage), _checkpoint(wanted))
+            options, cycle = self.scene.options, Cycle(usage=usage)
+            plan = preview_cycle(cluster, policy, engine, now, options, cycle, _checkpoint(wanted))
             return plan_document(plan, cluster, engine, now) | {"warnings": [*problems, *plan.warnings]}
 
         return await self._answer(("plan", frozenset(edits.items()), repr(usage)), work, wanted)

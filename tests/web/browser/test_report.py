@@ -1,10 +1,14 @@
 import pytest
 from playwright.async_api import expect
 
+from tests.descheduling.plans import TAINTS, policy, retiring
 from tests.web.scenes import MARKUP, NOW, scene
+from trimtab.descheduling.preview import preview_cycle
 from trimtab.descheduling.rounds import make_plan
-from trimtab.testing import node
+from trimtab.scheduling.engine import Engine
+from trimtab.testing import budget, cluster, node, workload
 from trimtab.web.report import render_report
+from trimtab.web.scene import Scene
 
 pytestmark = [pytest.mark.browser, pytest.mark.asyncio(loop_scope="session")]
 
@@ -23,3 +27,14 @@ async def test_a_report_opens_from_disk_with_markup_as_text(visit, tmp_path, mor
     await page.locator('[data-node="tainted"]').press("Enter")
     await expect(page.locator(".side")).to_contain_text("default/db-0")
     assert await page.locator("body img").count() == 0
+
+
+async def test_a_report_shows_the_rounds_that_follow(visit, tmp_path):
+    state = cluster(retiring("a"), node("b"), workload("web", ["a"] * 3, cpu=1), budget("web", allowed=1))
+    shown, report = Scene("rounds", state, Engine(), now=NOW), tmp_path / "plan.html"
+    report.write_text(render_report(shown, preview_cycle(state, policy(TAINTS), shown.engine, NOW)))
+    page = await visit(report.as_uri(), offline=True)
+    await expect(page.locator(".route")).to_have_count(3)
+    await expect(page.locator(".stats")).to_contain_text("3 rounds · 0 pods skipped")
+    await page.locator('[data-node="a"]').press("Enter")
+    await expect(page.locator(".gauges")).to_contain_text("75% → 0%")

@@ -19,19 +19,23 @@ def plan_document(plan: Plan, cluster: Cluster, engine: Engine, now: datetime) -
     nodes, drifts = document["nodes"], {"before": drift, "after": drift}
     if plan.moves:
         with cluster.trial():
-            replacements = apply_plan(plan, cluster, engine, now)
+            replacements = apply_plan(Plan(plan.all_moves), cluster, engine, now)
             after, drifts["after"] = measure(cluster), _drift_by_node(cluster)
             if not plan.verified:  # it puts its replacements nowhere, while the disorder counts them where they land
-                nodes = {name: use | {"after": use_of(cluster.nodes[name], cluster)} for name, use in nodes.items()}
+                nodes = {name: use | _ending(use_of(cluster.nodes[name], cluster)) for name, use in nodes.items()}
                 for move in document["moves"]:
                     new = replacements.get(move["pod"])
                     move["likely"] = (new and new.node_name) or None
     return document | {
-        "nodes": {name: use for name, use in nodes.items() if use["before"] != use["after"]},
+        "nodes": {name: use for name, use in nodes.items() if not use["before"] == use["after"] == use["final"]},
         "disorder": {"before": before._asdict(), "after": after._asdict()},
         "drift": drifts,
         "time": now,
     }
+
+
+def _ending(use: dict[str, float]) -> dict[str, Any]:
+    return {"after": use, "final": use}
 
 
 def _drift_by_node(cluster: Cluster) -> dict[str, dict[str, int]]:

@@ -2,11 +2,12 @@
 
 import { groupBy } from "./format.js";
 
-const NO_PLAN = { moves: [], skipped: [], notes: [], warnings: [], nodes: {}, classes: [], verified: true, drift: { before: {}, after: {} } };
+const NO_PLAN = { moves: [], later: [], staying: [], notes: [], warnings: [], nodes: {}, classes: [], verified: true, drift: { before: {}, after: {} } };
 const UNVERIFIED = "Landings are not verified (--no-verify). The figures after the plan put each replacement where the engine would.";
 
 export function indexPlan(given = NO_PLAN) {
-  const plan = { ...given, moves: given.moves.map((move) => ({ ...move, to: move.to ?? move.likely })) };
+  const wholeCycle = [...given.moves, ...given.later].map((move) => ({ ...move, to: move.to ?? move.likely }));
+  const plan = { ...given, moves: wholeCycle, skipped: given.staying };
   const drift = [plan.drift.before, plan.drift.after].map((nodes) => new Map(Object.entries(nodes)));
   const lookup = (groups) => (key) => groups.get(key) ?? [];
   const changed = new Map(Object.entries(plan.nodes));
@@ -26,7 +27,7 @@ export function indexPlan(given = NO_PLAN) {
     arriving: lookup(groupBy(plan.moves, (move) => move.to)),
     driftOf: (node, after) => drift[Number(after)].get(node) ?? {},
     classOf: (node) => classes.get(node),
-    after: (node) => changed.get(node.name)?.after ?? node.use,
+    after: (node) => changed.get(node.name)?.final ?? node.use,
   };
 }
 
