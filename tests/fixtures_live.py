@@ -34,6 +34,12 @@ def shared_plane():
 
 
 @pytest.fixture
+def own_plane():
+    """`with own_plane(*flags) as plane`: a further control plane, whose API server has these flags."""
+    return lambda *flags: _or_skip(ControlPlane, programs.DEFAULT_VERSION, flags)
+
+
+@pytest.fixture
 def plane(shared_plane):
     """An empty API server. The test starts the controllers, scheduler and kubelets that it needs."""
     shared_plane.reset()
@@ -44,7 +50,7 @@ def plane(shared_plane):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "shared_plane" in getattr(item, "fixturenames", ()):
+        if {"shared_plane", "own_plane"} & set(getattr(item, "fixturenames", ())):
             item.add_marker(pytest.mark.live)
 
 

@@ -208,6 +208,13 @@ def test_a_right_comes_with_the_feature_that_needs_it(helm, values, right):
     assert right not in rights(helm.render({"dryRun": False}), "descheduler")
 
 
+def test_the_scheduler_may_write_claims_only_with_rbac_devices(helm):
+    scheduler = {"scheduler": {"enabled": True}}
+    added = rights(helm.render(scheduler | {"rbac": {"devices": True}}), "scheduler")
+    assert {"patch resourceclaims/status.resource.k8s.io", "watch resourceslices.resource.k8s.io"} <= added
+    assert not [each for each in rights(helm.render(scheduler), "scheduler") if each.endswith("resource.k8s.io")]
+
+
 @pytest.mark.parametrize(
     ("values", "message"),
     [

@@ -142,6 +142,7 @@ class _SliceSpec(Wire, frozen=True):
     pool: _Pool = _Pool()
     node_name: str | None = None
     node_selector: NodeSelector | None = None
+    all_nodes: bool | None = None
     per_device_node_selection: bool | None = None
     devices: tuple[_Device, ...] | None = None
 
@@ -153,7 +154,11 @@ class WireResourceSlice(WireObject, frozen=True):
 def read_slice(wire: WireResourceSlice) -> ResourceSlice:
     spec = wire.spec or _SliceSpec()
     driver, pool, selector = sys.intern(spec.driver), spec.pool, spec.node_selector
-    unmodelled = "perDeviceNodeSelection" if spec.per_device_node_selection else outdated(wire)
+    unmodelled = outdated(wire)
+    if not (spec.node_name or selector or spec.all_nodes):
+        unmodelled = (
+            "perDeviceNodeSelection" if spec.per_device_node_selection else "no nodeName, nodeSelector or allNodes"
+        )
     return ResourceSlice(
         key=wire.metadata.name,
         driver=driver,

@@ -1,6 +1,6 @@
 """`trimtab scheduler` with slices that the test publishes, and the real claim controller."""
 
-from tests.live.scheduler.rig import pod
+from tests.live.scheduler.rig import Rig, pod
 from tests.scheduling.devices.manifests import (
     DRIVER,
     FROM_TEMPLATE,
@@ -108,3 +108,29 @@ def test_without_the_right_to_read_claims_other_pods_are_bound_as_ever(rig):
     rig.start(kubeconfig=rig.plane.kubeconfig_for("default/older"))
     assert rig.bound("plain") == "a"
     rig.pending("devices", "not supported by trimtab without the right to list resourceclaims.resource.k8s.io")
+
+
+def test_devices_serve_an_extended_resource_also_after_an_attempt_that_died(own_plane):
+    """1.34 has the feature behind a gate, and 1.36 by default."""
+    with own_plane("--feature-gates=DRAExtendedResource=true") as plane:
+        rig = Rig(plane)
+        served = device_class(extendedResourceName="example.com/gpu")
+        rig.add(node("a"), gpus("a", 2), served, pod("x", requests={"example.com/gpu": 2}))
+        owner = {"apiVersion": "v1", "kind": "Pod", "name": "x", "uid": rig.pod("x")["metadata"]["uid"]}
+        leftover = allocated(claim("leftover"), "a", 0)
+        leftover["metadata"] |= {
+            "finalizers": ["resource.kubernetes.io/delete-protection"],
+            "annotations": {"resource.kubernetes.io/extended-resource-claim": "true"},
+            "ownerReferences": [owner | {"controller": True}],
+        }
+        rig.add(leftover)
+        rig.start("--kubernetes-version=1.36")
+        assert rig.bound("x") == "a"
+        (made,) = rig.api.list("ResourceClaim")
+        assert allocations(rig) == {"x": [("a", "gpu-0"), ("a", "gpu-1")]}
+        assert rig.pod("x")["status"]["extendedResourceClaimStatus"] == {
+            "resourceClaimName": made["metadata"]["name"],
+            "requestMappings": [
+                {"containerName": "main", "resourceName": "example.com/gpu", "requestName": "container-0-request-0"}
+            ],
+        }

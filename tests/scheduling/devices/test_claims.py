@@ -117,6 +117,7 @@ KNOWN = [device_class(), gpus("a", 1)]
         ([template()], "no devices are known"),
         ([*KNOWN], "its ResourceClaimTemplate gpu is not known"),
         ([device_class(), gpus("a", [PARTITION]), template()], "selects devices with consumesCounters"),
+        ([device_class(), gpus("a", 1, where={"nodeName": ""}), template()], "no nodeName, nodeSelector or allNodes"),
         ([*KNOWN, template("gpu", ask(capacity={"requests": {"memory": "1Gi"}}))], "its claim uses capacity"),
         ([*KNOWN, template(constraints=[{"distinctAttribute": f"{DRIVER}/numa"}])], "other than matchAttribute"),
         ([*KNOWN, template() | {"apiVersion": "resource.k8s.io/v1beta1"}], "uses resource.k8s.io/v1beta1"),
