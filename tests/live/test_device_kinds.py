@@ -49,7 +49,8 @@ def test_a_snapshot_keeps_what_selectors_read_and_drops_what_is_the_drivers_own(
     held["status"]["devices"] = [{"driver": DRIVER, "pool": "a", "device": "gpu-0", "data": {"token": "hunter2"}}]
     odd = gpus("a", [device("gpu-0", options="fast", message="hello")])
     plane.load([node("a"), odd, device_class(config=[secret]), template(config=[secret]), running, held])
-    assert snapshot(file := tmp_path / "dump.json", "--kubeconfig", plane.kubeconfig).exit_code == 0
+    file = tmp_path / "dump.json"
+    assert snapshot(file, "--kubeconfig", plane.kubeconfig).exit_code == 0
     assert "hunter2" not in file.read_text()
     assert {each["kind"] for each in read_objects(file)} >= DEVICE_KINDS.keys()
     saved = load_dumps([str(file)])
