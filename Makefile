@@ -6,7 +6,7 @@ READY := $(VENV)/.ready
 # Nothing below may pick up a real cluster's credentials.
 unexport KUBECONFIG KUBERNETES_SERVICE_HOST KUBERNETES_SERVICE_PORT
 
-.PHONY: demo test lint programs churn conformance bench soak sentinel-soak demo-cluster clean
+.PHONY: demo test lint programs churn conformance bench soak sentinel-soak demo-cluster image clean
 
 demo: $(READY)
 	$(BIN)/trimtab plan -f examples/drifted/cluster.yaml --policy-config-file examples/drifted/policy.yaml
@@ -32,6 +32,10 @@ sentinel-soak: programs
 
 demo-cluster: programs
 	$(BIN)/python -m lab.demo_cluster $(ARGS)
+
+# Builds the Dockerfile and runs its command. It needs root, buildah and debootstrap.
+image:
+	lab/image.sh
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -53,7 +53,7 @@ def link(archive, tmp_path):
 async def test_silence_and_blindness_never_pass_for_calm_and_an_alert_has_a_link(archive, link, visit):
     page = await visit(link)
     await expect(page.locator(".top nav a")).to_have_text(["Sentinel"])
-    await expect(figure(page, "Alerts")).to_contain_text("2 audits could not see")
+    await expect(figure(page, "Audits that alerted")).to_contain_text("2 audits could not see")
     await expect(figure(page, "Evictions").locator("strong")).to_have_text("unknown")
     await expect(page.locator(".notices")).to_have_text(re.compile("^No audit of stopped for 9 days"))
     await page.get_by_role("button", name="stopped SILENT").click()

@@ -77,7 +77,7 @@ function summary(audits, cluster) {
       ? stat(cluster.name, h("span.warn", "SILENT"), `for ${cluster.silent}; last ${cluster.status}`)
       : stat(cluster.name, h(`span.${TONES[cluster.status]}`, cluster.status), moment(cluster.last)),
     stat("Audits", number(audits.length), `since ${moment(audits[0].audit_timestamp)}`),
-    stat("Alerts", number(audits.filter((audit) => audit.status === "ALERT").length), `${count(blind.length, "audit")} could not see`),
+    stat("Audits that alerted", number(audits.filter((audit) => audit.status === "ALERT").length), `${count(blind.length, "audit")} could not see`),
     counted.length ? stat("Evictions", total("pods_evicted"), [`${total("eviction_errors")} failed`, uncounted]) : stat("Evictions", "unknown", "no audit could count them"),
   );
 }
