@@ -1,15 +1,16 @@
-"""Stands in for every kubelet: marks bound pods Ready and finishes deletions, each after a delay."""
+"""Stands in for every kubelet: marks bound pods Ready and finishes deletions, after a delay or a fault's repair."""
 
 import heapq
 import itertools
 import threading
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime
+from dataclasses import dataclass, field
 
 from lab.controlplane.api import Api, ApiFailure, Object, key_of
+from lab.controlplane.faults import Fault, Stuck, status_of
 
-_Step = Callable[[str, str], None]
+_LOOK_AGAIN_SECONDS = 0.2
 
 
 def is_ready(pod: Object) -> bool:
@@ -17,19 +18,40 @@ def is_ready(pod: Object) -> bool:
     return any(condition["type"] == "Ready" and condition["status"] == "True" for condition in conditions)
 
 
+@dataclass(slots=True)
+class _Job:
+    """The start or the exit of one pod."""
+
+    pod: Object
+    exits: bool
+    since: float = field(default_factory=time.monotonic)
+    reported: Stuck | None = None
+
+
 class Kubelets:
-    """The delays and `starts` may be changed while it runs. A pod for which `starts` is false never gets Ready."""
+    """The delays and `starts` may be changed while it runs. A pod gets no status while `starts` is false for it."""
 
     def __init__(self, api: Api, ready_after: float, gone_after: float, starts: Callable[[Object], bool]) -> None:
         self.ready_after, self.gone_after, self.starts = ready_after, gone_after, starts
         self._api = api
-        self._due: list[tuple[float, int, _Step, str, str]] = []
-        self._planned: set[tuple[_Step, str]] = set()
+        self._faults: tuple[Fault, ...] = ()
+        self._due: list[tuple[float, int, _Job]] = []
+        self._jobs: dict[str, _Job] = {}  # the latest, by the pod's UID
         self._order = itertools.count()
         self._changed = threading.Condition()
         self._stopped = False
         for work in (self._watch, self._act, self._act, self._act):
             threading.Thread(target=work, name="kubelets", daemon=True).start()
+
+    def inject(self, fault: Fault) -> Fault:
+        with self._changed:
+            self._faults += (fault,)
+        return fault
+
+    def repair(self, *faults: Fault) -> None:
+        """Ends those faults, or all. The pods that they held up go on."""
+        with self._changed:
+            self._faults = tuple(each for each in self._faults if faults and each not in faults)
 
     def stop(self) -> None:
         with self._changed:
@@ -47,50 +69,58 @@ class Kubelets:
                 time.sleep(0.2)
 
     def _notice(self, change: str, pod: Object) -> None:
-        uid = pod["metadata"]["uid"]
+        uid, exits = pod["metadata"]["uid"], bool(pod["metadata"].get("deletionTimestamp"))
         if change == "DELETED":
-            self._planned -= {(self._start, uid), (self._finish, uid)}
-        elif not pod["spec"].get("nodeName"):
-            return
-        elif pod["metadata"].get("deletionTimestamp"):
-            self._plan_once(self.gone_after, self._finish, pod)
-        elif pod["status"].get("phase") == "Pending" and self.starts(pod):
-            self._plan_once(self.ready_after, self._start, pod)
+            self._jobs.pop(uid, None)
+        elif (job := self._jobs.get(uid)) and job.exits >= exits:
+            job.pod = pod
+        elif pod["spec"].get("nodeName") and (exits or pod["status"].get("phase") == "Pending"):
+            job = self._jobs[uid] = _Job(pod, exits)
+            self._plan(self.gone_after if exits else self.ready_after, job)
 
-    def _plan_once(self, delay: float, step: _Step, pod: Object) -> None:
-        if (step, uid := pod["metadata"]["uid"]) not in self._planned:
-            self._planned.add((step, uid))
-            self._plan(delay, step, key_of(pod), uid)
-
-    def _plan(self, delay: float, step: _Step, key: str, uid: str) -> None:
+    def _plan(self, delay: float, job: _Job) -> None:
         with self._changed:
-            heapq.heappush(self._due, (time.monotonic() + delay, next(self._order), step, key, uid))
+            heapq.heappush(self._due, (time.monotonic() + delay, next(self._order), job))
             self._changed.notify()
 
     def _act(self) -> None:
-        while due := self._next_due():
-            step, key, uid = due
+        while job := self._next_due():
             try:
-                step(key, uid)
+                is_current = self._jobs.get(job.pod["metadata"]["uid"]) is job
+                if is_current and not (self._finish(job) if job.exits else self._start(job)):
+                    self._plan(_LOOK_AGAIN_SECONDS, job)
             except (ConnectionError, ApiFailure) as error:
                 pod_is_gone = isinstance(error, ApiFailure) and error.status in (404, 409, 422)
                 if not pod_is_gone:
-                    self._plan(0.5, step, key, uid)
+                    self._plan(0.5, job)
 
-    def _next_due(self) -> tuple[_Step, str, str] | None:
+    def _next_due(self) -> _Job | None:
         with self._changed:
             while not self._stopped:
                 wait = self._due[0][0] - time.monotonic() if self._due else None
                 if wait is not None and wait <= 0:
-                    return heapq.heappop(self._due)[2:]
+                    return heapq.heappop(self._due)[2]
                 self._changed.wait(wait)
         return None
 
-    def _start(self, key: str, uid: str) -> None:
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        conditions = [{"type": name, "status": "True", "lastTransitionTime": now} for name in ("Initialized", "Ready")]
-        patch = {"metadata": {"uid": uid}, "status": {"phase": "Running", "startTime": now, "conditions": conditions}}
-        self._api.raw("PATCH", self._api.path("Pod", key, "status"), patch, "strategic-merge-patch")
+    def _start(self, job: _Job) -> bool:
+        """Whether it is done."""
+        pod, age = job.pod, time.monotonic() - job.since
+        if pod["status"].get("phase") in ("Succeeded", "Failed"):
+            return True
+        if not self.starts(pod):
+            return False
+        faults = [fault for fault in self._faults if fault.hits(pod)]
+        is_slow = any(age < fault.start_seconds for fault in faults)
+        stuck = next((fault.stuck for fault in faults if fault.stuck), Stuck.UNREADY if is_slow else None)
+        if stuck is None or stuck is not job.reported:
+            patch = {"metadata": {"uid": pod["metadata"]["uid"]}, "status": status_of(pod, stuck)}
+            self._api.raw("PATCH", self._api.path("Pod", key_of(pod), "status"), patch, "strategic-merge-patch")
+            job.reported = stuck
+        return stuck is None
 
-    def _finish(self, key: str, uid: str) -> None:
-        self._api.delete("Pod", key, uid=uid)
+    def _finish(self, job: _Job) -> bool:
+        if any(time.monotonic() < job.since + fault.exit_seconds for fault in self._faults if fault.hits(job.pod)):
+            return False
+        self._api.delete("Pod", key_of(job.pod), uid=job.pod["metadata"]["uid"])
+        return True
