@@ -12,7 +12,7 @@ from trimtab.descheduling.measures.disorder import measure
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Code, Plan
 from trimtab.descheduling.policy.reading import parse_policy
-from trimtab.descheduling.rounds import make_plan
+from trimtab.descheduling.preview import preview_cycle
 from trimtab.descheduling.wording import count
 from trimtab.scheduling.config import parse_scheduler_config
 from trimtab.scheduling.decision import Decision
@@ -145,11 +145,11 @@ class Tour:
         )
 
     def _plan(self, cluster: Cluster) -> Act:
-        plan = make_plan(cluster, self._policy, self._engine, NOW)
-        returning = {skip.pod for skip in plan.skipped if skip.code == Code.WOULD_RETURN}
+        plan = preview_cycle(cluster, self._policy, self._engine, NOW)
+        returning = {skip.pod for skip in plan.last_skipped if skip.code == Code.WOULD_RETURN}
         text = (
             f"The descheduler asks the same engine where each pod would land, and finds "
-            f"{count(len(plan.moves), 'move')} that help. It leaves {count(len(returning), 'pod')} that would come "
+            f"{count(len(plan.all_moves), 'move')} that help. It leaves {count(len(returning), 'pod')} that would come "
             "straight back."
         )
         asked = "Every pod on a1 belongs to one workload, and the new nodes are empty. Why not evict them all?"

@@ -110,6 +110,12 @@ async def test_warnings_stand_on_top_of_every_view_and_report(show, visit, tmp_p
         await (await visit(report.as_uri())).locator(".notice", has_text="any budgets are unknown").wait_for()
 
 
+async def test_a_plans_outages_stand_on_top(show):
+    page = await show(scene(workload("wiki", ["tainted"])))
+    await page.get_by_text("The plan leaves 1 workload with no Ready pod").click()
+    await expect(page.locator(".notice.bad p")).to_have_text("default/ReplicaSet/wiki")
+
+
 async def test_edits_stay_in_sight_and_their_copy_gives_the_plan_of_the_page(show, tmp_path):
     manifests = [node("busy"), node("idle"), *workload("web", ["busy"] * 4, cpu=1, schedulerName="trimtab")]
     shown = Scene("test", cluster(manifests), scene().engine, policy=parse_policy(POLICY), now=NOW)

@@ -40,6 +40,11 @@ async def test_the_tour_asks_before_it_answers_and_a_clicker_turns_it(link, visi
     await page.keyboard.press("PageUp")
     await expect(story.locator(".question")).to_be_visible()
 
+    await page.get_by_role("link", name="The plan").click()
+    await page.get_by_role("button", name="Answer").click()
+    moves = await page.locator(".stat", has_text="Moves").locator("strong").inner_text()
+    await expect(story).to_contain_text(f"finds {moves} moves")
+
     await page.get_by_role("link", name="Blind against verified").click()
     await page.get_by_role("button", name="Answer").click()
     await expect(page.locator(".column").last).to_have_attribute(

@@ -1,6 +1,6 @@
 // A plan, arranged for the questions that the map and the lists ask.
 
-import { groupBy } from "./format.js";
+import { count, groupBy } from "./format.js";
 
 const NO_PLAN = { moves: [], later: [], staying: [], notes: [], warnings: [], nodes: {}, classes: [], verified: true, drift: { before: {}, after: {} } };
 const UNVERIFIED = "Landings are not verified (--no-verify). The figures after the plan put each replacement where the engine would.";
@@ -19,7 +19,7 @@ export function indexPlan(given = NO_PLAN) {
   return {
     ...plan,
     known: given !== NO_PLAN,
-    notices: [...plan.warnings, ...(plan.verified ? [] : [UNVERIFIED])],
+    notices: [...outages(plan.moves), ...plan.warnings, ...(plan.verified ? [] : [UNVERIFIED])],
     staying: [...skips.values()], // for each skipped pod, its refusals
     moveOf: (pod) => moves.get(pod),
     skipsOf: lookup(skips),
@@ -29,6 +29,12 @@ export function indexPlan(given = NO_PLAN) {
     classOf: (node) => classes.get(node),
     after: (node) => changed.get(node.name)?.final ?? node.use,
   };
+}
+
+function outages(moves) {
+  const workloads = [...new Set(moves.filter((move) => move.outage).map((move) => move.workload))];
+  const text = `The plan leaves ${count(workloads.length, "workload")} with no Ready pod for a while. See --surge and --no-outage.\n${workloads.join("\n")}`;
+  return workloads.length > 0 ? [{ tone: "bad", text }] : [];
 }
 
 /** The percentage that colours a node. */
