@@ -2,9 +2,8 @@
 
 import pytest
 
-from tests.descheduling.plans import ANTI_AFFINITY, NOW, TAINTS, moved, planned, pod_rule, requires, retiring
-from trimtab.descheduling.execution.waves import recheck
-from trimtab.scheduling.engine import Engine
+from tests.descheduling.execution.world import refusals
+from tests.descheduling.plans import ANTI_AFFINITY, TAINTS, moved, planned, pod_rule, requires, retiring
 from trimtab.testing import cluster, node, pod, workload
 
 AFFINITY = {"RemovePodsViolatingNodeAffinity": {"nodeAffinityType": ["requiredDuringSchedulingIgnoredDuringExecution"]}}
@@ -15,8 +14,8 @@ CRASHING = {"RemovePodsHavingTooManyRestarts": {"podRestartThreshold": 3, "state
 def assert_dropped(configured, before, after):
     made, (command,) = planned(before, configured)
     assert moved(made) == ["web-0"]
-    assert recheck(command, before, Engine(), NOW) is None
-    assert recheck(command, after, Engine(), NOW).code == "NoGain"
+    assert refusals([command], before) == []
+    assert refusals([command], after) == ["NoGain"]
 
 
 @pytest.mark.parametrize(

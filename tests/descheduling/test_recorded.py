@@ -7,9 +7,9 @@ from functools import cache
 
 import pytest
 
+from tests.descheduling.execution.world import World
 from tests.descheduling.plans import DATA
 from trimtab.cluster.loading import load_dumps
-from trimtab.descheduling.execution.waves import next_wave
 from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.descheduling.measures.disorder import measure
 from trimtab.descheduling.options import Cycle, PlanOptions
@@ -74,17 +74,22 @@ def test_five_cycles_remove_nine_tenths_of_what_upstream_does_with_half_its_evic
     assert excess <= 1032 - 0.9 * (1032 - 486)
 
 
-def test_waves_and_new_plans_get_as_far_as_one_plan_promised():
+def test_the_pipeline_and_new_plans_get_as_far_as_one_plan_promised():
     cluster, promised = recorded("cluster-2").snapshot(), recorded("cluster-2").snapshot()
     apply_plan(make_plan(promised, USUAL, ENGINE, NOW), promised, ENGINE, NOW)
-    cycle, waves = Cycle(), 0
+    cycle, bursts = Cycle(), 0
     while (planned := plan_round(cluster, USUAL, ENGINE, NOW, cycle=cycle)).commands:
-        plan, remaining = planned
-        while (wave := next_wave(remaining, cluster, ENGINE, NOW)).moves:
-            moves = tuple(each.move for each in wave.moves)
-            assert len({move.owner_uid for move in moves}) == len(wave.moves)
+        world = World(cluster, planned.commands, ENGINE, slots=16, now=NOW)
+        while True:
+            with cluster.trial():
+                moves = tuple(flight.move for flight in world.start())
+            if not moves:
+                break
             new = {pod.uid for pod in apply_plan(Plan(moves), cluster, ENGINE, NOW).values()}
-            cycle = Cycle([*cycle.evicted, *moves], cycle.replacements | new, classes=plan.classes)
-            remaining, waves = wave.waiting, waves + 1
-    assert waves <= len(cycle.evicted) / 2
-    assert all(left <= expected for left, expected in zip(measure(cluster), measure(promised), strict=True))
+            while world.pipeline.flights:
+                world.wait(301)
+            cycle = Cycle([*cycle.evicted, *moves], cycle.replacements | new, classes=planned.plan.classes)
+            bursts += 1
+        assert world.pipeline.ended, world.pipeline.refused
+    assert bursts <= len(cycle.evicted) / 2
+    assert all(left <= expected for left, expected in zip(measure(cluster), measure(promised), strict=True)), (measure(cluster), measure(promised), bursts, len(cycle.evicted))

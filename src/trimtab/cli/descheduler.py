@@ -1,12 +1,11 @@
 """`trimtab descheduler`, with the flags of upstream's descheduler."""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from trimtab.cli import options, plan_flags, serving
+from trimtab.cli import options, plan_flags, serving, state_flags
 from trimtab.cli.goflags import go_flags, parse_bool, parse_seconds
 from trimtab.cli.output import print_warnings
 from trimtab.errors import InputError
@@ -25,15 +24,15 @@ def command(
     dry_run: Annotated[bool, Option("--dry-run", help="Log the moves, and write nothing to the cluster.")] = False,
     cycle_deadline: Annotated[str, Option(metavar="DURATION", help="No eviction starts later in a cycle.")] = "10m",
     recovery_timeout: Annotated[str, Option(metavar="DURATION", help="A replacement's time to get Ready.")] = "5m",
-    state_configmap: Annotated[
-        str, Option(metavar="NAMESPACE/NAME", help="Keeps the workloads that are left alone after a miss.")
-    ] = "kube-system/trimtab-descheduler",
+    state_configmap: state_flags.StateConfigMap = state_flags.DEFAULT,
     scheduler_config: options.SchedulerConfigFile = None,
     kubernetes_version: options.KubernetesVersion = None,
     allow_unverified: plan_flags.AllowUnverified = False,
     allow_pending: plan_flags.AllowPending = False,
     move_jobs: plan_flags.MoveJobs = False,
     no_outage: plan_flags.NoOutage = False,
+    surge: plan_flags.Surge = False,
+    steer: plan_flags.Steer = False,
     own_scheduler: plan_flags.OwnScheduler = None,
     no_verify: plan_flags.NoVerify = False,
     plugin: options.PluginFiles = None,
@@ -69,7 +68,7 @@ def command(
         bool, Option("--otel-fallback-no-op-on-error", help="Run without tracing if it cannot be set up.")
     ] = False,
 ) -> None:
-    """Evict the pods that a policy moves, in waves, and verify where each replacement lands."""
+    """Evict the pods that a policy moves, under a brake, and verify where each replacement lands."""
     from trimtab.live.descheduler.program import Descheduler
     from trimtab.live.descheduler.settings import Settings
     from trimtab.live.descheduler.tracing import Tracing
@@ -82,8 +81,8 @@ def command(
         raise InputError("--policy-config-file is required: nothing is evicted without a policy")
     if leader_elect_resource_lock != "leases":
         raise InputError(f"--leader-elect-resource-lock must be leases, not {leader_elect_resource_lock!r}")
-    if not re.fullmatch(r"[a-z0-9-]+/[a-z0-9.-]+", state_configmap):
-        raise InputError(f"--state-configmap must be NAMESPACE/NAME, not {state_configmap!r}")
+    if steer and not dry_run and not (secure_port and tls_cert_file):
+        raise InputError("--steer serves a webhook, so it needs --secure-port and a --tls-cert-file that is trusted")
     interval = parse_seconds("--descheduling-interval", descheduling_interval)
     election = tracing = None
     if leader_elect:
@@ -114,14 +113,14 @@ def command(
         scheduler_config=scheduler_config,
         kubernetes_version=kubernetes_version,
         options=plan_flags.plan_options(
-            allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify, no_outage
+            allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify, no_outage, surge=surge, steer=steer
         ),
         dry_run=dry_run,
         interval=interval,
         schedule=_schedule(schedule, interval),
         cycle_deadline=_positive("--cycle-deadline", cycle_deadline),
         recovery_timeout=_positive("--recovery-timeout", recovery_timeout),
-        state_config_map=state_configmap,
+        state_config_map=state_flags.checked(state_configmap),
         evictions_in_background=_evictions_in_background(feature_gates or []),
         election=election,
         metrics=not disable_metrics,

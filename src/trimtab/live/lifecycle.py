@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from trimtab.live.memory import keep_level
+from trimtab.live.stopping import noting
 
 T = TypeVar("T")
 
@@ -27,12 +28,13 @@ def run_until_signalled(program: Coroutine[Any, Any, T]) -> T | None:
                 loop.remove_signal_handler(number)
                 signal.signal(number, signal.SIG_DFL)
 
-        for number in (signal.SIGTERM, signal.SIGINT):
-            loop.add_signal_handler(number, stop)
+        numbers = [signal.SIGTERM, signal.SIGINT]
         if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
-            loop.add_signal_handler(signal.SIGHUP, stop)
+            numbers.append(signal.SIGHUP)
+        for number in numbers:
+            loop.add_signal_handler(number, stop)
         async with background(keep_level()):
-            with suppress(asyncio.CancelledError):
+            with noting(numbers), suppress(asyncio.CancelledError):
                 return await task
         return None
 

@@ -2,7 +2,7 @@
 
 import os
 import ssl
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +39,10 @@ def new_registry() -> CollectorRegistry:
 
 @asynccontextmanager
 async def serve_status(
-    serving: Serving, registry: CollectorRegistry | None, problem: Callable[[], str | None] = lambda: None
+    serving: Serving,
+    registry: CollectorRegistry | None,
+    problem: Callable[[], str | None] = lambda: None,
+    routes: Iterable[web.RouteDef] = (),
 ) -> AsyncIterator[None]:
     """Serves for the length of the block. /readyz answers 503 with `problem()` while there is one."""
     if not serving.port:
@@ -47,7 +50,9 @@ async def serve_status(
         return
     tls = server_tls(serving.cert_file, serving.key_file)
     tls.minimum_version = serving.minimum_tls
-    async with serve(status_app(registry, problem), serving.bind_address, serving.port, tls):
+    app = status_app(registry, problem)
+    app.add_routes(routes)
+    async with serve(app, serving.bind_address, serving.port, tls):
         _log.info("Serving HTTPS", address=serving.bind_address, port=serving.port)
         yield
 

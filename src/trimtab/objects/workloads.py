@@ -3,6 +3,8 @@
 from trimtab.objects.meta import Int32, Labels, Owner, Stored, Wire, WireObject, controller_of, labels_of
 from trimtab.objects.selectors import NOTHING, LabelSelector, Selector, read_selector
 
+_STOPS = ("Complete", "SuccessCriteriaMet", "Suspended")  # a Job that fails may have been made to by an eviction
+
 
 class Workload(Stored, frozen=True):
     """A ReplicaSet, ReplicationController, StatefulSet or Job."""
@@ -18,6 +20,7 @@ class Workload(Stored, frozen=True):
     updating: bool  # a StatefulSet with pods of an older revision
     update_revision: str
     failing: bool  # its pods are being refused, by a quota or a webhook, say
+    stopped: bool  # a Job that has succeeded or is suspended
     ordered: bool  # a StatefulSet under OrderedReady
     ignores_disruption: bool  # a Job whose podFailurePolicy does not count evictions
     pinned_node: str  # the template's nodeName: new pods never meet a scheduler
@@ -121,6 +124,7 @@ def read_workload(kind: str, wire: WireWorkload | WirePlainSelector) -> Workload
         updating=status.current_revision != status.update_revision and status.updated_replicas < (status.replicas or 0),
         update_revision=status.update_revision,
         failing=_Condition("ReplicaFailure", "True") in (status.conditions or ()),
+        stopped=any(_Condition(each, "True") in (status.conditions or ()) for each in _STOPS),
         ordered=kind == "StatefulSet" and spec.pod_management_policy != "Parallel",
         ignores_disruption=spec.pod_failure_policy is not None and spec.pod_failure_policy.ignores_disruption(),
         pinned_node=template.node_name or "",

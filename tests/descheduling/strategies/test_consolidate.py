@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.descheduling.execution.world import World
 from tests.descheduling.plans import commands
 from tests.extensions.configs import PACKING, policy_with
 from trimtab import InputError, plan
-from trimtab.descheduling.execution.waves import next_wave
 from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.scheduling.config import parse_scheduler_config
 from trimtab.scheduling.engine import Engine
@@ -90,9 +90,10 @@ def test_a_scheduler_that_spreads_is_overruled_only_on_request():
 def test_nodes_are_emptied_one_at_a_time_and_not_once_a_pod_has_arrived():
     state = loaded([0.25, 0.25], [0.75], [2.5])
     made = commands(state, {"Consolidate": {}}, engine=ENGINE)
-    assert {each.move.source for each in next_wave(made, state, ENGINE, NOW).moves} == {"n0"}
+    with state.trial():
+        assert {each.move.source for each in World(state, made, ENGINE, slots=16).start()} == {"n0"}
     state.put(cluster(pod("late", on="n0")).pods["default/late"])
-    assert {each.move.source for each in next_wave(made, state, ENGINE, NOW).moves} == {"n1"}
+    assert {each.move.source for each in World(state, made, ENGINE, slots=16).start()} == {"n1"}
 
 
 def test_bad_thresholds_are_refused():

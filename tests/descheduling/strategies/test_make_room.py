@@ -6,10 +6,11 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.descheduling.execution.world import refusals
 from tests.descheduling.plans import commands, planned
 from tests.extensions.configs import policy_with
 from trimtab import load_dump, plan
-from trimtab.descheduling.execution.waves import judge, next_wave
+from trimtab.descheduling.execution.review import judge
 from trimtab.descheduling.landing.holds import HOLD
 from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.scheduling.engine import Engine
@@ -131,9 +132,9 @@ def test_anti_affinity_is_cleared_only_if_the_replacement_is_out_of_the_way(key,
 def test_a_move_that_has_lost_its_point_is_not_made(change):
     state = in_pieces()
     made = commands(state, {"MakeRoom": {}})
-    assert next_wave(made, state, Engine(), NOW).moves
+    assert made and not refusals(made, state)
     state.remove(*change) if isinstance(change, tuple) else state.put(cluster(change).objects()[0])
-    assert [skip.code for skip in next_wave(made, state, Engine(), NOW).refused] == ["NoGain"]
+    assert refusals(made, state) == ["NoGain"]
 
 
 def test_only_coming_back_is_a_miss():

@@ -19,8 +19,7 @@ def test_a_standby_takes_over_from_a_killed_leader_and_waits_for_its_replacement
     standby = scene.start(*HA, port=scene.port)
     standby.wait_for_log("Standing by")
     leader.kill()
-    standby.wait_for_log("Cycle ended")
-    assert scene.metric("trimtab_descheduler_skips_total") > 0
+    standby.wait_for_log("Waiting for a move that an earlier run began")
     assert scene.ready_on("old") == 1
     plane.start_kubelets()
     standby.wait_until(lambda: scene.ready_on("new") == 2, "the second pod to move")

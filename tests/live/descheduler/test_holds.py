@@ -38,7 +38,7 @@ def test_the_pending_pod_runs_and_no_other_is_left_pending(in_pieces):
     assert "totalEvicted=1" in log
 
 
-def test_replacements_that_would_come_straight_back_are_kept_out_for_two_waves(scene):
+def test_replacements_that_would_come_straight_back_are_kept_out_for_both_moves(scene):
     """Left to itself, kube-scheduler prefers the large node `a` even while the old pod is still there."""
     scene.policy_file = scene.plane.write("policy", policy("MakeRoom", point="balance"))
     nodes = node("a", cpu=8), node("b", cpu=2.5)
@@ -50,7 +50,7 @@ def test_replacements_that_would_come_straight_back_are_kept_out_for_two_waves(s
 
 
 def test_a_hold_is_removed_after_a_crash_and_other_taints_stay(in_pieces):
-    scene = in_pieces  # with no kubelets, the wave never ends
+    scene = in_pieces  # with no kubelets, the move never ends
     process = scene.start()
     process.wait_until(lambda: "a" in taints(scene), "the hold")
     process.kill()
@@ -67,6 +67,7 @@ def test_without_the_right_to_hold_nothing_is_evicted_and_the_add_on_role_grants
     rules = [
         {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch"]},
         {"apiGroups": ["*"], "resources": ["pods/eviction", "events"], "verbs": ["create"]},
+        {"apiGroups": [""], "resources": ["configmaps"], "verbs": ["create", "patch"]},
     ]
     subject = {"kind": "ServiceAccount", "name": "descheduler", "namespace": "kube-system"}
     role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "reader"}

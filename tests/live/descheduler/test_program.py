@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lab.controlplane import free_port, read_objects, wait_for
 from tests.live.descheduler.scene import TAINTS, policy
-from trimtab.live.descheduler import applier
+from trimtab.live.descheduler import services
 from trimtab.live.descheduler.program import Descheduler
 from trimtab.live.descheduler.settings import Settings
 from trimtab.live.server import Serving
@@ -90,7 +90,7 @@ def test_a_miss_backs_off_across_runs(plane, scene):
 def test_a_workload_that_does_not_recover_loses_one_pod_only(plane, scene):
     scene.tainted(3)
     scene.come_alive(starts=lambda pod: False)
-    log = scene.run_once("--recovery-timeout=2s")
+    log = scene.run_once("--recovery-timeout=2s", code=1)
     assert "Workload did not recover" in log
     assert scene.ready_on("old") == 2
     assert len(scene.events("ReplacementNotReady")) == 1
@@ -158,7 +158,7 @@ def test_an_unreachable_server_is_one_line(plane, scene):
 
 
 def test_a_change_hidden_by_a_stalled_watch_still_stops_the_eviction(plane, scene, relay, monkeypatch):
-    monkeypatch.setattr(applier, "FRESH_SECONDS", 0)
+    monkeypatch.setattr(services, "FRESH_SECONDS", 0)
     scene.tainted(1)
 
     def untaint_unseen(request):

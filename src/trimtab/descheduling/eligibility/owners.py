@@ -65,13 +65,15 @@ def _unsettled(workload: Workload, cluster: Cluster) -> str | None:
         return "fails to create or delete pods (ReplicaFailure)"
     if workload.kind == "Job":
         return None
-    if workload.updating or _has_rival_revision(workload, cluster):
+    if is_rolling_out(workload, cluster):
         return "is rolling out"
     running = sum(not (pod.terminating or pod.finished) for pod in cluster.pods_of(workload.uid))
     return f"is shrinking from {running} pods to {workload.replicas}" if running > workload.replicas else None
 
 
-def _has_rival_revision(workload: Workload, cluster: Cluster) -> bool:
+def is_rolling_out(workload: Workload, cluster: Cluster) -> bool:
+    if workload.updating:
+        return True
     if wanted := workload.update_revision:  # in a StatefulSet's rollback, only the pods tell
         return any(pod.labels.get(_REVISION, wanted) != wanted for pod in cluster.pods_of(workload.uid))
     if workload.kind != "ReplicaSet" or workload.controller is None:

@@ -1,95 +1,105 @@
-"""Whether a wave's moves meet their goals in whatever order the replacements arrive.
+"""Whether moves that are under way together meet their goals in whatever order the replacements arrive.
 
 There are too many orders to try. Each replacement is tried as the first and as the last to arrive, since those are the
-extremes of what the others can do to it, with the old pods all terminating and all gone. Up to three, all are tried.
+extremes of what the others can do to it, with the old pods all still there and all gone. Up to three, all are tried.
 """
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from itertools import permutations
+from typing import NamedTuple
 
-from trimtab.cluster.state import Cluster
-from trimtab.descheduling.landing.prediction import Forecast
 from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.landing.shortfall import possible_rows
-from trimtab.descheduling.plan import Confidence
+from trimtab.descheduling.landing.steering import fits_on
+from trimtab.descheduling.landing.surge import released
+from trimtab.descheduling.plan import Confidence, Method
 from trimtab.descheduling.planner.candidate import Command
+from trimtab.descheduling.planner.validator import Validator
 from trimtab.descheduling.ways import arranged
 from trimtab.descheduling.workloads import Return, frees_room, return_of
-from trimtab.scheduling.decision import Decision
-from trimtab.scheduling.engine import Engine
+from trimtab.objects.pod import Pod
 from trimtab.scheduling.framework import Unschedulable
 
 
-def first_upset(
-    moves: Sequence[Command], forecast: Forecast, cluster: Cluster, engine: Engine, now: datetime
-) -> Command | None:
-    """A move to leave for a later wave, because some order makes it, or the first move, miss."""
-    checked = [move for move in moves if move.move.replaced and move.move.confidence is not Confidence.UNVERIFIED]
-    if not checked:
-        return None
-    trial = _Rehearsal(moves, forecast, cluster, engine, now)
-    for order in _orders(checked):
-        for lingering in (False, True):
-            if (at := trial.first_miss(order, lingering)) is not None:
-                if order[at] is not moves[0]:
-                    return order[at]
-                return order[at - 1] if at else moves[-1]  # the plan's first move never waits for a later one
-    return None
+class _Arrival(NamedTuple):
+    pod: Pod
+    node: str | None
+    rows: Sequence[int] = ()  # where else it could have landed, too
 
 
-def _orders(moves: list[Command]) -> Iterator[Sequence[Command]]:
-    if len(moves) <= 3:
-        yield from permutations(moves)
+def hold_in_any_order(commands: Sequence[Command], exiting: Sequence[str], validator: Validator) -> bool:
+    """The cluster shows none of the moves yet. `exiting` are the pods of earlier moves that still hold room."""
+    checked = [each for each in commands if each.move.replaced and each.move.confidence is not Confidence.UNVERIFIED]
+    rehearsal = _Rehearsal(commands, exiting, validator)
+    return all(rehearsal.holds(order, lingering) for order in _orders(checked) for lingering in (False, True))
+
+
+def _orders(commands: list[Command]) -> Iterator[Sequence[Command]]:
+    if len(commands) <= 3:
+        yield from permutations(commands)
         return
-    yield moves[::-1]
-    for start in range(len(moves)):
-        yield moves[start:] + moves[:start]
+    yield commands[::-1]
+    for start in range(len(commands)):
+        yield commands[start:] + commands[:start]
 
 
 class _Rehearsal:
-    def __init__(
-        self, moves: Sequence[Command], forecast: Forecast, cluster: Cluster, engine: Engine, now: datetime
-    ) -> None:
-        self._leaving = [move.pod for move in moves if frees_room(move.pod, cluster)]
-        self._ways = [move.goal.way for move in moves]
-        self._forecast, self._cluster, self._engine, self._now = forecast, cluster, engine, now
+    def __init__(self, commands: Sequence[Command], exiting: Sequence[str], validator: Validator) -> None:
+        self._commands, self._exiting = commands, exiting
+        self._cluster, self._engine, self._now = validator.cluster, validator.engine, validator.now
+        self._forecast = validator.forecast
 
-    def first_miss(self, order: Sequence[Command], lingering: bool) -> int | None:
+    def holds(self, order: Sequence[Command], lingering: bool) -> bool:
         """The scheduler sees every old pod evicted, but a goal is about one move, so it sees the moves one by one."""
-        with self._cluster.trial(), arranged(self._ways, self._cluster):
-            decisions = list(self._schedule(order, lingering))
-        with self._cluster.trial():
-            for at, (move, decision) in enumerate(zip(order, decisions, strict=True)):
-                if decision is None or not self._is_good(move, decision, lingering):
-                    return at
-                self._cluster.remove("Pod", move.move.pod)
-                if decision.node:
-                    self._cluster.put(decision.pod.changed(node_name=decision.node))
-        return None
+        cluster, arrivals = self._cluster, []
+        with cluster.trial(), arranged((each.goal.way for each in self._commands), cluster):
+            self._depart(lingering)
+            for command in order:
+                if (arrival := self._arrive(command, lingering)) is None:
+                    return False
+                arrivals.append(arrival)
+        with cluster.trial():
+            for command, (new, node, rows) in zip(order, arrivals, strict=True):
+                if node and not command.candidate.target(cluster, self._now).good[rows].all():
+                    return False
+                cluster.remove("Pod", command.move.pod)
+                if node:
+                    cluster.put(new.changed(node_name=node))
+        return True
 
-    def _schedule(self, order: Sequence[Command], lingering: bool) -> Iterator[Decision | None]:
+    def _depart(self, lingering: bool) -> None:
         cluster = self._cluster
-        for pod in self._leaving:
-            if lingering:
-                cluster.put(pod.changed(deleted=self._now))
-            else:
-                cluster.remove("Pod", pod.key)
-                self._forecast.pending.admit(pod.node_name)
-        for move in order:
-            if return_of(move.pod, cluster) is Return.AFTER_EXIT:
-                cluster.remove("Pod", move.move.pod)
-            decision = self._engine.decide(renew(move.pod, cluster, self._now), cluster)
-            try:
-                if decision.node:
-                    self._engine.assume(decision.pod, decision.node, cluster)
-            except Unschedulable:
-                yield None
-            else:
-                yield decision
+        for key in () if lingering else self._exiting:
+            cluster.remove("Pod", key)
+        for command in self._commands:
+            if command.move.method is Method.SURGE:
+                cluster.put(released(command.pod, cluster))
+            elif frees_room(command.pod, cluster) and lingering:
+                cluster.put(command.pod.changed(deleted=self._now))
+            elif frees_room(command.pod, cluster):
+                cluster.remove("Pod", command.move.pod)
+                self._forecast.pending.admit(command.move.source)
 
-    def _is_good(self, move: Command, decision: Decision, lingering: bool) -> bool:
-        if decision.node is None:
-            return decision.preemption is None and (lingering or move.move.to is None)
-        rows = possible_rows(decision, predictable=self._forecast.predictable(decision.pod))
-        return bool(move.candidate.target(self._cluster, self._now).good[rows].all())
+    def _arrive(self, command: Command, lingering: bool) -> _Arrival | None:
+        """None if the replacement would not get a node that it may have."""
+        cluster, move = self._cluster, command.move
+        if return_of(command.pod, cluster) is Return.AFTER_EXIT:
+            cluster.remove("Pod", move.pod)
+        new = renew(command.pod, cluster, self._now)
+        if move.confidence is Confidence.STEERED and move.to:
+            if not fits_on(new, move.to, cluster, self._engine):
+                return None
+            node, rows = move.to, [cluster.columns.row_of[move.to]]
+        else:
+            decision = self._engine.decide(new, cluster)
+            if decision.node is None:
+                can_wait = move.to is None or (lingering and move.method is not Method.SURGE)
+                return _Arrival(new, None) if can_wait and decision.preemption is None else None
+            node, rows = decision.node, possible_rows(decision, predictable=self._forecast.predictable(new)).tolist()
+        try:
+            self._engine.assume(new, node, cluster)
+        except Unschedulable:
+            return None
+        if move.method is Method.SURGE and not lingering:
+            cluster.remove("Pod", move.pod)
+        return _Arrival(new, node, rows)

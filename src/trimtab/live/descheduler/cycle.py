@@ -2,115 +2,182 @@
 
 import time
 from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import pairwise
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.options import Cycle, Usage
-from trimtab.descheduling.plan import NodeClasses, Plan, Skip
-from trimtab.descheduling.planner.candidate import Command
+from trimtab.descheduling.execution.admission import as_leaving
+from trimtab.descheduling.options import Cycle, PlanOptions, Usage
+from trimtab.descheduling.plan import Code, NodeClasses, Plan, Skip
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.descheduling.rounds import Round, plan_round
-from trimtab.live.descheduler.applier import Applier, Progress, Services
+from trimtab.live.descheduler.applier import Applier
+from trimtab.live.descheduler.disruptions import Disruptions
+from trimtab.live.descheduler.inheritance import settle_inherited
+from trimtab.live.descheduler.progress import Progress
+from trimtab.live.descheduler.services import Services
 from trimtab.live.descheduler.usage import read_usage
 from trimtab.live.lifecycle import in_thread
 from trimtab.live.logs import Log
 from trimtab.scheduling.engine import Engine
 
+Planning = Callable[[Cluster, Policy, Engine, datetime, PlanOptions, Cycle, Callable[[str, str], None]], Round]
+"""As `plan_round`. It runs in a thread, on a copy of the cluster."""
+
 _IDLE_PLANS = 2
 """Plans in a row that may be out of date on arrival before the cycle gives up."""
+_FOR_WANT_OF_ROOM = frozenset(
+    {Code.NO_FIT, Code.NODE_FIT, Code.NO_GAIN, Code.UNCERTAIN, Code.WOULD_MISS, Code.WOULD_PREEMPT, Code.WOULD_WORSEN}
+)
+_REFILLS = (Code.BUDGET, Code.UNSETTLED)  # what the end of the workload's move in flight may lift
 _log = Log(__name__)
 
 
 class CycleRun:
-    def __init__(self, services: Services, policy: Policy, engine: Engine) -> None:
-        self.progress = Progress(time.monotonic() + services.settings.cycle_deadline)
-        self._services, self._policy, self._engine = services, policy, engine
+    def __init__(self, services: Services, policy: Policy, engine: Engine, planning: Planning = plan_round) -> None:
+        self.progress = Progress(services, engine)
+        self.last_plan = Plan()
+        self._services, self._policy, self._engine, self._planning = services, policy, engine, planning
         self._reporter, self._metrics = services.reporter, services.reporter.metrics
-        self._applier = Applier(services, policy, engine, self.progress)
+        self._pipeline, self._store, self._cluster = self.progress.pipeline, services.store, services.mirror.cluster
         self._usage = Usage()
-        self._classes: tuple[NodeClasses, ...] = ()
-        self._last_plan = Plan()
-        self._commands: tuple[Command, ...] = ()
+        self._classes: tuple[NodeClasses, ...] | None = None
+        self._probing = False
         self._seconds: defaultdict[tuple[str, str], float] = defaultdict(float)
 
+    @property
+    def stayed(self) -> list[Skip]:
+        """A pod that stayed counts once for each strategy, for the reason that held last."""
+        evicted = {move.pod for move in self.progress.evicted}
+        skips = {
+            (skip.pod, skip.strategy): skip for skip in (*self.last_plan.skipped, *self._pipeline.refused.values())
+        }
+        return [skip for skip in skips.values() if skip.pod not in evicted]
+
     async def run(self) -> None:
+        settings = self._services.settings
         try:
             await self._prepare()
-            plan = await self._plan()
-            self._classes = plan.classes
-            self._reporter.first_plan(plan)
-            await self._carry_out(plan)
+            if settings.dry_run:
+                await self._show()
+            elif settings.options.verify:
+                await self._converge()
+            else:
+                await self._evict_blindly()
         finally:
             self._report()
 
     async def _prepare(self) -> None:
         services, now = self._services, datetime.now(UTC)
-        await self._applier.confirm_view()
-        await services.backoff.load()
-        for move in services.evacuations.collect_finished(services.mirror.cluster):
+        await self.progress.confirm_view()
+        await self._store.load()
+        self._heal()
+        for move in services.evacuations.collect_finished(self._cluster):
             self._reporter.evicted(move)
-        self.progress.leave_alone = services.backoff.active(now) | services.evacuations.workloads(
-            services.mirror.cluster
+        self._pipeline.leave_alone |= self._store.state.backoff.active(now) | services.evacuations.workloads(
+            self._cluster
         )
         self._usage, problems = await read_usage(services.client, self._policy, now)
         for problem in problems:
             self._metrics.errors.labels("usage").inc()
             _log.warning("No usage, so nothing is evicted for it", error=problem)
 
-    async def _carry_out(self, plan: Plan) -> None:
-        if self._services.settings.dry_run:
-            self.progress.evicted += plan.moves
-            for move in plan.moves:
-                self._reporter.would_evict(move)
-        elif not plan.verified:
-            await self._applier.apply_blindly(self._commands)
+    def _heal(self) -> None:
+        before = self._store.state.brake
+        if not (before.failures or before.closed):
+            return
+        healed = before.healed(self._cluster, datetime.now(UTC))
+        if self._services.settings.dry_run or not self._services.settings.options.verify:
+            before.forgive(healed)
         else:
-            await self._converge(plan)
+            self._store.change(lambda state: state.brake.forgive(healed))
 
-    async def _converge(self, plan: Plan) -> None:
-        idle = 0
-        while plan.moves:
-            attempts = self.progress.attempts
-            await self._applier.apply(self._commands)
-            idle = idle + 1 if self.progress.attempts == attempts else 0
-            if idle == _IDLE_PLANS or self.progress.seconds_left <= 0:
+    async def _show(self) -> None:
+        self.progress.is_halted()
+        plan = (await self._plan()).plan
+        self.progress.evicted += plan.moves
+        for move in plan.moves:
+            self._reporter.would_evict(move)
+
+    async def _evict_blindly(self) -> None:
+        """As upstream: one after the other, with no look at what comes of it. Only the brake stops it."""
+        progress, disruptions = self.progress, Disruptions(self._services, self._policy, self.progress)
+        for move in (await self._plan()).plan.moves if not progress.is_halted() else ():
+            await self._store.load()
+            await progress.confirm_view()
+            if not progress.may_go_on():
                 return
-            await self._applier.confirm_view()
-            plan = await self._plan()
+            if (pod := self._cluster.pods.get(move.pod)) and pod.uid == move.uid:
+                await disruptions.evict(move, pod)
 
-    async def _plan(self) -> Plan:
-        services, progress = self._services, self.progress
-        spent = (*progress.evicted, *progress.in_doubt, *services.evacuations.moves)
-        so_far = Cycle(spent, frozenset(progress.replacements), dict(progress.leave_alone), self._classes, self._usage)
-        objects, now = services.mirror.cluster.objects(), datetime.now(UTC)
+    async def _converge(self) -> None:
+        progress, applier, idle = self.progress, Applier(self._services, self._policy, self.progress), 0
+        async with applier.running():
+            await settle_inherited(self._services, progress, applier)
+            while progress.may_go_on():
+                await progress.confirm_view()
+                attempts, was_busy = progress.attempts, bool(self._pipeline.flights)
+                plan, commands = await applier.during(self._plan())
+                await applier.apply(commands, {skip.workload for skip in plan.skipped if skip.code in _REFILLS})
+                idle = 0 if was_busy or progress.attempts > attempts else idle + 1
+                if idle >= (_IDLE_PLANS if commands else 1):
+                    if not (await self._await_room(applier) or self._begin_probing()):
+                        break
+                    idle = 0
+        progress.is_halted()
+
+    async def _await_room(self, applier: Applier) -> bool:
+        """The pods that this cycle evicted hold their room until they are gone, and a refusal may be for that alone."""
+        could_help = any(skip.code in _FOR_WANT_OF_ROOM for skip in self.stayed)
+        return could_help and await applier.await_exits(self._pipeline.ended)
+
+    def _begin_probing(self) -> bool:
+        """Only when nothing else can move."""
+        was_probing, self._probing = self._probing, True
+        return not was_probing and any(not each.confirmed for each in self._store.state.brake.closed.values())
+
+    async def _plan(self) -> Round:
+        services, progress, pipeline, now = self._services, self.progress, self._pipeline, datetime.now(UTC)
+        self._heal()
+        pipeline.advance(now)
+        pipeline.before_plan()
+        brake = self._store.state.brake
+        closed = brake.closed_nodes(only_confirmed=self._probing)
+        pipeline.suspects = brake.closed.keys() - closed.keys()
+        options = replace(services.settings.options, steer=progress.steers, closed_nodes=closed)
+        so_far = Cycle(
+            progress.spent, pipeline.replacements, dict(pipeline.leave_alone), self._classes or (), self._usage
+        )
+        objects = [*self._cluster.objects(), *as_leaving(pipeline.flights, self._cluster, now)]
         starts: list[tuple[tuple[str, str], float]] = []
 
-        def plan() -> Round:
-            def started(strategy: str, profile: str) -> None:
-                starts.append(((strategy, profile), time.monotonic()))
-
-            options = services.settings.options
-            return plan_round(Cluster(objects), self._policy, self._engine, now, options, so_far, started)
+        def started(strategy: str, profile: str) -> None:
+            starts.append(((strategy, profile), time.monotonic()))
 
         with services.span("Plan", {}):
-            self._last_plan, self._commands = await in_thread(plan)
+            made = await in_thread(
+                lambda: self._planning(Cluster(objects), self._policy, self._engine, now, options, so_far, started)
+            )
         for (strategy, start), (_, end) in pairwise([*starts, (("", ""), time.monotonic())]):
             self._seconds[strategy] += end - start
-        progress.refused.clear()
-        return self._last_plan
+        if self._classes is None:
+            self._classes = made.plan.classes
+            self._reporter.first_plan(made.plan)
+        self.last_plan = made.plan
+        return made
 
     def _report(self) -> None:
-        """A pod that stayed counts once, for the reason that held last."""
-        evicted = {move.pod for move in self.progress.evicted}
-        skips = {(skip.pod, skip.strategy): skip for skip in (*self._last_plan.skipped, *self.progress.refused)}
-        stayed = [skip for skip in skips.values() if skip.pod not in evicted]
+        stayed, state = self.stayed, self._store.state
         for skip in stayed:
             self._reporter.skipped(skip)
         for (strategy, profile), seconds in self._seconds.items():
             self._metrics.observe_strategy(strategy, profile, seconds)
         self._metrics.last_evictions.set(len(self.progress.evicted))
-        self._metrics.backing_off.set(len(self._services.backoff.active(datetime.now(UTC))))
+        self._metrics.backing_off.set(len(state.backoff.active(datetime.now(UTC))))
+        self._metrics.closed_nodes.set(len(state.brake.closed))
+        self._metrics.show_brake(self.progress.halt or state.brake.halt())
         if stayed:
             _log.info("Pods that stay, by reason", counts=_tally(stayed))
 

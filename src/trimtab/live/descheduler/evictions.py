@@ -31,20 +31,25 @@ class Failure:
 
 
 async def evict(client: Client, move: Move, grace_seconds: int | None) -> Failure | None:
+    reason = f"triggered by {move.profile}/{move.strategy}: {move.reason}"
+    return await evict_pod(client, move.pod, move.uid, reason, grace_seconds)
+
+
+async def evict_pod(client: Client, key: str, uid: str, reason: str, grace_seconds: int | None) -> Failure | None:
     """None if it was accepted. After NO_ANSWER it may have been.
 
     It is never sent twice: a second try could spend a budget again, and would act on an older check.
     """
-    namespace, _, name = move.pod.partition("/")
-    annotations = {"reason": f"triggered by {move.profile}/{move.strategy}: {move.reason}", "requested-by": "trimtab"}
+    namespace, _, name = key.partition("/")
+    annotations = {"reason": reason, "requested-by": "trimtab"}
     eviction = {
         "apiVersion": "policy/v1",
         "kind": "Eviction",
         "metadata": {"namespace": namespace, "name": name, "annotations": annotations},
-        "deleteOptions": {"preconditions": {"uid": move.uid}, "gracePeriodSeconds": grace_seconds},
+        "deleteOptions": {"preconditions": {"uid": uid}, "gracePeriodSeconds": grace_seconds},
     }
     try:
-        await client.request("POST", PODS.path(move.pod, "eviction"), eviction, retries=0)
+        await client.request("POST", PODS.path(key, "eviction"), eviction, retries=0)
     except ApiError as error:
         return Failure(_cause(error), error.message)
     except Unreachable as error:

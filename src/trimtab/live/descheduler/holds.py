@@ -1,17 +1,20 @@
-"""Puts on nodes the holds that a wave needs, and takes them off again, also those that a crash left behind."""
+"""Puts on nodes the holds that a move needs, and takes them off again, also those that a crash left behind."""
 
 import asyncio
-import hashlib
-from collections.abc import Collection
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 
-from trimtab.descheduling.landing.holds import HOLD, is_held
+from trimtab.descheduling.execution.brake import Attempt
+from trimtab.descheduling.landing.holds import HOLD, Hold
+from trimtab.descheduling.planner.candidate import Command
+from trimtab.descheduling.ways import Way
 from trimtab.kube.client import Client
 from trimtab.kube.errors import ApiError, KubeError, MissingRights, NotLeader
 from trimtab.kube.resources import Resource
-from trimtab.live.descheduler.settings import MISSING_RIGHT_FIX
+from trimtab.live.descheduler.store import MISSING_RIGHT_FIX
+from trimtab.live.descheduler.ways import LiveWay, Needs
 from trimtab.live.logs import Log
 from trimtab.live.mirror import Mirror
 from trimtab.objects.kinds import KINDS
@@ -23,16 +26,15 @@ _SPREAD_SECONDS = 1
 _log = Log(__name__)
 
 
-class Holds:
-    def __init__(self, client: Client, mirror: Mirror, state_config_map: str) -> None:
-        """Deschedulers that share their state share their holds. Each leaves those of the others alone."""
-        self._client, self._mirror = client, mirror
-        self._owner = hashlib.sha256(state_config_map.encode()).hexdigest()[:12]
+class Holds(LiveWay):
+    def __init__(self, client: Client, mirror: Mirror, owner: str) -> None:
+        self._client, self._mirror, self._owner = client, mirror, owner
         self._placed: set[str] = set()  # also those whose write may have landed
+        self.released = 0
+        """How many holds it has taken off."""
 
-    async def place(self, nodes: Collection[str]) -> None:
-        """Raises KubeError, and then nothing may be evicted for them."""
-        new = sorted(set(nodes) - self._placed)
+    async def prepare(self, command: Command, attempt: Attempt) -> None:
+        new = sorted(_nodes([command.goal.way]) - self._placed)
         for node in new:
             self._placed.add(node)
             await self._write(node, held=True)
@@ -40,23 +42,26 @@ class Holds:
         if new:
             await asyncio.sleep(_SPREAD_SECONDS)
 
-    def any_but(self, nodes: Collection[str]) -> bool:
-        return not self._placed.issubset(nodes)
-
-    async def release(self) -> bool:
-        """Whether there were any. A failure is only logged, since the next cycle tries again."""
-        nodes = self._mirror.cluster.nodes.values()
-        left = {node.key for node in nodes if is_held(node) and any(self._is_ours(t.key, t.value) for t in node.taints)}
-        held, self._placed = sorted(self._placed | left), set()
-        for node in held:
+    async def undo(self, needs: Needs) -> None:
+        for node in sorted(self._placed - _nodes(needs.ways)):
             try:
                 if await self._write(node, held=False):
+                    self.released += 1
                     _log.info("Released a node", node=node)
             except NotLeader:
-                break  # the next leader does it
+                return  # the next leader does it
             except KubeError as error:
-                _log.error("Cannot release a node", node=node, error=error)
-        return bool(held)
+                _log.error("Cannot release a node", node=node, error=error)  # `recover` finds it again
+            self._placed.discard(node)
+
+    async def recover(self) -> None:
+        self._placed.update(self.ours())
+        await self.undo(Needs())
+        self._placed.clear()
+
+    def ours(self) -> list[str]:
+        nodes = self._mirror.cluster.nodes.values()
+        return [node.key for node in nodes if any(self._is_ours(taint.key, taint.value) for taint in node.taints)]
 
     def _is_ours(self, key: str | None, value: str | None) -> bool:
         return (key, value) == (HOLD.key, self._owner)
@@ -88,3 +93,7 @@ class Holds:
         if any(each.get("key") == HOLD.key for each in taints):
             return taints
         return [*taints, {"key": HOLD.key, "value": self._owner, "effect": HOLD.effect}]
+
+
+def _nodes(ways: Iterable[Way]) -> set[str]:
+    return {node for way in ways if isinstance(way, Hold) for node in way.nodes}

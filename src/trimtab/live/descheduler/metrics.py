@@ -8,6 +8,7 @@ from prometheus_client import Counter, Gauge, Histogram
 from prometheus_client.metrics_core import CounterMetricFamily, Metric, UnknownMetricFamily
 from prometheus_client.registry import Collector
 
+from trimtab.descheduling.execution.brake import Halt, Reason
 from trimtab.descheduling.plan import Code, Move, Skip
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.live.descheduler.evictions import Cause
@@ -17,7 +18,9 @@ from trimtab.version import VERSION
 SUCCESS, ERROR, DRY_RUN, BACKGROUND = "success", "error", "dry_run", "background"
 LANDINGS = ("predicted", "elsewhere", "missed", "unverified")
 CYCLE_CAUSES = ("api", "stale_data", "usage", "policy", "plugin", "internal")
+CYCLE_RESULTS = ("completed", "deadline", "unrecovered", "braked", "failed")
 MOST_WORKLOADS = 200
+_MOST_CAUSES = 20
 _BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 25, 50, 100)
 
 
@@ -37,6 +40,13 @@ class Metrics:
         self.last_cycle = self._gauge("last_cycle_timestamp_seconds", "When a cycle last ended without an error.")
         self.nodes = self._gauge("nodes", "Nodes by utilization, at the start of the last cycle.", "state")
         self.backing_off = self._gauge("workloads_backing_off", "Workloads that are left alone after a miss.")
+        self.surges = self._counter("surges", "Surges, by how they ended.", "result")
+        self.steered = self._counter("steered", "Steered replacements, by where they were bound.", "result")
+        self.released = self._gauge("pods_released", "Pods that a surge has taken from their ReplicaSet.")
+        self.gated = self._gauge("pods_gated", "Pods that wait at trimtab's scheduling gate.")
+        self.closed_nodes = self._gauge("nodes_closed", "Nodes that take no landings after a failure.")
+        self._brake = self._gauge("brake", "1 while nothing is evicted for this reason.", "reason")
+        self._causes = self._gauge("brake_cause", "The workloads and nodes that set the brake.", "kind", "name")
         self.leader = self._gauge("leader", "1 on the replica that runs the cycles.")
         self.dry_run = self._gauge("dry_run", "1 if nothing is ever evicted.")
         self.policy_valid = self._gauge("policy_valid", "0 while the policy file is broken.")
@@ -62,6 +72,14 @@ class Metrics:
             result = f"maximum number of evicted pods per {skip.cause} reached"
             self._upstream.evicted[result, skip.strategy, skip.profile, skip.pod.partition("/")[0], skip.node] += 1
 
+    def show_brake(self, halt: Halt | None) -> None:
+        for reason in Reason:
+            self._brake.labels(reason).set(halt is not None and halt.reason is reason)
+        self._causes.clear()
+        for kind, names in (("workload", halt.workloads), ("node", halt.nodes)) if halt else ():
+            for name in names[:_MOST_CAUSES]:
+                self._causes.labels(kind, name).set(1)
+
     def observe_cycle(self, seconds: float) -> None:
         self._upstream.timed = True
         for histogram in self._upstream.loops:
@@ -86,7 +104,10 @@ class Metrics:
             (self.skips, tuple(Code)),
             (self.errors, (*Cause, *CYCLE_CAUSES)),
             (self.landings, LANDINGS),
-            (self.cycles, ("completed", "deadline", "failed")),
+            (self.cycles, CYCLE_RESULTS),
+            (self.surges, ("completed", "rolled_back")),
+            (self.steered, ("landed", "missed", "not_called")),
+            (self._brake, tuple(Reason)),
             (self.nodes, ("underused", "overused")),
         ):
             for value in values:

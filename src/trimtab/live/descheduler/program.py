@@ -4,33 +4,41 @@ import asyncio
 import time
 from contextlib import AsyncExitStack
 
+from aiohttp import web
+
+from trimtab.descheduling.wording import count
 from trimtab.errors import PluginError, TrimtabError
 from trimtab.extensions.loading import kinds_read, load_plugins
 from trimtab.kube.client import Client
 from trimtab.kube.credentials import load_credentials
 from trimtab.kube.errors import NotLeader
 from trimtab.live.arrival import Arrival
-from trimtab.live.descheduler.applier import Services, StaleData
-from trimtab.live.descheduler.backoff import Backoff
 from trimtab.live.descheduler.cycle import CycleRun
-from trimtab.live.descheduler.evacuations import Evacuations
-from trimtab.live.descheduler.holds import Holds
 from trimtab.live.descheduler.metrics import Metrics
 from trimtab.live.descheduler.policy_file import PolicyFile
+from trimtab.live.descheduler.progress import Progress
 from trimtab.live.descheduler.reporter import CONTROLLER, Reporter
-from trimtab.live.descheduler.settings import MISSING_RIGHT_FIX, Settings
+from trimtab.live.descheduler.services import Services, StaleData, open_services
+from trimtab.live.descheduler.settings import Settings
+from trimtab.live.descheduler.steering import LeadersMoves
+from trimtab.live.descheduler.store import MISSING_RIGHT_FIX
 from trimtab.live.descheduler.tracing import spans
+from trimtab.live.descheduler.webhook import PATH, Webhook
 from trimtab.live.election import Elector
 from trimtab.live.events import EventWriter
+from trimtab.live.lifecycle import background
 from trimtab.live.logs import Log
 from trimtab.live.mirror import Mirror
 from trimtab.live.server import serve_status
 from trimtab.live.state_report import reporting_state
+from trimtab.live.stopping import Stopping, check_running
 from trimtab.objects.decoder import Decoder
+from trimtab.objects.kinds import SURGE_KINDS
 from trimtab.scheduling.config import load_scheduler_config
 from trimtab.scheduling.engine import Engine
 from trimtab.scheduling.versions import choose_version
 
+_RECOVERY_SECONDS = 5
 _log = Log(__name__)
 
 
@@ -41,7 +49,8 @@ class Descheduler:
         plugins, file = load_plugins(settings.plugin_files), settings.scheduler_config
         self._policy_file = PolicyFile(settings.policy_file, plugins.descheduling)
         self._config = load_scheduler_config(file, plugins.scheduling) if file else None
-        self._decoder = Decoder(kinds_read(self._config, self._policy_file.policy))
+        kinds = kinds_read(self._config, self._policy_file.policy)
+        self._decoder = Decoder(kinds.union(SURGE_KINDS if settings.options.surge else ()))
         self._credentials = load_credentials(settings.kubeconfig, settings.context)
         self._metrics = Metrics()
         self._metrics.dry_run.set(settings.dry_run)
@@ -55,7 +64,9 @@ class Descheduler:
             client = await stack.enter_async_context(Client(self._credentials, settings.qps, settings.burst))
             arrival, mirror = Arrival(client), Mirror(client, self._decoder)
             registry = self._metrics.registry if settings.metrics else None
-            status = serve_status(settings.serving, registry, lambda: arrival.problem or mirror.problem())
+            webhook = Webhook(mirror.cluster)
+            routes = [web.post(PATH, webhook.handle)] if settings.options.steer else []
+            status = serve_status(settings.serving, registry, lambda: arrival.problem or mirror.problem(), routes)
             await stack.enter_async_context(status)
             version = await arrival.server_version(patient=not settings.once)
             _log.info("Connected", server=client.server, version=version, dryRun=settings.dry_run)
@@ -65,11 +76,17 @@ class Descheduler:
             for warning in self._engine(version, mirror).warnings:
                 _log.warning("Scheduler", detail=warning)
             events = EventWriter(client, CONTROLLER)
-            reporter, backoff = Reporter(self._metrics, events), Backoff(client, settings.state_config_map)
-            evacuations = Evacuations(settings.evictions_in_background)
-            holds = Holds(client, mirror, settings.state_config_map)
-            services = Services(settings, client, mirror, reporter, backoff, evacuations, span, holds)
-            await self._elector(client).lead(lambda: self._lead(services, events))
+            reporter, elector = Reporter(self._metrics, events, not settings.dry_run), self._elector(client)
+            services = await stack.enter_async_context(open_services(settings, client, mirror, reporter, span, webhook))
+            self._metrics.released.set_function(lambda: len(services.surges))
+            self._metrics.gated.set_function(lambda: len(services.gates.gated()))
+            if not settings.dry_run:
+                stack.push_async_callback(services.gates.close, webhook)
+                await stack.enter_async_context(background(services.gates.watch_over()))
+            if settings.options.steer and settings.election and not settings.dry_run:
+                moves = LeadersMoves(client, settings.state_config_map, webhook, lambda: elector.is_leader)
+                await stack.enter_async_context(background(moves.follower.run()))
+            await elector.lead(lambda: self._lead(services, events))
 
     def _elector(self, client: Client) -> Elector:
         dry_run = self._settings.dry_run
@@ -82,19 +99,36 @@ class Descheduler:
         return elector
 
     async def _lead(self, services: Services, events: EventWriter) -> None:
-        settings = self._settings
-        async with events.running():
-            while True:
-                if not settings.dry_run and await services.holds.release():  # left by a crash, or by a failed write
-                    await services.mirror.confirm()
-                if settings.schedule:
-                    _log.info("Waiting for the schedule", schedule=settings.schedule.text)
-                    await settings.schedule.wait()
-                started = time.monotonic()
-                await self._cycle(services)
-                if settings.once:
-                    return
-                await asyncio.sleep(started + settings.interval - time.monotonic())
+        settings, due = self._settings, time.monotonic()
+        try:
+            async with events.running():
+                while True:
+                    await self._recover(services)
+                    async with background(self._keep_recovering(services)):
+                        await asyncio.sleep(due - time.monotonic())
+                        if settings.schedule:
+                            _log.info("Waiting for the schedule", schedule=settings.schedule.text)
+                            await settings.schedule.wait()
+                    due = time.monotonic() + settings.interval
+                    await self._cycle(services)
+                    if settings.once:
+                        return
+        finally:
+            self._metrics.show_brake(None)  # the next leader reports it
+
+    async def _recover(self, services: Services) -> None:
+        check_running()
+        if not self._settings.dry_run:
+            left_behind = len(services.surges), services.holds.released
+            await services.recover()
+            if left_behind != (0, services.holds.released):
+                await services.mirror.confirm()
+
+    async def _keep_recovering(self, services: Services) -> None:
+        """A released pod must not outlive a rollout, however far off the next cycle is."""
+        while not self._settings.dry_run:
+            await asyncio.sleep(_RECOVERY_SECONDS)
+            await services.surges.recover()
 
     async def _cycle(self, services: Services) -> None:
         """A process that runs once ends with the failure. Any other reports it, and tries again when next due."""
@@ -103,18 +137,27 @@ class Descheduler:
             with services.span("Cycle", {}):
                 cycle = await self._begin(services)
                 await cycle.run()
-        except NotLeader:
+        except (NotLeader, Stopping):
             raise
         except Exception as error:
             if self._settings.once:
                 raise
             self._count_failure(error)
         else:
-            result = "completed" if cycle.progress.seconds_left > 0 else "deadline"
-            self._metrics.cycles.labels(result).inc()
-            self._metrics.last_cycle.set_to_current_time()
-            _log.info("Cycle ended", result=result, totalEvicted=len(cycle.progress.evicted))
+            self._end(cycle.progress)
         self._metrics.observe_cycle(time.monotonic() - started)
+
+    def _end(self, progress: Progress) -> None:
+        result = "completed" if progress.seconds_left > 0 else "deadline"
+        result = "braked" if progress.halt else "unrecovered" if progress.failures else result
+        self._metrics.cycles.labels(result).inc()
+        self._metrics.last_cycle.set_to_current_time()
+        _log.info("Cycle ended", result=result, totalEvicted=len(progress.evicted))
+        if self._settings.once and not self._settings.dry_run:
+            if progress.halt:
+                raise TrimtabError(f"the brake is set: {progress.halt.detail}")
+            if progress.failures:
+                raise TrimtabError(f"{count(len(progress.failures), 'move')} failed: {progress.failures[0]}")
 
     async def _begin(self, services: Services) -> CycleRun:
         self._policy_file.refresh()

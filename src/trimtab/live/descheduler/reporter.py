@@ -2,20 +2,23 @@
 
 from typing import Any
 
+from trimtab.descheduling.execution.brake import Attempt, Halt
 from trimtab.descheduling.plan import Confidence, Move, Plan, Skip
 from trimtab.live.descheduler.evictions import Failure
 from trimtab.live.descheduler.metrics import BACKGROUND, DRY_RUN, ERROR, SUCCESS, Metrics
+from trimtab.live.descheduler.store import Store
 from trimtab.live.events import EventWriter, reference
 from trimtab.live.logs import Log
 from trimtab.objects.pod import Pod
 
 CONTROLLER = "trimtab.descheduler"
+_MOST_NAMED = 20
 _log = Log(__name__)
 
 
 class Reporter:
-    def __init__(self, metrics: Metrics, events: EventWriter) -> None:
-        self.metrics, self._events = metrics, events
+    def __init__(self, metrics: Metrics, events: EventWriter, writes_events: bool = True) -> None:
+        self.metrics, self._events, self.writes_events = metrics, events, writes_events
 
     def first_plan(self, plan: Plan) -> None:
         self.metrics.nodes.labels("underused").set(len(plan.underused))
@@ -76,6 +79,51 @@ class Reporter:
         _log.warning("Workload did not recover; leaving it alone", workload=move.workload, pod=move.pod, detail=why)
         note = f"{move.workload} is left alone for a while: {why}"
         self._record(move, "ReplacementNotReady", "Recovering", note, about=replacement)
+
+    def inherited_failure(self, attempt: Attempt, why: str) -> None:
+        self.metrics.unrecovered.inc()
+        _log.warning(
+            "Workload did not recover; leaving it alone", workload=attempt.workload, pod=attempt.pod, detail=why
+        )
+        note, facts = f"{attempt.workload} is left alone for a while: {why}", {"trimtab.io/workload": attempt.workload}
+        regarding = reference(attempt.pod, attempt.uid)
+        self._events.record(regarding, "ReplacementNotReady", "Recovering", note, warning=True, annotations=facts)
+
+    def unwanted(self, move: Move, why: str) -> None:
+        _log.info("The replacement is no longer wanted", pod=move.pod, detail=why)
+
+    def released(self, move: Move) -> None:
+        _log.info("Released pod for a surge", **_fields(move))
+        note = f"a replacement starts beside this pod, which is evicted once that is Ready: {move.reason}"
+        self._record(move, "SurgeStarted", "Surging", note, warning=False)
+
+    def surged(self, move: Move, *, completed: bool, why: str) -> None:
+        self.metrics.surges.labels("completed" if completed else "rolled_back").inc()
+        if not completed:
+            _log.warning("Undoing a surge", pod=move.pod, detail=why)
+            self._record(move, "SurgeUndone", "Surging", f"this pod stays, and its replacement is deleted: {why}")
+
+    def steered(self, move: Move, replacement: Pod, *, gated: bool, was_on: bool) -> None:
+        result = "not_called" if not gated else "landed" if replacement.node_name == move.to else "missed"
+        self.metrics.steered.labels(result).inc()
+        if result != "landed" and was_on:
+            why = f"{replacement.key} was bound to {replacement.node_name}, not {move.to}"
+            why = why if gated else f"the webhook was not called for {replacement.key}"
+            _log.warning("Steering is off for this cycle; going on with predicted moves", detail=why)
+            self._record(move, "SteeringFailed", "Steering", why, about=replacement)
+
+    def braked(self, halt: Halt, store: Store) -> None:
+        self.metrics.show_brake(halt)
+        workloads, nodes = ",".join(halt.workloads), ",".join(halt.nodes[:_MOST_NAMED])
+        _log.error("The brake is set", reason=halt.reason, workloads=workloads, nodes=nodes, detail=halt.detail)
+        if self.writes_events:
+            facts = {
+                "trimtab.io/reason": str(halt.reason),
+                "trimtab.io/workloads": workloads,
+                "trimtab.io/nodes": nodes,
+            }
+            regarding = reference(store.key, store.uid, "ConfigMap")
+            self._events.record(regarding, "BrakeSet", "Braking", str(halt), warning=True, annotations=facts)
 
     def _record(
         self, move: Move, reason: str, action: str, note: str, warning: bool = True, about: Pod | None = None

@@ -4,11 +4,10 @@ from dataclasses import dataclass, field
 
 from trimtab.descheduling.options import PlanOptions
 from trimtab.live.cron import Schedule
+from trimtab.live.descheduler.store import DEFAULT_CONFIG_MAP
 from trimtab.live.descheduler.tracing import Tracing
 from trimtab.live.election import Election
 from trimtab.live.server import Serving
-
-MISSING_RIGHT_FIX = "apply trimtab's add-on role (deploy/descheduler-addon-role.yaml) beside the descheduler's own"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +29,7 @@ class Settings:
     schedule: Schedule | None = None
     cycle_deadline: float = 600
     recovery_timeout: float = 300
-    state_config_map: str = "kube-system/trimtab-descheduler"
+    state_config_map: str = DEFAULT_CONFIG_MAP
     evictions_in_background: bool = False
     election: Election | None = None
     metrics: bool = True

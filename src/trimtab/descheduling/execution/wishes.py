@@ -1,0 +1,65 @@
+"""Whether an owner still wants the pod that a move took from it, and whether it has it back."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.eligibility.owners import is_rolling_out
+from trimtab.objects.pod import Pod
+from trimtab.objects.workloads import Workload
+
+
+def no_longer_wanted(old: Pod, replacement: Pod | None, before: Workload | None, cluster: Cluster) -> str | None:
+    """`before` is the pod's controller as it was when the move began. Of an unknown controller nothing can be said."""
+    if before is None:
+        return None
+    owner, name = cluster.workload_of(old), f"{before.kind} {before.name}"
+    if owner is None or owner.uid != before.uid or owner.deleted:
+        return f"{name} was deleted"
+    if owner.stopped:
+        return f"{name} has succeeded or was suspended"
+    if owner.kind != "Job" and (owner.update_revision != before.update_revision or is_rolling_out(owner, cluster)):
+        return f"{name} is rolling out"
+    ours = {old.uid, replacement.uid if replacement else ""}
+    others = sum(not (pod.terminating or pod.finished or pod.uid in ours) for pod in cluster.pods_of(owner.uid))
+    if owner.replicas < before.replicas and others >= owner.replicas:
+        return f"{name} was scaled down to {owner.replicas}"
+    return None
+
+
+class Strength(msgspec.Struct, frozen=True, rename="camel"):
+    """How many Ready pods a workload had, in a form that outlasts the process and a rollout."""
+
+    kind: str
+    key: str
+    uid: str
+    parent_uid: str
+    """A Deployment's, if it has one."""
+    ready: int
+    known: bool
+    """Whether trimtab reads controllers of its kind."""
+
+    @classmethod
+    def of(cls, pod: Pod, cluster: Cluster) -> "Strength":
+        owner, workload = pod.controller, cluster.workload_of(pod)
+        if owner is None:
+            return cls("", "", "", "", 0, known=False)
+        parent = workload.controller.uid if workload and workload.kind == "ReplicaSet" and workload.controller else ""
+        ready = _serving(cluster.pods_of(owner.uid))
+        return cls(owner.kind, f"{pod.namespace}/{owner.name}", owner.uid, parent, ready, workload is not None)
+
+    def is_regained(self, cluster: Cluster) -> bool:
+        """It has as many Ready pods again, or as many as it now wants."""
+        if not self.known:
+            return _serving(cluster.pods_of(self.uid)) >= self.ready
+        found = (
+            cluster.relations.workloads_of(self.parent_uid) if self.parent_uid else [cluster.get(self.kind, self.key)]
+        )
+        owners = [each for each in found if each and not (each.deleted or each.stopped)]
+        wanted = sum(self.ready if each.kind == "Job" else each.replicas for each in owners)
+        return sum(_serving(cluster.pods_of(each.uid)) for each in owners) >= min(self.ready, wanted)
+
+
+def _serving(pods: Iterable[Pod]) -> int:
+    return sum((pod.ready and not pod.terminating) or pod.phase == "Succeeded" for pod in pods)

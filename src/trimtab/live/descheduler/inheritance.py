@@ -1,0 +1,42 @@
+"""Judges the moves that an earlier run or leader began and did not see through.
+
+Without this, a descheduler that dies after each eviction would take down one more service at every start.
+"""
+
+from datetime import UTC, datetime
+
+from trimtab.descheduling.execution.brake import Attempt
+from trimtab.live.descheduler.applier import Applier
+from trimtab.live.descheduler.progress import Progress
+from trimtab.live.descheduler.services import Services
+from trimtab.live.logs import Log
+
+_log = Log(__name__)
+
+
+async def settle_inherited(services: Services, progress: Progress, applier: Applier) -> None:
+    """Returns when each has ended, or nothing more may start in this cycle."""
+    cluster, store = services.mirror.cluster, services.store
+
+    def has_ended(attempt: Attempt) -> bool:
+        return attempt.strength.is_regained(cluster) or attempt.is_overdue(cluster, datetime.now(UTC))
+
+    def judge(attempt: Attempt) -> None:
+        if attempt.strength.is_regained(cluster):
+            store.change(lambda state: state.brake.forget(attempt))
+        elif has_ended(attempt):
+            why = f"an earlier run moved {attempt.pod}, and its workload did not recover in time"
+            services.reporter.inherited_failure(attempt, why)
+            progress.fail(attempt, attempt.replacement(cluster), why)
+
+    if not (attempts := list(store.state.brake.attempts.values())):
+        return
+    await progress.confirm_view(anew=True)  # The view must be younger than the eviction.
+    for attempt in (attempt for attempt in attempts if not has_ended(attempt)):
+        _log.info("Waiting for a move that an earlier run began", pod=attempt.pod, workload=attempt.workload)
+    await applier.until(lambda: all(map(has_ended, attempts)) or not progress.may_go_on())
+    if not all(attempt.strength.is_regained(cluster) for attempt in attempts):
+        await progress.confirm_view(anew=True)
+    for attempt in attempts:
+        judge(attempt)
+    await store.save()

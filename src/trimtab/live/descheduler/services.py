@@ -1,0 +1,96 @@
+"""What every cycle of a process works with."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+
+from trimtab.kube.client import Client
+from trimtab.kube.errors import KubeError
+from trimtab.live.descheduler.evacuations import Evacuations
+from trimtab.live.descheduler.gates import Gates
+from trimtab.live.descheduler.holds import Holds
+from trimtab.live.descheduler.reporter import Reporter
+from trimtab.live.descheduler.settings import Settings
+from trimtab.live.descheduler.steering import Steering
+from trimtab.live.descheduler.store import Store
+from trimtab.live.descheduler.surges import Surges
+from trimtab.live.descheduler.tracing import Span, no_span
+from trimtab.live.descheduler.ways import LiveWay, signature
+from trimtab.live.descheduler.webhook import Webhook
+from trimtab.live.mirror import Mirror
+from trimtab.live.stopping import check_running
+
+FRESH_SECONDS = 10
+"""Every eviction rests on a view that was confirmed at most this long ago."""
+
+
+class StaleData(KubeError):
+    """Our view of the cluster cannot be trusted, so the cycle ends."""
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    settings: Settings
+    client: Client
+    disrupter: Client
+    """For evictions and releases. It writes nothing once the process has been told to stop."""
+    mirror: Mirror
+    reporter: Reporter
+    store: Store
+    evacuations: Evacuations
+    span: Span
+    holds: Holds
+    surges: Surges
+    steering: Steering
+    gates: Gates
+
+    @property
+    def ways(self) -> tuple[LiveWay, ...]:
+        return self.steering, self.surges, self.holds
+
+    async def recover(self) -> None:
+        """Takes back what was left behind, by a crash or by a write that failed."""
+        for way in self.ways:
+            await way.recover()
+
+    async def confirm_view(self, patience: float, anew: bool = False) -> None:
+        """Sits out an outage for so many seconds. With `anew`, no earlier proof will do."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                await self.mirror.confirm(0 if anew else FRESH_SECONDS)
+            if cause := next(iter(self.mirror.unreadable.values()), None):
+                raise StaleData(f"evicting nothing, since part of the cluster cannot be read: {cause}")
+            return
+        raise StaleData(f"evicting nothing on stale data: {self.mirror.problem() or 'a watch stalled'}")
+
+
+@asynccontextmanager
+async def open_services(
+    settings: Settings,
+    client: Client,
+    mirror: Mirror,
+    reporter: Reporter,
+    span: Span = no_span,
+    webhook: Webhook | None = None,
+    installation: str = "",
+) -> AsyncIterator[Services]:
+    """The mirror has synced. Programs that share `installation` undo each other's holds and surges on starting.
+
+    By default, that is the state ConfigMap.
+    """
+
+    def may_disrupt() -> None:
+        check_running()
+        client.before_write()
+
+    owner = signature(installation or settings.state_config_map)
+    async with client.sibling(settings.qps, settings.burst) as disrupter, client.sibling() as leaseless:
+        disrupter.before_write = may_disrupt
+        gates = Gates(leaseless, mirror.cluster)
+        steering = Steering(client, webhook or Webhook(mirror.cluster), gates)
+        store, evacuations = Store(client, settings.state_config_map), Evacuations(settings.evictions_in_background)
+        holds, surges = Holds(client, mirror, owner), Surges(client, mirror, owner)
+        yield Services(
+            settings, client, disrupter, mirror, reporter, store, evacuations, span, holds, surges, steering, gates
+        )

@@ -1,0 +1,35 @@
+"""Knows that the process has been told to stop, from the instant of the signal.
+
+Cancelling the program is not enough: the event loop hears of a signal only between callbacks, and a cancellation can
+be swallowed by whatever was being awaited.
+"""
+
+import signal
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from trimtab.errors import TrimtabError
+
+_signals: list[int] = []
+
+
+class Stopping(TrimtabError):
+    """Something was held back, because the process has been told to stop."""
+
+
+@contextmanager
+def noting(numbers: Iterable[int]) -> Iterator[None]:
+    """Enter it after the loop's handlers are set. They still run, since the loop reads signals from its own pipe."""
+    for number in numbers:
+        signal.signal(number, lambda received, _: _signals.append(received))
+    try:
+        yield
+    except Stopping:
+        pass
+    finally:
+        _signals.clear()
+
+
+def check_running() -> None:
+    if _signals:
+        raise Stopping("the process has been told to stop")
