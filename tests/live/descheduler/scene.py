@@ -1,5 +1,7 @@
 """A small live cluster with pods to move, and a descheduler to run on it."""
 
+import json
+
 from prometheus_client.parser import text_string_to_metric_families
 
 from lab.controlplane import free_port, is_ready
@@ -64,3 +66,21 @@ class Scene:
         samples = (sample for family in text_string_to_metric_families("\n".join(lines)) for sample in family.samples)
         values = [sample.value for sample in samples if sample.name == name and labels.items() <= sample.labels.items()]
         return sum(values) if values else None
+
+    def services(self, count, on=("old",), *more):
+        """Workloads `app00`, `app01`... that belong on `new`."""
+        apps = (each for n in range(count) for each in workload(f"app{n:02}", list(on), cpu="10m"))
+        self.plane.load([node("old", taints=["retired=true:NoSchedule"]), node("new"), *apps, *more])
+
+    def dark(self, count):
+        """How many of those have no Ready pod."""
+        pods = (pod for pod in self.api.list("Pod") if is_ready(pod) and "deletionTimestamp" not in pod["metadata"])
+        return count - len({app for pod in pods if (app := pod["metadata"]["labels"]["app"]).startswith("app")})
+
+    def command(self, *arguments, code=0):
+        process = self.plane.trimtab(*arguments, f"--kubeconfig={self.plane.kubeconfig}")
+        assert process.wait() == code, process.log()
+        return process.log()
+
+    def brake(self):
+        return json.loads(self.api.get("ConfigMap", "kube-system/trimtab-descheduler")["data"]["brake.json"])

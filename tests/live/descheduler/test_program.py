@@ -163,8 +163,8 @@ def test_a_change_hidden_by_a_stalled_watch_still_stops_the_eviction(plane, scen
 
     def untaint_unseen(request):
         if "/configmaps/" in request:  # The cycle has begun, and is about to plan.
-            stalled = set(relay.requests[:-1])
-            relay.stalls = lambda each: each in stalled and "timeoutSeconds=1&" not in each
+            stalled, relay.before = {each for each in relay.requests if "watch=true" in each}, lambda request: None
+            relay.stalls = stalled.__contains__
             plane.api.patch("Node", "old", {"spec": {"taints": None}})
 
     relay.before = untaint_unseen

@@ -1,0 +1,156 @@
+"""What a broken cluster costs, with real controllers and a real scheduler."""
+
+import signal
+
+import pytest
+
+from lab.controlplane import wait_for
+from trimtab.testing import node, workload
+
+QUOTA = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "full"}, "spec": {"hard": {"pods": "0"}}}
+CONTROLLERS = ["replicaset", "disruption", "resourcequota"]
+
+
+def a_node_starts_nothing(plane):
+    plane.start_scheduler()
+    plane.start_kubelets(starts=lambda pod: False)
+    return plane.start_kubelets
+
+
+def the_scheduler_is_down(plane):
+    plane.start_kubelets()
+    return plane.start_scheduler
+
+
+def a_quota_refuses_new_pods(plane):
+    plane.start_scheduler()
+    plane.start_kubelets()
+    plane.api.create(QUOTA)
+    wait_for(lambda: plane.api.get("ResourceQuota", "default/full")["status"].get("used"))
+
+    def repair():
+        plane.api.delete("ResourceQuota", "default/full")
+        for each in plane.api.list("ReplicaSet"):  # spares the test the controller's own back-off
+            plane.api.patch("ReplicaSet", each["metadata"]["name"], {"metadata": {"annotations": {"retry": "now"}}})
+
+    return repair
+
+
+@pytest.mark.parametrize("fault", [a_node_starts_nothing, the_scheduler_is_down, a_quota_refuses_new_pods])
+def test_a_fault_costs_at_most_two_of_24_services_and_the_rest_move_after_the_repair(plane, scene, fault):
+    scene.services(24)
+    plane.start_controllers(CONTROLLERS)
+    repair = fault(plane)
+    first = scene.run_once("--recovery-timeout=2s", code=1)
+    assert "result=completed" not in first
+    for _ in range(2):
+        scene.start("--recovery-timeout=2s").wait()
+    assert 1 <= scene.dark(24) <= 2
+
+    repair()
+    wait_for(lambda: scene.dark(24) == 0, "the services to come back")
+    if fault is not a_node_starts_nothing:  # That node reopens by itself, once a pod starts there.
+        assert "app00" in scene.run_once(code=1).splitlines()[-1]
+        assert scene.events("BrakeSet")
+        assert "Resumed" in scene.command("resume")
+    scene.run_once()
+    assert (scene.ready_on("new"), scene.staying_on("old")) == (24, [])
+
+
+@pytest.mark.parametrize(("broken", "on"), [("app00", ["old", "other"]), ("app02", ["old"])])
+def test_one_broken_workload_does_not_stop_the_others(scene, broken, on):
+    scene.services(5, on, node("other", unschedulable=True))
+    scene.come_alive(starts=lambda pod: pod["metadata"]["labels"]["app"] != broken)
+    scene.run_once("--recovery-timeout=6s", code=1)
+    assert (scene.ready_on("new"), scene.staying_on("old"), scene.brake()["engaged"]) == (4, [], False)
+
+
+def test_a_descheduler_that_is_killed_after_each_eviction_does_not_take_one_service_each_time(scene):
+    scene.services(6)
+    scene.come_alive(starts=lambda pod: False)
+    for _ in range(4):
+        process = scene.start("--recovery-timeout=2s")
+        wait_for(lambda process=process: "Evicted pod" in process.log() or not process.running)
+        process.kill()
+    assert scene.dark(6) <= 2
+
+
+def test_old_pods_that_are_slow_to_exit_hold_nothing_up(scene):
+    scene.tainted(12)
+    scene.come_alive(gone_after=600)
+    scene.run_once()
+    assert scene.ready_on("new") == len(scene.api.list("Pod", fields="spec.nodeName=old")) == 12
+
+
+@pytest.mark.parametrize("change", ["scale", "delete"])
+def test_an_owner_that_no_longer_wants_the_replacement_is_no_failure(scene, change):
+    scene.services(1, ["old", "new", "new"])
+    scene.come_alive(starts=lambda pod: False)
+    process = scene.start()
+    process.wait_for_log("Replacement landed")
+    if change == "scale":
+        scene.api.patch("ReplicaSet", "app00", {"spec": {"replicas": 2}})
+    else:
+        scene.api.raw("DELETE", scene.api.path("ReplicaSet", "app00"))
+    assert process.wait() == 0, process.log()
+    assert "app00" not in str(scene.api.get("ConfigMap", "kube-system/trimtab-descheduler")["data"])
+
+
+@pytest.mark.parametrize("flags", [(), ("--no-verify",)], ids=["verified", "blind"])
+def test_a_pause_stops_a_cycle_that_is_under_way_and_outlasts_it(scene, relay, flags):
+    def pause_once(request):
+        if "/eviction" in request:
+            relay.before = lambda request: None
+            scene.command("pause", "--reason=release week")
+
+    scene.services(3)
+    scene.come_alive()
+    relay.before = pause_once
+    assert "release week" in scene.run_once(*flags, kubeconfig=relay.kubeconfig, code=1)
+    assert len(scene.staying_on("old")) == 2
+    process = scene.start(*flags, "--descheduling-interval=200ms", port=scene.port)
+    process.wait_for_log("result=braked")
+    assert (scene.metric("trimtab_descheduler_brake", reason="paused"), len(scene.staying_on("old"))) == (1, 2)
+    scene.command("resume")
+    process.wait_until(
+        lambda: not scene.staying_on("old") and not scene.metric("trimtab_descheduler_brake"), "the rest"
+    )
+
+
+def test_nothing_is_evicted_during_an_incident(scene):
+    lost = [node(name) | {"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}} for name in "xy"]
+    scene.tainted(1, *lost)
+    assert "2 of 4 nodes are not Ready (x, y)" in scene.run_once(code=1)
+    assert scene.ready_on("old") == 1
+
+
+@pytest.mark.parametrize("verb", ["GET", "PATCH"])
+def test_nothing_is_evicted_unless_the_state_can_be_read_and_saved(scene, relay, verb):
+    def cut(request):
+        if request.startswith(verb) and "/configmaps/" in request:
+            raise ConnectionResetError
+
+    scene.tainted(1)
+    relay.before = cut
+    scene.run_once(kubeconfig=relay.kubeconfig, code=1)
+    assert scene.ready_on("old") == 1
+
+
+@pytest.mark.parametrize("flags", [(), ("--no-verify",)], ids=["verified", "blind"])
+@pytest.mark.parametrize("during", ["/configmaps/", "/eviction"])
+def test_no_eviction_starts_after_sigterm(scene, relay, flags, during):
+    def evictions():
+        return sum("/eviction" in request for request in relay.requests)
+
+    def signal_once(request):
+        if during in request and evictions() >= 1:
+            relay.before = lambda request: None
+            at_signal.append(evictions())
+            process.send(signal.SIGTERM)
+
+    scene.services(4, ["old", "new"], *workload("web", ["old"]))
+    scene.come_alive()
+    at_signal, relay.before = [], signal_once
+    process = scene.start(*flags, "--descheduling-interval=100ms", kubeconfig=relay.kubeconfig)
+    assert process.wait() == 0, process.log()
+    assert [evictions()] == at_signal

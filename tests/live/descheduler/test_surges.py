@@ -1,0 +1,100 @@
+"""Surges, with the real Deployment, ReplicaSet, disruption and garbage controllers."""
+
+import pytest
+
+from lab.controlplane import wait_for
+from tests.live.descheduler.rollouts import Witness, identities, left_behind, live_pods, retire_under
+
+
+def generations(scene):
+    return {each["metadata"]["generation"] for each in scene.api.list("Deployment")}
+
+
+def test_twenty_services_of_one_replica_move_and_none_lacks_a_ready_pod(scene):
+    retire_under(scene, 20, budgets=10).ready_after = 0.2
+    witness = Witness(scene)
+    log = scene.run_once("--surge", "--no-outage")
+    assert (scene.ready_on("new"), scene.staying_on("old"), left_behind(scene)) == (20, [], []), log
+    assert (witness.dark, generations(scene)) == (set(), {1})
+
+
+def test_with_replacements_that_never_start_all_twenty_are_back_as_they_were(scene):
+    retire_under(scene, 20, budgets=10).starts = lambda pod: False
+    before, witness = identities(scene), Witness(scene)
+    assert "Undoing a surge" in scene.run_once("--surge", "--recovery-timeout=2s", code=1)
+    wait_for(lambda: identities(scene) == before, "the replacements to be deleted")
+    assert (witness.dark, generations(scene)) == (set(), {1})
+
+
+def test_a_kill_at_each_write_is_healed_by_the_next_run(scene, relay):
+    """Each run dies one write later than the last, before that write is passed on."""
+
+    def kill_at_step(request):
+        if not request.startswith("GET") and "/events" not in request:
+            writes.append(request)
+            if len(writes) == step:
+                process.kill()
+                raise ConnectionResetError
+
+    retire_under(scene, 2, budgets=2)
+    witness, killed_at, relay.before = Witness(scene), [], kill_at_step
+    for step in range(1, 20):  # noqa: B007
+        writes, process = [], scene.start("--surge", kubeconfig=relay.kubeconfig)
+        wait_for(lambda process=process: not process.running)
+        if process.wait() == 0:
+            break
+        killed_at.append(writes[-1])
+    assert any(r.startswith("PATCH") and "/pods/" in r for r in killed_at) and any("/eviction" in r for r in killed_at)
+    wait_for(lambda: len(live_pods(scene)) == scene.ready_on("new") == 2, "one pod each, on the new node")
+    assert (left_behind(scene), witness.dark) == ([], set())
+
+
+@pytest.mark.parametrize("ending", ["a signal", "a pause", "a kill and a plain run", "a kill and cleanup"])
+def test_a_surge_that_is_cut_short_is_undone(scene, ending):
+    retire_under(scene, 1).starts = lambda pod: False
+    before, process = identities(scene), scene.start("--surge")
+    process.wait_for_log("Replacement landed")
+    if ending == "a signal":
+        assert process.stop() == 0
+    elif ending == "a pause":
+        scene.command("pause")
+        scene.plane.start_kubelets()
+        assert process.wait() == 1
+    else:
+        process.kill()
+        scene.command("cleanup") if "cleanup" in ending else scene.run_once("--no-outage")
+    assert left_behind(scene) == []
+    wait_for(lambda: len(live_pods(scene)) == 1)
+    assert ending == "a pause" or identities(scene) == before
+
+
+@pytest.mark.parametrize("killed", [False, True], ids=["running", "killed"])
+def test_a_rollout_a_scale_and_a_deletion_in_mid_surge_leave_nothing_behind(scene, killed):
+    kubelets = retire_under(scene, 3)
+    image = {"spec": {"template": {"spec": {"containers": [{"name": "main", "image": "registry.example/app:2"}]}}}}
+    changes = {
+        "app00": lambda: scene.api.patch("Deployment", "app00", image, strategic=True),
+        "app01": lambda: scene.api.patch("Deployment", "app01", {"spec": {"replicas": 0}}),
+        "app02": lambda: scene.api.raw("DELETE", scene.api.path("Deployment", "app02")),
+    }
+    kubelets.starts = lambda pod: pod["spec"]["containers"][0]["image"].endswith(":2")
+    witness, process = Witness(scene), scene.start("--surge", "--descheduling-interval=200ms")
+    while changes:
+        app = process.wait_until(lambda: next((n[:5] for n in left_behind(scene) if n[:5] in changes), None), "a surge")
+        if killed:
+            process.kill()
+        changes.pop(app)()
+        if killed:
+            process.start()
+    process.wait_until(lambda: [p["spec"]["containers"][0]["image"][-1] for p in live_pods(scene)] == ["2"], "one pod")
+    assert (left_behind(scene), "app00" in witness.dark, "did not recover" in process.log()) == ([], False, False)
+
+
+def test_a_released_pod_whose_replica_set_has_gone_is_evicted(scene):
+    retire_under(scene, 1).starts = lambda pod: False
+    process = scene.start("--surge")
+    process.wait_for_log("Replacement landed")
+    process.kill()
+    scene.api.raw("DELETE", scene.api.path("ReplicaSet", scene.api.list("ReplicaSet")[0]["metadata"]["name"]))
+    assert "whose ReplicaSet is gone" in scene.command("cleanup")
+    assert scene.staying_on("old") == []
