@@ -40,7 +40,7 @@ def test_the_demo_shows_moves_bars_and_refusals():
         "node-3 → node-5",
         "62% →  31%",
         "DisruptionBudget",
-        "over 2 rounds (5 in the first)",
+        "5 moves in 3 workloads",
     ):
         assert text in result.stdout
     assert "web-4" not in result.stdout

@@ -9,6 +9,7 @@ from trimtab.descheduling.policy.reading import load_policy
 from trimtab.descheduling.preview import preview_cycle
 from trimtab.descheduling.registry import PLUGINS
 from trimtab.descheduling.rounds import make_plan
+from trimtab.objects.meta import NO_LABELS
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import budget, cluster, node, pod, workload
 
@@ -59,5 +60,7 @@ def test_upstream_plans_once():
 
 def test_on_the_fleet_it_comes_close_to_the_52_moves_that_a_real_cycle_made():
     state = load_dumps([str(DATA / "fleet/spare.json.gz")])
+    for each in list(state.pods.values()):  # that cycle knew no other tool's marks
+        state.put(each.changed(annotations=NO_LABELS))
     made = preview_cycle(state, load_policy(str(DATA / "fleet/consolidate.yaml")), Engine(), NOW)
     assert abs(len(made.all_moves) - 52) <= 52 * 0.15

@@ -144,7 +144,7 @@ def test_the_guard_on_deviation_follows_the_mean_after_the_move(sizes, deviation
     nodes = [node(f"n{at}", cpu=cpu) for at, (cpu, _) in enumerate(sizes)]
     others = [pod(f"p{at}", on=f"n{at}", cpu=pods / 2) for at, (_, pods) in enumerate(sizes)]
     state = cluster(nodes, others, pod("moving", on="n0", cpu=0.5))
-    allowed = Deviation({"cpu": deviation}, None).not_raised(state.pods["default/moving"], state)
+    allowed = Deviation({"cpu": deviation}, [state.nodes]).not_raised(state.pods["default/moving"], state)
     for to in range(1, len(sizes)):
         assert allowed[state.columns.row_of[f"n{to}"]] == (excess(to) <= excess(0) + 1e-9)
 

@@ -18,8 +18,9 @@ from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.limits import Limits
 from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.descheduling.planner.validator import Validator
-from trimtab.descheduling.plugin import Plugin, call
+from trimtab.descheduling.plugin import EvictionContext, Plugin, call
 from trimtab.descheduling.policy.conflicts import scheduler_conflicts
+from trimtab.descheduling.policy.protections import marks_of, scratch_advice
 from trimtab.descheduling.policy.reading import Configured, Policy
 from trimtab.descheduling.strategies.low_utilization import LowNodeUtilization
 from trimtab.descheduling.upstream.stand_ins import STAND_INS
@@ -92,10 +93,11 @@ def plan_round(
     moves = tuple(command.move for command in draft.commands)
     moved = {move.pod for move in moves}
     skipped = tuple(skip for skip in draft.skips.values() if skip.pod not in moved)
+    advice = scratch_advice(policy, EvictionContext(cluster, now, options)) if options.verify else ()
     plan = Plan(
         moves=moves,
         skipped=skipped,
-        notes=tuple(dict.fromkeys((*draft.notes, *_caveats(draft, skipped)))),
+        notes=tuple(dict.fromkeys((*draft.notes, *advice, *_caveats(draft, skipped)))),
         warnings=tuple(dict.fromkeys(draft.warnings)),
         nodes=before_and_after(cluster, moves, {name for each in draft.classes for name in each.targets}),
         classes=tuple(draft.classes),
@@ -163,8 +165,9 @@ def _steps(draft: Draft, policy: Policy, stand_ins: _StandIns, guards: list[tupl
         for profile in policy.profiles:
             filters = tuple((each.plugin.name, start(each).filter) for each in profile.filter)
             later = tuple((each.plugin.name, start(each).pre_eviction_filter) for each in profile.pre_eviction_filter)
+            options, marks = draft.validator.options, marks_of(profile)
             for each in getattr(profile, point):
-                terms = Terms(each.plugin.name, filters, later, guards, draft.validator.options, draft.node_selector)
+                terms = Terms(each.plugin.name, filters, later, guards, options, draft.node_selector, marks)
                 yield _Step(start(each), point, Planner(draft, profile.name, terms))
 
 

@@ -5,9 +5,11 @@ from enum import Enum, auto
 
 from trimtab.cluster.state import Cluster
 from trimtab.objects.pod import Pod
+from trimtab.objects.requests import Requests
 
 MIRROR = "kubernetes.io/config.mirror"
 REQUEST_EVICT_ONLY = "descheduler.alpha.kubernetes.io/request-evict-only"
+_CONTROLLERS = ("ReplicaSet", "ReplicationController", "StatefulSet", "Job", "DaemonSet")
 _SOURCE = "kubernetes.io/config.source"
 
 
@@ -57,6 +59,18 @@ def return_of(pod: Pod, cluster: Cluster) -> Return:
     if is_daemon(pod) or is_static(pod) or (workload and workload.pinned_node):
         return Return.IN_PLACE
     return Return.AFTER_EXIT if owner.kind in ("StatefulSet", "Job") else Return.AT_ONCE
+
+
+def next_requests(pod: Pod, cluster: Cluster) -> Requests:
+    """What the replacement will ask for."""
+    workload = cluster.workload_of(pod)
+    return workload.template.requests_after(pod) if workload and workload.template else pod.containers.fresh_requests
+
+
+def has_known_controller(pod: Pod) -> bool:
+    """Whether it is one of Kubernetes' own, whose next pod is known to be like this one."""
+    owner = pod.controller
+    return owner is not None and owner.kind in _CONTROLLERS and owner.api_version in ("", "v1", "apps/v1", "batch/v1")
 
 
 def frees_room(pod: Pod, cluster: Cluster) -> bool:

@@ -82,6 +82,7 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     nominated_node: str
     packed_status: bytes  # a third the size of the objects that it unpacks to
     unmodelled: tuple[str, ...] = ()  # the fields that it has which bear on placement, and are not followed
+    runs_once: bool = False  # its restartPolicy is Never or OnFailure
 
     @property
     def kind(self) -> str:

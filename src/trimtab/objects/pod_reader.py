@@ -64,6 +64,7 @@ class _Spec(Wire, frozen=True):
     priority: Int32 | None = None
     priority_class_name: str | None = None
     preemption_policy: str | None = None
+    restart_policy: str | None = None
     scheduling_gates: tuple[_Named, ...] | None = None
     resource_claims: tuple[_Claim, ...] | None = None
     containers: tuple[_Container, ...] | None = None
@@ -166,6 +167,7 @@ class PodReader:
             status.nominated_node_name or "",
             _packed(status),
             _unmodelled(spec, status),
+            spec.restart_policy in ("Never", "OnFailure"),
         )
 
 

@@ -1,6 +1,7 @@
 """The volumes of a pod that bear on where it can run, or on whether it may be evicted."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -30,10 +31,12 @@ class Volumes(msgspec.Struct, frozen=True, gc=False):
     local_storage: bool = False  # emptyDir or hostPath
     ephemeral_at: tuple[int, ...] = ()  # where each of `ephemeral` stands among all the volumes that have claims
     images: tuple[str, ...] = ()  # mounted as volumes
+    empty_dirs: tuple[str, ...] = ()  # volume names
+    host_paths: tuple[str, ...] = ()
+    drivers: tuple[str, ...] = ()  # of inline CSI volumes
 
 
 NO_VOLUMES = Volumes()
-_LOCAL_ONLY = Volumes(local_storage=True)
 
 
 class _Present(Wire, frozen=True):
@@ -46,6 +49,10 @@ class _Claim(Wire, frozen=True):
 
 class _Image(Wire, frozen=True):
     reference: str = ""
+
+
+class _Csi(Wire, frozen=True):
+    driver: str = ""
 
 
 class _Disk(Wire, frozen=True):
@@ -108,6 +115,7 @@ class WireVolume(InTreeSources, frozen=True):
     iscsi: _Disk | None = None
     rbd: _Disk | None = None
     image: _Image | None = None
+    csi: _Csi | None = None
 
     def disks(self) -> Iterator[Disk]:
         if self.gce_persistent_disk:
@@ -121,21 +129,30 @@ class WireVolume(InTreeSources, frozen=True):
 
 
 def read_volumes(wire: Sequence[WireVolume]) -> Volumes:
-    local, attached = False, []
+    empty_dirs, host_paths, attached = [], [], []
     for volume in wire:
-        if volume.empty_dir or volume.host_path:
-            local = True
+        if volume.empty_dir:
+            empty_dirs.append(volume.name)
+        elif volume.host_path:
+            host_paths.append(volume.name)
         elif not (volume.projected or volume.config_map or volume.secret):
             attached.append(volume)
+    local = _local(tuple(empty_dirs), tuple(host_paths)) if empty_dirs or host_paths else NO_VOLUMES
     if not attached:
-        return _LOCAL_ONLY if local else NO_VOLUMES
+        return local
     claimed = [each for each in attached if each.persistent_volume_claim or each.ephemeral]
-    return Volumes(
+    return msgspec.structs.replace(
+        local,
         claims=tuple(each.persistent_volume_claim.claim_name for each in attached if each.persistent_volume_claim),
         ephemeral=tuple(each.name for each in attached if each.ephemeral),
         disks=tuple(disk for each in attached for disk in each.disks()),
         inline=tuple(filter(None, (each.migrated() for each in attached if not each.persistent_volume_claim))),
-        local_storage=local,
         ephemeral_at=tuple(at for at, each in enumerate(claimed) if each.ephemeral),
         images=tuple(each.image.reference for each in attached if each.image),
+        drivers=tuple(each.csi.driver for each in attached if each.csi),
     )
+
+
+@lru_cache(maxsize=256)  # replicas share one
+def _local(empty_dirs: tuple[str, ...], host_paths: tuple[str, ...]) -> Volumes:
+    return Volumes(local_storage=True, empty_dirs=empty_dirs, host_paths=host_paths)

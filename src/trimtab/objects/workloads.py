@@ -2,6 +2,7 @@
 
 from trimtab.objects.meta import Int32, Labels, Owner, Stored, Wire, WireObject, controller_of, labels_of
 from trimtab.objects.selectors import NOTHING, LabelSelector, Selector, read_selector
+from trimtab.objects.template import Template, WireTemplateSpec, read_template
 
 _STOPS = ("Complete", "SuccessCriteriaMet", "Suspended")  # a Job that fails may have been made to by an eviction
 
@@ -25,6 +26,7 @@ class Workload(Stored, frozen=True):
     ignores_disruption: bool  # a Job whose podFailurePolicy does not count evictions
     pinned_node: str  # the template's nodeName: new pods never meet a scheduler
     gated: bool  # the template has scheduling gates
+    template: Template | None = None  # only while it may make pods
     min_ready_seconds: int = 0
 
     @property
@@ -32,7 +34,7 @@ class Workload(Stored, frozen=True):
         return self.workload_kind
 
 
-class _PodSpec(Wire, frozen=True):
+class _PodSpec(WireTemplateSpec, frozen=True):
     node_name: str | None = None
     scheduling_gates: tuple[Wire, ...] | None = None
 
@@ -129,6 +131,7 @@ def read_workload(kind: str, wire: WireWorkload | WirePlainSelector) -> Workload
         ignores_disruption=spec.pod_failure_policy is not None and spec.pod_failure_policy.ignores_disruption(),
         pinned_node=template.node_name or "",
         gated=bool(template.scheduling_gates),
+        template=read_template(template, meta.namespace or "default") if spec.replicas != 0 else None,
         min_ready_seconds=spec.min_ready_seconds or 0,
     )
 

@@ -18,6 +18,7 @@ from tests.descheduling.plans import (
     skips,
 )
 from trimtab.descheduling.landing.steering import fits_on
+from trimtab.descheduling.plan import Code
 from trimtab.descheduling.planner.validator import Validator
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import cluster, node, pod, workload
@@ -71,9 +72,9 @@ def test_where_the_goal_leaves_a_choice_the_author_decides(fields, b):
 def test_a_steered_landing_worsens_no_other_measure():
     web = workload("web", ["a", "b"], cpu=1)
     soft = {"RemovePodsViolatingNodeTaints": {}, **DUPLICATES}
-    state = cluster(node("a"), retiring("c"), node("b"), web, pod("filler", on="a", cpu=2))
+    state = cluster(node("a"), retiring("c"), node("b", cpu=16), web, pod("filler", on="a", cpu=2))
     made = plan(state, soft | LOW, steer=True)
-    assert not made.moves and made.skipped
+    assert not made.moves and skips(made)["web-0"] == Code.WOULD_WORSEN
 
 
 def test_the_landing_that_serves_the_goal_best_comes_first():

@@ -9,6 +9,7 @@ from tests.descheduling.plans import pod_rule, prefers, requires, spread
 from trimtab.descheduling.measures.duplicates import Duplicates
 from trimtab.descheduling.measures.excess import Deviation, Excess
 from trimtab.descheduling.measures.spread import Skew, SpreadRule
+from trimtab.descheduling.measures.thresholds import Targets
 from trimtab.descheduling.strategies.anti_affinity import NearRivals
 from trimtab.descheduling.strategies.node_affinity import Unaccepted, Unpreferred
 from trimtab.descheduling.strategies.node_taints import Args, Untolerated
@@ -20,8 +21,8 @@ MEASURES = {
     "preferred": lambda pod: Unpreferred(),
     "anti-affinity": lambda pod: NearRivals(),
     "duplicates": lambda pod: Duplicates(lambda _: True),
-    "excess": lambda pod: Excess({"cpu": 30}),
-    "deviation": lambda pod: Deviation({"cpu": 5}, None),
+    "excess": lambda pod: Excess(Targets({"cpu": 30})),
+    "deviation": lambda pod: Deviation({"cpu": 5}, ["abc", "de"]),
     "spread": lambda pod: Skew(SpreadRule.of(pod.spread[0], pod, None)),
 }
 

@@ -8,8 +8,11 @@ import msgspec
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Problems, not_negative, one_of
+from trimtab.descheduling.eligibility import marks
+from trimtab.descheduling.eligibility.availability import serves
 from trimtab.descheduling.eligibility.node_fit import fits_elsewhere
-from trimtab.descheduling.eligibility.order import EVICT, PREFER_NO_EVICTION, prefers_to_stay
+from trimtab.descheduling.eligibility.order import PREFER_NO_EVICTION, is_opted_in, prefers_to_stay
+from trimtab.descheduling.eligibility.scratch import kept_volumes
 from trimtab.descheduling.measures.nodes import ready_nodes
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.plugin import EvictionContext, EvictionFilter
@@ -21,8 +24,7 @@ from trimtab.objects.pod import Pod
 from trimtab.objects.selectors import EVERYTHING, LabelSelector, parse_selector
 
 SYSTEM_CRITICAL = 2_000_000_000
-_NO = ("false", "f", "no", "n", "off", "0", "never", "disabled")
-_ON_BY_DEFAULT = ("PodsWithLocalStorage", "DaemonSetPods", "SystemCriticalPods", "FailedBarePods")
+_ON_BY_DEFAULT = ("PodsWithLocalStorage", "DaemonSetPods", "SystemCriticalPods", "FailedBarePods", marks.PROTECTION)
 _OFF_BY_DEFAULT = ("PodsWithPVC", "PodsWithoutPDB", "PodsWithResourceClaims")
 
 
@@ -78,6 +80,7 @@ class DefaultEvictorArgs(Spec, frozen=True):
     min_pod_age: timedelta | None = None
     no_eviction_policy: Literal["", "Preferred", "Mandatory"] = ""
     pod_protections: PodProtections = PodProtections()
+    scratch_volumes: tuple[str, ...] | None = None
     evict_local_storage_pods: bool = False
     evict_daemon_set_pods: bool = False
     evict_system_critical_pods: bool = False
@@ -117,6 +120,7 @@ class DefaultEvictor(EvictionFilter):
     def __init__(self, args: DefaultEvictorArgs) -> None:
         super().__init__(args)
         self._protections = args.protections()
+        self._scratch = args.scratch_volumes
         self._nodes = parse_selector(args.node_selector)
         self._pods = args.label_selector.selector() if args.label_selector else EVERYTHING
         self._namespaces = args.namespace_label_selector.selector() if args.namespace_label_selector else EVERYTHING
@@ -125,17 +129,18 @@ class DefaultEvictor(EvictionFilter):
         self._storage_classes = {each.name for each in claims.protected_storage_classes}
 
     def filter(self, pod: Pod, context: EvictionContext) -> str | None:
-        value = pod.annotations.get(EVICT)
-        return None if value is not None and self.is_released(pod, value) else next(self._reasons(pod, context), None)
+        return None if self.is_released(pod) else next(self._reasons(pod, context), None)
 
-    def is_released(self, pod: Pod, value: str) -> bool:
-        """Whether this value of the evict annotation lifts the protections."""
-        return value.strip().lower() not in _NO and not is_static(pod)
+    def is_released(self, pod: Pod) -> bool:
+        """Whether the evict annotation lifts the protections."""
+        return is_opted_in(pod) and not is_static(pod)
 
-    def replicas(self, pod: Pod, cluster: Cluster) -> int:
-        """What minReplicas counts. Pods that have finished or are on their way out serve nobody."""
+    def replicas(self, pod: Pod, cluster: Cluster) -> tuple[int, str]:
+        """How many of what minReplicas counts: only the pods that could stand in for this one."""
         pods = cluster.pods_of(pod.owners[0].uid)
-        return len(pods) if pod.finished else sum(not (each.finished or each.terminating) for each in pods)
+        if serves(pod):
+            return sum(map(serves, pods)), "Ready pod"
+        return len(pods) if pod.finished else sum(not (each.finished or each.terminating) for each in pods), "pod"
 
     def pre_eviction_filter(self, pod: Pod, context: EvictionContext) -> str | Refusal | None:
         cluster = context.cluster
@@ -157,13 +162,15 @@ class DefaultEvictor(EvictionFilter):
             yield "it has no owner to replace it"
         if args.no_eviction_policy == "Mandatory" and prefers_to_stay(pod):
             yield f"it is annotated {PREFER_NO_EVICTION}"
+        if marks.PROTECTION in self._protections and (mark := marks.asks_to_stay(pod, context.now)):
+            yield mark
         yield from self._protected(pod, context.cluster)
         if not self._pods.matches(pod.labels):
             yield "it does not match DefaultEvictor's labelSelector"
         if args.min_replicas > 1 and len(pod.owners) == 1:
-            replicas = self.replicas(pod, context.cluster)
+            replicas, noun = self.replicas(pod, context.cluster)
             if replicas < args.min_replicas:
-                yield f"its owner has {count(replicas, 'pod')}, and minReplicas is {args.min_replicas}"
+                yield f"its owner has {count(replicas, noun)}, and minReplicas is {args.min_replicas}"
         if args.min_pod_age is not None and (pod.started is None or context.now - pod.started < args.min_pod_age):
             yield f"it has not run for minPodAge, {duration(args.min_pod_age)}"
 
@@ -177,7 +184,7 @@ class DefaultEvictor(EvictionFilter):
         name = pod.unresolved_priority_class if "SystemCriticalPods" in on else ""
         if name and (name.startswith("system-") or self._threshold(cluster) < SYSTEM_CRITICAL):
             yield f"the value of its priority class, {name}, is unknown (SystemCriticalPods)"
-        if "PodsWithLocalStorage" in on and pod.volumes.local_storage:
+        if "PodsWithLocalStorage" in on and pod.volumes.local_storage and kept_volumes(pod, self._scratch):
             yield "it has an emptyDir or hostPath volume (PodsWithLocalStorage)"
         if "PodsWithPVC" in on:
             yield from self._protected_claims(pod, cluster)

@@ -5,6 +5,15 @@ from trimtab.objects.pod import Pod
 EVICT = "descheduler.alpha.kubernetes.io/evict"
 PREFER_NO_EVICTION = "descheduler.alpha.kubernetes.io/prefer-no-eviction"
 _QOS = {"BestEffort": 0, "Burstable": 1, "Guaranteed": 2}
+_NO = ("false", "f", "no", "n", "off", "0", "never", "disabled")
+
+
+def says_no(value: str) -> bool:
+    return value.strip().lower() in _NO
+
+
+def is_opted_in(pod: Pod) -> bool:
+    return not says_no(pod.annotations.get(EVICT, "no"))
 
 
 def prefers_to_stay(pod: Pod) -> bool:

@@ -1,10 +1,11 @@
 """What a pod's owner means for moving it: whether it would come back, lose its work, or not be replaced in kind."""
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.eligibility.order import is_opted_in
 from trimtab.descheduling.goals import Goal, Permit
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Code, Refusal
-from trimtab.descheduling.workloads import Return, return_of
+from trimtab.descheduling.workloads import Return, has_known_controller, return_of
 from trimtab.objects.pod import Pod
 from trimtab.objects.workloads import Workload
 
@@ -27,8 +28,8 @@ class Owners:
             return Refusal(Code.WOULD_RETURN, f"its template names the node {workload.pinned_node}")
         if not goal.is_worth(Permit.DELETE) and (refusal := self._going_nowhere(pod)):
             return refusal
-        if not goal.is_worth(Permit.INTERRUPT) and self._loses_work(pod):
-            return Refusal(Code.JOB, "it would lose its work and count against backoffLimit (see --move-jobs)")
+        if not (goal.is_worth(Permit.INTERRUPT) or self._options.move_jobs) and (loss := self._loss(pod)):
+            return Refusal(Code.JOB, f"{loss} (see --move-jobs)")
         if workload is None:
             return None
         if workload.uid not in self._unsettled:
@@ -48,11 +49,15 @@ class Owners:
             return Refusal(Code.WOULD_RETURN, f"its {owner.kind} would recreate it on the same node")
         return None
 
-    def _loses_work(self, pod: Pod) -> bool:
-        if self._options.move_jobs or pod.controller is None or pod.controller.kind != "Job":
-            return False
-        job = self._cluster.workload_of(pod)
-        return not (job and job.ignores_disruption)
+    def _loss(self, pod: Pod) -> str | None:
+        if (owner := pod.controller) is None:
+            return None
+        if owner.kind == "Job":
+            job = self._cluster.workload_of(pod)
+            return None if job and job.ignores_disruption else "it would lose its work and count against backoffLimit"
+        if pod.runs_once and not (has_known_controller(pod) or is_opted_in(pod)):
+            return f"it runs once, so it would lose its work, and its {owner.kind} may not replace it"
+        return None
 
 
 def _unsettled(workload: Workload, cluster: Cluster) -> str | None:

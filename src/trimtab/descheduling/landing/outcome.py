@@ -16,10 +16,10 @@ def apply_plan(plan: Plan, cluster: Cluster, engine: Engine, now: datetime) -> d
     """Changes the cluster that the plan was made for, and returns each evicted pod's replacement.
 
     A replacement goes where the plan says, or else where the engine puts it; one with no `node_name` is Pending.
-    Every pod that gets a node becomes Ready, so disruption budgets end up as they were.
+    Every pod that gets a node becomes Ready, unless the pod that it replaces was not.
     """
     forecast, new_keys = Forecast(cluster, engine, now, PlanOptions()), {}
-    waiting = list(cluster.waiting)
+    waiting, ailing = list(cluster.waiting), set()
     forecast.pending.place_all()
     for move in plan.moves:
         old = cluster.pods.get(move.pod)
@@ -29,11 +29,13 @@ def apply_plan(plan: Plan, cluster: Cluster, engine: Engine, now: datetime) -> d
         if move.replaced:
             new = renew(old, cluster, now)
             new_keys[old.key] = new.key
+            if not old.ready:
+                ailing.add(new.key)
             if move.to:
                 forecast.settle(new, move.to)
             else:
                 forecast.pending.place(new)
     for pod in filter(None, map(cluster.pods.get, [*waiting, *new_keys.values()])):
         if pod.node_name:
-            cluster.put(pod.changed(phase="Running", ready=True, started=now))
+            cluster.put(pod.changed(phase="Running", ready=pod.key not in ailing, started=now))
     return {old_key: cluster.pods[key] for old_key, key in new_keys.items()}

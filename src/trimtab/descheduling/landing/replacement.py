@@ -20,14 +20,14 @@ _BLANK = dict.fromkeys(
 
 
 def renew(pod: Pod, cluster: Cluster, now: datetime, name: str = "") -> Pod:
-    """The replacement, modelled on the running pod, since a template lacks injected sidecars and defaults.
+    """The replacement: the running pod, with whatever more its controller's template asks for.
 
     Adds the claims of its ephemeral volumes to the cluster, but not the pod.
     """
-    uid = blake2b(f"{pod.key}/{pod.uid}{name}".encode(), digest_size=16).hexdigest()
-    keeps_name = pod.controller is not None and pod.controller.kind == "StatefulSet"
-    name = name or (pod.name if keeps_name else f"{pod.name.rpartition('-')[0] or pod.name}-{uid[:10]}")
+    name, uid = _identity(pod, name)
     new = pod.renewed(name, uid, now)
+    if (workload := cluster.workload_of(pod)) and workload.template:
+        new = workload.template.applied_to(new)
     for volume in pod.volumes.ephemeral:
         if claim := cluster.claims.get(f"{pod.key}-{volume}"):
             claim = msgspec.structs.replace(claim, key=f"{new.key}-{volume}", owner_uid=uid)
@@ -37,6 +37,19 @@ def renew(pod: Pod, cluster: Cluster, now: datetime, name: str = "") -> Pod:
                 claim = msgspec.structs.replace(claim, volume="", bound=False, selected_node="", phase="Pending")
             cluster.put(claim)
     return new
+
+
+def replacement_of(pod: Pod, cluster: Cluster) -> Pod | None:
+    """What `renew` made of the pod, once that is in the cluster."""
+    name, uid = _identity(pod)
+    found = cluster.pods.get(f"{pod.namespace}/{name}")
+    return found if found and found.uid == uid else None
+
+
+def _identity(pod: Pod, name: str = "") -> tuple[str, str]:
+    uid = blake2b(f"{pod.key}/{pod.uid}{name}".encode(), digest_size=16).hexdigest()
+    keeps_name = pod.controller is not None and pod.controller.kind == "StatefulSet"
+    return name or (pod.name if keeps_name else f"{pod.name.rpartition('-')[0] or pod.name}-{uid[:10]}"), uid
 
 
 def likeness(pod: Pod) -> Hashable:

@@ -1,6 +1,8 @@
 """The total excess over the target thresholds."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -8,10 +10,11 @@ from trimtab.cluster.arrays import Floats, Mask, Rows
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.goals import Destinations, Rank, row_of
 from trimtab.descheduling.measures.measure import Lower, Measure
-from trimtab.descheduling.measures.nodes import ready_nodes
+from trimtab.descheduling.measures.nodes import suitable
+from trimtab.descheduling.measures.thresholds import Targets
 from trimtab.descheduling.measures.utilization import Load, Thresholds, share
+from trimtab.descheduling.workloads import next_requests
 from trimtab.objects.pod import Pod
-from trimtab.objects.selectors import Selector
 
 _NOISE = 1e-6  # in percentage points; equal excess must not pass for a gain
 AIM = "lower the excess over the target thresholds"
@@ -27,7 +30,7 @@ def relief(amounts: Mapping[str, int], row: int, load: Load, targets: Thresholds
     return points
 
 
-def _burden(amounts: Mapping[str, int], load: Load, targets: Thresholds) -> Floats:
+def _burden(amounts: Mapping[str, int], load: Load, targets: Mapping[str, Floats]) -> Floats:
     """For each row, the percentage points of excess that it takes on with these amounts."""
     points = np.zeros(len(next(iter(load.used.values()))))
     for resource, target in targets.items():
@@ -42,8 +45,9 @@ def _burden(amounts: Mapping[str, int], load: Load, targets: Thresholds) -> Floa
     return points
 
 
-def lowering(amounts: Mapping[str, int], source: int, load: Load, targets: Thresholds) -> Mask:
-    return relief(amounts, source, load, targets) - _burden(amounts, load, targets) > _NOISE
+def lowering(amounts: Mapping[str, int], source: int, load: Load, targets: Targets, cluster: Cluster) -> Mask:
+    shed = relief(amounts, source, load, targets.on(cluster.columns.names[source]))
+    return shed - _burden(amounts, load, targets.by_row(cluster)) > _NOISE
 
 
 class Excess(Measure):
@@ -54,29 +58,33 @@ class Excess(Measure):
     aim = AIM
     noise = _NOISE
 
-    def __init__(self, targets: Thresholds) -> None:
+    def __init__(self, targets: Targets) -> None:
         self._targets = targets
 
     def value(self, pod: Pod, cluster: Cluster) -> float:
-        return Load.requested(cluster, self._targets).excess(self._targets, cluster.columns.alive)
+        return Load.requested(cluster, self._targets.usual).excess(self._targets.by_row(cluster), cluster.columns.alive)
 
     def change(self, pod: Pod, cluster: Cluster) -> Floats:
         held, source, columns = pod.requests.held, row_of(pod, cluster), cluster.columns
-        targets, limits = self._targets, tuple(self._targets.items())
+        arriving, targets, limits = next_requests(pod, cluster).held, self._targets.by_row(cluster), self._targets.key
 
         def load_on(rows: Rows | slice) -> Load:
             used, capacity = columns.requested, columns.allocatable
             return Load({r: used[r][rows] for r in targets}, {r: capacity[r][rows] for r in targets})
 
-        def compute() -> Floats:
-            burden = cluster.memo.of_rows(("burden", held, limits), lambda rows: _burden(held, load_on(rows), targets))
-            return burden - relief(held, source, load_on(slice(None)), targets)
+        def burden_on(rows: Rows) -> Floats:
+            return _burden(arriving, load_on(rows), {r: target[rows] for r, target in targets.items()})
 
-        return cluster.memo.of_pods(("excess change", held, source, limits), compute)  # the goal and the guard ask
+        def compute() -> Floats:
+            shed = relief(held, source, load_on(slice(None)), self._targets.on(pod.node_name))
+            return cluster.memo.of_rows(("burden", arriving, limits), burden_on) - shed
+
+        key = ("excess change", held, arriving, source, limits)
+        return cluster.memo.of_pods(key, compute)  # the goal and the guard ask
 
 
 class LessExcess(Lower):
-    def __init__(self, reason: str, targets: Thresholds, underused: Destinations) -> None:
+    def __init__(self, reason: str, targets: Targets, underused: Destinations) -> None:
         super().__init__(reason, Excess(targets))
         self.destinations = underused
         self._targets = targets
@@ -85,10 +93,10 @@ class LessExcess(Lower):
         leaving = [each for each in cluster.pods_on(pod.node_name) if each.terminating]
         if not leaving:
             return None
-        load, row = Load.requested(cluster, self._targets), row_of(pod, cluster)
+        load, row = Load.requested(cluster, self._targets.usual), row_of(pod, cluster)
         for each in leaving:
             load.add(row, each.requests.held, -1)
-        if relief(pod.requests.held, row, load, self._targets) > _NOISE:
+        if relief(pod.requests.held, row, load, self._targets.on(pod.node_name)) > _NOISE:
             return None
         return "once the terminating pods on its node have gone, moving it lowers no excess"
 
@@ -101,28 +109,40 @@ class Deviation(Measure):
     aim = AIM
     noise = _NOISE
 
-    def __init__(self, deviations: Thresholds, nodes: Selector | None) -> None:
-        self._deviations, self._nodes = deviations, nodes
+    def __init__(self, deviations: Thresholds, groups: Iterable[Iterable[str]]) -> None:
+        """Each group of nodes has its own mean. In a group of one, nothing deviates."""
+        self._deviations, self._groups = deviations, [group for group in map(frozenset, groups) if len(group) > 1]
 
     def value(self, pod: Pod, cluster: Cluster) -> float:
-        load, nodes = Load.requested(cluster, self._deviations), ready_nodes(cluster, self._nodes)
-        return load.excess({r: min(100.0, load.average(r, nodes) + by) for r, by in self._deviations.items()}, nodes)
+        load, deviations = Load.requested(cluster, self._deviations), self._deviations.items()
+        return sum(
+            load.excess({r: min(100.0, load.average(r, nodes) + by) for r, by in deviations}, nodes)
+            for nodes in self._masks(cluster)
+        )
 
     def change(self, pod: Pod, cluster: Cluster) -> Floats:
         load, source = Load.requested(cluster, self._deviations), row_of(pod, cluster)
+        leaving, arriving, open_ = pod.requests.held, next_requests(pod, cluster).held, suitable(pod, cluster)
         rise = np.zeros(cluster.columns.size)
-        for resource, deviation in self._deviations.items():
-            counted = ready_nodes(cluster, self._nodes) & (load.capacity[resource] > 0)
-            if not (amount := pod.requests.held.get(resource, 0)) or not counted.any():
+        concerned = (nodes for nodes in self._masks(cluster) if nodes[source] or (nodes & open_).any())
+        for nodes, (resource, deviation) in product(concerned, self._deviations.items()):
+            capacity = load.capacity[resource]
+            counted = nodes & (capacity > 0)
+            if not (leaving.get(resource) or arriving.get(resource)) or not counted.any():
                 continue
-            shares, added = load.percent(resource) * counted, share(amount, load.capacity[resource]) * counted
+            shares, added = load.percent(resource) * counted, share(arriving.get(resource, 0), capacity) * counted
             rise -= np.maximum(shares - min(100.0, shares[counted].mean() + deviation), 0).sum()
-            shares[source] -= added[source]
+            if counted[source]:
+                shares[source] -= leaving.get(resource, 0) / int(capacity[source]) * 100
             # From here on, arrays have an entry for each row that the pod might go to.
             targets = np.minimum((shares.sum() + added) / np.count_nonzero(counted) + deviation, 100.0)
             rise += _excess_over(targets, shares) + np.maximum(shares + added - targets, 0)
             rise -= np.maximum(shares - targets, 0)
         return rise
+
+    def _masks(self, cluster: Cluster) -> Iterator[Mask]:
+        for group in self._groups:
+            yield cluster.memo.of_nodes(("named", group), partial(cluster.node_labels.named, group))
 
 
 def _excess_over(targets: Floats, shares: Floats) -> Floats:

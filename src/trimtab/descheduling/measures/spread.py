@@ -44,6 +44,11 @@ class Tally(NamedTuple):
         """
         return int((self.counts[self.present] ** 2).sum()) if self.violated else 0
 
+    def surplus(self, rows: Rows) -> Ints:
+        """How many more pods each row's domain has than the emptiest. 0 outside the domains."""
+        codes = self.codes[rows]
+        return np.where(codes > 0, self.counts[codes] - self.fewest, 0)
+
     def change(self, source: int) -> Ints:
         """For each row, how a move there changes `unevenness`. Where the constraint is met, only the sign counts.
 

@@ -12,7 +12,7 @@ from trimtab.cluster.state import Cluster
 from trimtab.descheduling.measures.nodes import names_in
 from trimtab.descheduling.plan import Move, NodeUtilization
 from trimtab.descheduling.wording import percent
-from trimtab.descheduling.workloads import frees_room
+from trimtab.descheduling.workloads import frees_room, next_requests
 
 BASIC = ("cpu", "memory", "pods")
 Thresholds = Mapping[str, float]
@@ -47,8 +47,17 @@ class Load(NamedTuple):
         above: Mask = np.logical_or.reduce([self.percent(r) > limit for r, limit in thresholds.items()])
         return above
 
-    def excess(self, targets: Thresholds, among: Mask) -> float:
-        return fsum(fsum(np.maximum(self.percent(r)[among] - target, 0)) for r, target in targets.items())
+    def having(self, resources: Iterable[str]) -> Mask:
+        """The rows that have any of these resources."""
+        having: Mask = np.logical_or.reduce([self.capacity[resource] > 0 for resource in resources])
+        return having
+
+    def below(self, thresholds: Thresholds) -> Mask:
+        """The underused rows. A node is not underused by a resource that it lacks."""
+        return self.having(thresholds) & ~self.above(thresholds)
+
+    def excess(self, targets: Mapping[str, float | Floats], among: Mask) -> float:
+        return fsum(fsum(np.maximum(self.percent(r) - target, 0)[among]) for r, target in targets.items())
 
     def average(self, resource: str, among: Mask) -> float:
         shares = self.percent(resource)[among & (self.capacity[resource] > 0)]
@@ -83,10 +92,12 @@ class Load(NamedTuple):
 
 
 def why_none_underused(load: Load, thresholds: Thresholds, among: Mask, cluster: Cluster) -> str:
-    row_of = cluster.columns.row_of
+    if not among.any():
+        return "no node is underused: every one is cordoned"
+    row_of, among = cluster.columns.row_of, among & load.having(thresholds)
     nearest = min(names_in(among, cluster), key=lambda name: load.overshoot(row_of[name], thresholds), default=None)
     if nearest is None:
-        return "no node is underused: every one is cordoned"
+        return f"no node is underused: none that can take pods has {' or '.join(thresholds)}"
     misses = load.misses(row_of[nearest], thresholds)
     if not misses:
         return "no node was underused when the cycle began"
@@ -105,7 +116,7 @@ def before_and_after(
         if frees_room(pod, cluster):
             changes[move.source].subtract(pod.requests.held)
         if move.to:
-            changes[move.to].update(pod.containers.fresh_requests.held)
+            changes[move.to].update(next_requests(pod, cluster).held)
     columns, nodes = cluster.columns, []
     for name in sorted(cluster.nodes):
         row, allocatable = columns.row_of[name], cluster.nodes[name].allocatable

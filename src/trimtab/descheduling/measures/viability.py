@@ -97,6 +97,7 @@ def _lacking_drivers(pod: Pod, cluster: Cluster) -> Iterator[Closed]:
 
 
 def _drivers(pod: Pod, cluster: Cluster) -> Iterator[str]:
+    yield from pod.volumes.drivers
     yield from (each.driver for each in pod.volumes.inline)
     for claim in filter(None, map(cluster.claims.get, pod.claim_keys)):
         if (volume := cluster.volumes.get(claim.volume)) and volume.attachment:

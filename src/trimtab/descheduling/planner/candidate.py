@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.eligibility.marks import Marks
 from trimtab.descheduling.goals import Goal, Guard, Permit
 from trimtab.descheduling.landing.target import Target, closed_to
 from trimtab.descheduling.options import PlanOptions
@@ -26,6 +27,7 @@ class Terms(NamedTuple):
     guards: list[tuple[str, Guard]]  # of the whole policy, each with the name of its strategy
     options: PlanOptions
     node_selector: Selector | None
+    marks: Marks = Marks()
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +39,10 @@ class Candidate:
     """The node that a steered landing keeps for as long as it is good."""
 
     def target(self, cluster: Cluster, now: datetime) -> Target:
-        closed = closed_to(self.pod, cluster, now, self.terms.options.closed_nodes)
+        closed = (
+            *self.terms.marks.closed(cluster),
+            *closed_to(self.pod, cluster, now, self.terms.options.closed_nodes),
+        )
         return Target(self.pod, self.goal, self.terms.strategy, self.terms.guards, cluster, closed)
 
     @property

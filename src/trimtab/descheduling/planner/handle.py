@@ -1,6 +1,6 @@
 """What a strategy sees of the plan that is being made."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
@@ -8,6 +8,7 @@ from itertools import islice
 
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster, Trial
+from trimtab.descheduling.eligibility.marks import Marks
 from trimtab.descheduling.goals import Goal
 from trimtab.descheduling.measures.nodes import ready_nodes
 from trimtab.descheduling.options import Cycle, PlanOptions
@@ -37,6 +38,7 @@ class Planner:
         """The Ready nodes that the policy's nodeSelector admits."""
         self.node_selector: Selector | None = draft.node_selector
         self.options: PlanOptions = terms.options
+        self.marks: Marks = terms.marks
 
     @property
     def node_mask(self) -> Mask:
@@ -55,6 +57,10 @@ class Planner:
     def pods(self, *, finished: bool = False) -> Iterator[Pod]:
         for node in self.nodes:
             yield from self.pods_on(node.key, finished=finished)
+
+    def by_availability(self, pods: Iterable[Pod]) -> list[Pod]:
+        """Those that are not Ready first, and a workload's only Ready pod last. Otherwise the order stays."""
+        return sorted(pods, key=self._draft.validator.dearness)
 
     def protection(self, pod: Pod, *, pre_eviction: bool = False) -> Refusal | None:
         """Why the profile's filters keep a pod. `try_move` asks by itself."""

@@ -4,19 +4,22 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.eligibility.availability import is_last_ready
+from trimtab.descheduling.eligibility.availability import dearness, degraded, is_last_ready
 from trimtab.descheduling.eligibility.budgets import budget_objection, spend_budget
 from trimtab.descheduling.eligibility.owners import Owners
 from trimtab.descheduling.eligibility.volumes import shared_claim
+from trimtab.descheduling.goals import Permit
 from trimtab.descheduling.landing.prediction import Forecast, Landing
+from trimtab.descheduling.landing.replacement import replacement_of
 from trimtab.descheduling.landing.surge import Surges
 from trimtab.descheduling.landing.target import Target
 from trimtab.descheduling.measures.nodes import ready_nodes
 from trimtab.descheduling.options import PlanOptions
-from trimtab.descheduling.plan import Code, Refusal
+from trimtab.descheduling.plan import Code, Confidence, Refusal
 from trimtab.descheduling.planner.candidate import Candidate, Check
+from trimtab.descheduling.planner.growth import Growth
 from trimtab.descheduling.plugin import EvictionContext, call
-from trimtab.descheduling.workloads import Return, return_of
+from trimtab.descheduling.workloads import Return, has_known_controller, return_of
 from trimtab.errors import PluginError
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine, Placement
@@ -33,9 +36,13 @@ class Validator:
         self._context = EvictionContext(cluster, now, options)
         self._owners = Owners(cluster, options)
         self._surges = Surges(cluster)
+        self._growth = Growth(cluster, engine, now)
 
     def place_pending(self) -> list[Placement]:
         return self.forecast.pending.place_all()
+
+    def dearness(self, pod: Pod) -> int:
+        return dearness(pod, self.cluster)
 
     def filtered(self, pod: Pod, checks: Iterable[Check]) -> Refusal | None:
         for plugin, check in checks:
@@ -53,8 +60,12 @@ class Validator:
         pod, goal = candidate.pod, candidate.goal
         if refusal := self._from_node(candidate) or self._owners.objection(pod, goal) or self._from_volumes(pod):
             return refusal
+        if why := candidate.terms.marks.objection(pod, goal, self.cluster):
+            return Refusal(Code.PROTECTED, why)
         if why := call(candidate.terms.strategy, goal.obstacle, pod, self.cluster):
             return Refusal(Code.NO_GAIN, why)
+        if not goal.is_worth(Permit.INTERRUPT) and (why := degraded(pod, self.cluster)):
+            return Refusal(Code.UNAVAILABLE, why)
         refusal = self._from_budget(pod)
         if refusal and self.options.surge:
             why = self._surges.obstacle(pod)
@@ -63,6 +74,22 @@ class Validator:
 
     def carry_out(self, candidate: Candidate) -> Landing | Refusal:
         """Makes the move in the cluster, unless its landing or a pre-eviction filter speaks against it."""
+        pod, cluster = candidate.pod, self.cluster
+        with cluster.trial() as trial:
+            result = self._replace(candidate)
+            if isinstance(result, Refusal):
+                return result
+            if result.node and (new := replacement_of(pod, cluster)):
+                if refusal := self._growth.objection(pod, new, candidate.goal):
+                    return refusal
+                if not pod.ready:  # nothing says that moving cures it, so no later move may count on it
+                    cluster.put(new.changed(ready=False))
+            trial.keep()
+        if result.confidence in (Confidence.EXACT, Confidence.TIED) and result.replaced:
+            return result if has_known_controller(pod) else result._replace(confidence=Confidence.ESTIMATED)
+        return result
+
+    def _replace(self, candidate: Candidate) -> Landing | Refusal:
         pod, cluster = candidate.pod, self.cluster
         returns = return_of(pod, cluster)
         target = candidate.target(cluster, self.now) if returns.is_scheduled else None

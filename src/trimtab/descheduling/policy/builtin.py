@@ -3,17 +3,21 @@
 from dataclasses import replace
 from typing import Any
 
+from trimtab.descheduling.eligibility.scratch import MESH_VOLUMES
 from trimtab.descheduling.policy.reading import Policy, parse_policy
 
 SUMMARY = (
-    "taints (but not cordons), required node affinity, anti-affinity, hard topology spread, duplicates, "
+    "taints (but not cordons or pressure), required node affinity, anti-affinity, hard topology spread, duplicates, "
     "and LowNodeUtilization at 10 points either side of the average CPU and memory requests, with --no-outage"
 )
+
+# A cordon is not a drain, and under pressure the kubelet evicts what it must.
+_PASSING = ("unschedulable", "memory-pressure", "disk-pressure", "pid-pressure")
 
 
 def builtin_policy() -> Policy:
     deschedule: dict[str, Any] = {
-        "RemovePodsViolatingNodeTaints": {"excludedTaints": ["node.kubernetes.io/unschedulable"]},
+        "RemovePodsViolatingNodeTaints": {"excludedTaints": [f"node.kubernetes.io/{name}" for name in _PASSING]},
         "RemovePodsViolatingNodeAffinity": {"nodeAffinityType": ["requiredDuringSchedulingIgnoredDuringExecution"]},
         "RemovePodsViolatingInterPodAntiAffinity": {},
     }
@@ -26,9 +30,10 @@ def builtin_policy() -> Policy:
             "targetThresholds": {"cpu": 10, "memory": 10},
         },
     }
+    evictor = {"DefaultEvictor": {"scratchVolumes": list(MESH_VOLUMES)}}
     profile = {
         "name": "built-in",
-        "pluginConfig": [{"name": name, "args": args} for name, args in (deschedule | balance).items()],
+        "pluginConfig": [{"name": name, "args": args} for name, args in (evictor | deschedule | balance).items()],
         "plugins": {"deschedule": {"enabled": list(deschedule)}, "balance": {"enabled": list(balance)}},
     }
     document = {"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy", "profiles": [profile]}

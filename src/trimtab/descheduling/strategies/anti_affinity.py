@@ -34,12 +34,11 @@ class RemovePodsViolatingInterPodAntiAffinity(Strategy):
 
     def deschedule(self, planner: Planner) -> None:
         in_scope = self.args.scope()
-        for node in planner.nodes:
-            pods = [pod for pod in planner.pods_on(node.key) if pod.affinity.forbidden and in_scope(pod)]
-            for pod in sorted(pods, key=eviction_order):
-                if self.violates(pod, planner):
-                    reason = "it is beside a pod that its required anti-affinity forbids"
-                    planner.try_move(pod, Obey(reason, NearRivals(), "the pod that it must avoid has left"))
+        pods = [pod for pod in planner.pods() if pod.affinity.forbidden and in_scope(pod)]
+        for pod in planner.by_availability(sorted(pods, key=lambda pod: (pod.node_name, eviction_order(pod)))):
+            if self.violates(pod, planner):
+                reason = "it is beside a pod that its required anti-affinity forbids"
+                planner.try_move(pod, Obey(reason, NearRivals(), "the pod that it must avoid has left"))
 
     def violates(self, pod: Pod, planner: Planner) -> bool:
         return bool(NearRivals().value(pod, planner.cluster))

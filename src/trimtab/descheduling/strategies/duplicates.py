@@ -80,6 +80,7 @@ def _thin_out(by_node: Mapping[str, list[Pod]], measure: Duplicates, planner: Pl
         return
     pods = sorted((pod for pods in by_node.values() for pod in pods), key=eviction_order)
     pods.sort(key=lambda pod: (-counts[row_of(pod, cluster)], pod.node_name))
+    pods = planner.by_availability(pods)
     while (diverted := _move_singly(pods, fair, measure, planner)) and _move_in_turn(diverted, fair, measure, planner):
         pass
 

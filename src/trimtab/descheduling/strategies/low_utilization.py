@@ -11,12 +11,15 @@ import numpy as np
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, Problems, exclusions_only, not_negative, percentages
+from trimtab.descheduling.eligibility.availability import dearness
 from trimtab.descheduling.eligibility.order import eviction_order
 from trimtab.descheduling.goals import Destinations, Goal, Guard, Onto, Rank
 from trimtab.descheduling.measures.excess import AIM, Deviation, Excess, LessExcess, lowering
-from trimtab.descheduling.measures.nodes import names_in, ready_nodes, uncordoned
+from trimtab.descheduling.measures.nodes import names_in, uncordoned
+from trimtab.descheduling.measures.pools import trading_groups
+from trimtab.descheduling.measures.thresholds import Band, Targets, classify
 from trimtab.descheduling.measures.usage import METRIC, Measured, Queried, Requested
-from trimtab.descheduling.measures.utilization import Load, Thresholds, why_none_underused
+from trimtab.descheduling.measures.utilization import Load, why_none_underused
 from trimtab.descheduling.plan import Cause, Code, NodeClasses, Refusal
 from trimtab.descheduling.planner.draft import Verdict
 from trimtab.descheduling.planner.handle import Planner
@@ -24,7 +27,6 @@ from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.descheduling.wording import count, percent
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
-from trimtab.objects.selectors import Selector
 
 
 class PrometheusQuery(Spec, frozen=True):
@@ -80,25 +82,9 @@ class Args(Spec, frozen=True):
         if self.metrics_utilization and self.metrics_utilization.query and list(low) != [METRIC]:
             yield "thresholds", f"must name only {METRIC} when the source is Prometheus"
 
-    def resolved(self, load: Load, nodes: Mask) -> tuple[Thresholds, Thresholds]:
-        """The thresholds and the targets in percent, with deviations turned into plain figures."""
-        if not self.use_deviation_thresholds:
-            return self.thresholds, self.target_thresholds
-        average = {resource: load.average(resource, nodes) for resource in self.thresholds}
-        low = {r: max(0.0, average[r] - deviation) for r, deviation in self.thresholds.items()}
-        return low, {r: min(100.0, average[r] + deviation) for r, deviation in self.target_thresholds.items()}
-
-
-def classify(
-    cluster: Cluster, args: Args, node_selector: Selector | None = None, load: Load | None = None
-) -> NodeClasses:
-    """The underused and overused nodes, by requests unless another load is given."""
-    load, nodes = load or Load.requested(cluster, args.thresholds), ready_nodes(cluster, node_selector)
-    thresholds, targets = args.resolved(load, nodes)
-    under = nodes & uncordoned(cluster) & ~load.above(thresholds)
-    over = nodes & load.above(targets) & ~under
-    underused, overused = tuple(names_in(under, cluster)), tuple(names_in(over, cluster))
-    return NodeClasses(LowNodeUtilization.name, "", underused, overused, targets, load.excess(targets, nodes))
+    @property
+    def band(self) -> Band:
+        return Band(self.thresholds, self.target_thresholds)
 
 
 class LowNodeUtilization(Strategy):
@@ -112,12 +98,14 @@ class LowNodeUtilization(Strategy):
             self._idle = f"usage is missing or stale for {len(missing)} of {len(planner.nodes)} nodes ({missing[0]})"
             planner.warn(f"{self._idle}, so it evicts nothing. Only `trimtab descheduler` reads usage")
             return
+        self._groups = trading_groups(planner.cluster, planner.node_mask)
         self._classes = planner.classes(self._classify(planner))
         self._idle = self._why_idle(self._classes, planner)
         if self.args.metrics_utilization is None:
-            yield Excess(self._classes.targets).guard()
+            yield Excess(Targets(self._classes.targets, self._classes.group_targets)).guard()
             if self.args.use_deviation_thresholds:
-                yield Deviation(self.args.target_thresholds, planner.node_selector).guard()
+                groups = (names_in(group, planner.cluster) for group in self._groups)
+                yield Deviation(self.args.target_thresholds, groups).guard()
         else:
             yield Guard(Rank.LOAD, "the load of an overused node", partial(_not_onto, self._classes.overused))
 
@@ -126,13 +114,14 @@ class LowNodeUtilization(Strategy):
             planner.note(self._idle)
             return
         cluster, load, classes = planner.cluster, self._load(planner), self._classes
+        self._targets = Targets(classes.targets, classes.group_targets)
         self._underused = Destinations(frozenset(classes.underused), "underused")
         rows = {node: cluster.columns.row_of[node] for node in classes.overused if node in cluster.nodes}
-        for node in sorted(rows, key=lambda node: -self._urgency(rows[node], load)):
+        for node in sorted(rows, key=lambda node: -self._urgency(node, rows[node], load)):
             self._relieve(node, load, planner)
 
-    def _urgency(self, row: int, load: Load) -> float:
-        return load.overshoot(row, self._classes.targets)
+    def _urgency(self, node: str, row: int, load: Load) -> float:
+        return load.overshoot(row, self._targets.on(node))
 
     def _choose_gauge(self, planner: Planner) -> Requested:
         source, usage = self.args.metrics_utilization, planner.cycle.usage
@@ -144,13 +133,21 @@ class LowNodeUtilization(Strategy):
         return self._gauge.load(planner.cluster, [*planner.cycle.evicted, *planner.moves])
 
     def _classify(self, planner: Planner) -> NodeClasses:
-        return classify(planner.cluster, self.args, planner.node_selector, self._load(planner))
+        args, load, nodes = self.args, self._load(planner), planner.node_mask
+        return classify(args.band, load, nodes, self._groups, planner.cluster, deviations=args.use_deviation_thresholds)
+
+    def _why_none_underused(self, load: Load, planner: Planner) -> str:
+        cluster, band = planner.cluster, self.args.band
+        if not self._groups and (planner.node_mask & uncordoned(cluster)).any():
+            return "no node is underused: taints or selectors keep every pod off every node"
+        nodes = self._groups[0] if self._groups else np.zeros_like(planner.node_mask)
+        band = band.around_mean(load, nodes) if self.args.use_deviation_thresholds else band
+        return why_none_underused(load, band.low, nodes, cluster)
 
     def _why_idle(self, classes: NodeClasses, planner: Planner) -> str | None:
         cluster, load, underused = planner.cluster, self._load(planner), len(classes.underused)
         if not underused:
-            thresholds, _ = self.args.resolved(load, planner.node_mask)
-            return why_none_underused(load, thresholds, planner.node_mask & uncordoned(cluster), cluster)
+            return self._why_none_underused(load, planner)
         if underused <= self.args.number_of_nodes:
             return f"{count(underused, 'node')} underused, and numberOfNodes is {self.args.number_of_nodes}"
         if classes.overused:
@@ -158,12 +155,13 @@ class LowNodeUtilization(Strategy):
         shares = (
             (load.percent_on(cluster.columns.row_of[n.key], r), r, n) for n in planner.nodes for r in classes.targets
         )
-        used, resource, node = max(shares, key=lambda each: each[0] - classes.targets[each[1]])
-        target = percent(classes.targets[resource])
+        targets = Targets(classes.targets, classes.group_targets)
+        used, resource, node = max(shares, key=lambda each: each[0] - targets.on(each[2].key)[each[1]])
+        target = percent(targets.on(node.key)[resource])
         return f"no node is overused: {node.key} is nearest on {resource}, {percent(used)} against {target}"
 
     def _relieve(self, node: str, load: Load, planner: Planner) -> None:
-        row, targets = planner.cluster.columns.row_of[node], self._classes.targets
+        row, targets = planner.cluster.columns.row_of[node], self._targets.on(node)
         allowed = self._allowance(node, planner)
         for pod in self._in_order(planner.pods_on(node), row, load, planner):
             if not (misses := load.misses(row, targets)):
@@ -187,8 +185,9 @@ class LowNodeUtilization(Strategy):
 
     def _in_order(self, pods: list[Pod], row: int, load: Load, planner: Planner) -> Iterator[Pod]:
         """Least important first; among equals, the pod that now helps most, so that fewer have to move."""
-        targets = self._classes.targets
-        for _, equals in groupby(sorted(pods, key=eviction_order), key=eviction_order):
+        targets = self._targets.on(planner.cluster.columns.names[row])
+        order = {pod.key: (dearness(pod, planner.cluster), eviction_order(pod)) for pod in pods}
+        for _, equals in groupby(sorted(pods, key=lambda pod: order[pod.key]), key=lambda pod: order[pod.key]):
             left = list(equals)
             amounts = [self._gauge.of_pod(pod) or {} for pod in left]
             sizes = np.array([[each.get(resource, 0) for resource in targets] for each in amounts], np.float64)
@@ -209,11 +208,11 @@ class LowNodeUtilization(Strategy):
         return (1 if limit is None else limit) - spent
 
     def _goal(self, misses: list[str], amounts: Mapping[str, int], row: int, load: Load, cluster: Cluster) -> Goal:
-        reason, targets = f"its node is overused on {misses[0]}", self._classes.targets
+        reason, targets = f"its node is overused on {misses[0]}", self._targets
         if isinstance(self._gauge, Queried):
             return Onto(reason, self._classes.underused, Rank.LOAD, "be underused")
         if isinstance(self._gauge, Measured):
-            goal = Onto(reason, names_in(lowering(amounts, row, load, targets), cluster), Rank.LOAD, AIM)
+            goal = Onto(reason, names_in(lowering(amounts, row, load, targets, cluster), cluster), Rank.LOAD, AIM)
             goal.destinations = self._underused
             return goal
         return LessExcess(reason, targets, self._underused)

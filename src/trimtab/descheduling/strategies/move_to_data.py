@@ -31,10 +31,12 @@ class Distance(Cost):
         self._locator, self._in_scope = locator, in_scope
 
     def volumes(self, pod: Pod, cluster: Cluster) -> list[Located]:
-        """An ephemeral volume goes with its pod, so there is no moving nearer to it."""
+        """An ephemeral volume goes with its pod, and a ReadWriteMany one is reached through a share manager."""
         if not (pod.volumes.claims and seeks_data(pod) and self._in_scope(pod)):
             return []
-        return self._locator.volumes(pod.changed(volumes=replace(pod.volumes, ephemeral=())), cluster)
+        own = tuple(name for name in pod.volumes.claims if not _is_shared(f"{pod.namespace}/{name}", cluster))
+        volumes = replace(pod.volumes, claims=own, ephemeral=(), ephemeral_at=())
+        return self._locator.volumes(pod.changed(volumes=volumes), cluster)
 
     def costs(self, pod: Pod, cluster: Cluster) -> Amounts | None:
         volumes = self.volumes(pod, cluster)
@@ -73,6 +75,12 @@ class MoveToData(Strategy):
                 continue
             if StorageLocality.name not in planner.engine.profile_for(pod).config.weights:
                 planner.warn(f"{pod.scheduler_name} does not score with StorageLocality, so pods ignore their data")
+
+
+def _is_shared(key: str, cluster: Cluster) -> bool:
+    claim = cluster.claims.get(key)
+    volume = cluster.volumes.get(claim.volume) if claim else None
+    return any(each is not None and "ReadWriteMany" in each.access_modes for each in (claim, volume))
 
 
 def _whereabouts(pod: Pod, volumes: Sequence[Located], cluster: Cluster) -> str:

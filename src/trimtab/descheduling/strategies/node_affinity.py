@@ -59,8 +59,9 @@ class RemovePodsViolatingNodeAffinity(Strategy):
         in_scope = self.args.scope()
         for kind in self.args.node_affinity_type:
             goal_for = _required_goal if kind == REQUIRED else _preferred_goal
-            for pod in planner.pods():
-                if in_scope(pod) and (goal := goal_for(pod, planner)):
+            pods = (pod for pod in planner.pods() if pod.node_rules.required is not None or pod.node_rules.preferred)
+            for pod in planner.by_availability(filter(in_scope, pods)):
+                if goal := goal_for(pod, planner):
                     self.offer(pod, goal, planner)
 
     def offer(self, pod: Pod, goal: Goal, planner: Planner) -> None:

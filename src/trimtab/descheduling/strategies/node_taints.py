@@ -64,12 +64,12 @@ class RemovePodsViolatingNodeTaints(Strategy):
 
     def deschedule(self, planner: Planner) -> None:
         in_scope = self.args.scope()
-        for node in planner.nodes:
-            for pod in filter(in_scope, planner.pods_on(node.key) if node.taints else ()):
-                broken = (self.args.breaks(pod, node.taints, effect) for effect in self._effects())
-                if taint := next(filter(None, broken), None):
-                    reason, measure = f"does not tolerate the taint {taint}", Untolerated(self.args, taint.effect)
-                    planner.try_move(pod, Obey(reason, measure, "it now tolerates the taints of its node"))
+        pods = (pod for node in planner.nodes if node.taints for pod in planner.pods_on(node.key) if in_scope(pod))
+        for pod in planner.by_availability(pods):
+            taints = planner.cluster.nodes[pod.node_name].taints
+            if taint := next(filter(None, (self.args.breaks(pod, taints, each) for each in self._effects())), None):
+                reason, measure = f"does not tolerate the taint {taint}", Untolerated(self.args, taint.effect)
+                planner.try_move(pod, Obey(reason, measure, "it now tolerates the taints of its node"))
 
     def _effects(self) -> tuple[str, ...]:
         return tuple(_EFFECTS) if self.args.include_prefer_no_schedule else ("NoSchedule",)

@@ -66,7 +66,7 @@ class PodLifeTime(Strategy):
         pods = [pod for pod in planner.pods(finished=True) if in_scope(pod) and self._matches(pod, now)]
         oldest_first = sorted(pods, key=lambda pod: pod.created or now)
         wanted = [pod for pod in oldest_first if limit is None or _age(pod, now) > limit]
-        self.offer(wanted, planner)
+        self.offer(planner.by_availability(wanted), planner)
         if pods and not wanted:
             oldest = duration(_age(oldest_first[0], now))
             planner.note(f"the oldest of {count(len(pods), 'pod')} is {oldest} old, against {duration(limit or 0)}")

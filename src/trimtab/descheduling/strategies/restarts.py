@@ -26,12 +26,11 @@ class RemovePodsHavingTooManyRestarts(Strategy):
 
     def deschedule(self, planner: Planner) -> None:
         in_scope, threshold = self.args.scope(), self.args.pod_restart_threshold
-        for node in planner.nodes:
-            counted = [(self._restarts(pod), pod) for pod in planner.pods_on(node.key, finished=True) if in_scope(pod)]
-            for restarts, pod in sorted(counted, key=lambda each: -each[0]):
-                if restarts >= threshold and self._in_state(pod):
-                    reason = f"{count(restarts, 'restart')}, and the threshold is {threshold}"
-                    planner.try_move(pod, Restart(reason, self._in_state))
+        pods = [pod for pod in planner.pods(finished=True) if in_scope(pod) and self._restarts(pod) >= threshold]
+        pods.sort(key=lambda pod: (pod.node_name, -self._restarts(pod)))
+        for pod in planner.by_availability(filter(self._in_state, pods)):
+            reason = f"{count(self._restarts(pod), 'restart')}, and the threshold is {threshold}"
+            planner.try_move(pod, Restart(reason, self._in_state))
 
     def _containers(self, pod: Pod) -> tuple[ContainerStatus, ...]:
         status = pod.status

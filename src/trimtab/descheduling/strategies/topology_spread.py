@@ -1,6 +1,5 @@
 """RemovePodsViolatingTopologySpreadConstraint: evens out domains whose skew is above a constraint's maxSkew."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -10,6 +9,7 @@ from trimtab.cluster.arrays import Mask
 from trimtab.cluster.selector_index import SelectorIndex
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Problems, ScopedArgs, one_of
+from trimtab.descheduling.eligibility.availability import dearness
 from trimtab.descheduling.eligibility.order import prefers_to_stay
 from trimtab.descheduling.goals import Goal, Guard, Rank, row_of
 from trimtab.descheduling.measures.measure import Lower
@@ -85,21 +85,29 @@ class RemovePodsViolatingTopologySpreadConstraint(Strategy):
         return self._counted_by[key]
 
     def _even_out(self, rule: SpreadRule, pods: Sequence[Pod], planner: Planner) -> None:
-        """Always takes from the fullest domain that has a pod left to try."""
-        cluster, tally = planner.cluster, rule.tally(planner.cluster)
-        untried: defaultdict[int, list[Pod]] = defaultdict(list)
-        for pod in sorted(pods, key=lambda pod: _leave_order(pod, cluster), reverse=True):
-            if (code := int(tally.codes[row_of(pod, cluster)])) and cluster.pods.get(pod.key) is pod:
-                untried[code].append(pod)
-        while untried:
-            code = max(untried, key=lambda each: tally.counts[each])
-            if tally.counts[code] - tally.fewest <= rule.max_skew:
+        """Takes from the fullest domain that has a pod left to try, and there from the fullest of the other rules'.
+
+        A zone that is evened out from one node would break the rule over hostnames.
+        """
+        cluster = planner.cluster
+        pods = sorted((pod for pod in pods if cluster.pods.get(pod.key) is pod), key=lambda p: _leave_order(p, cluster))
+        numbers = sorted({number for pod in pods for number in self._rules_counting(pod)})
+        others = [self._rules[number] for number in numbers if self._rules[number] != rule]
+        rows = np.array([row_of(pod, cluster) for pod in pods], np.intp)
+        dear = np.array([dearness(pod, cluster) for pod in pods], np.intp)
+        reluctant = np.array([prefers_to_stay(pod) for pod in pods], np.bool_)
+        untried = np.ones(len(pods), np.bool_)
+        while True:
+            tally = rule.tally(cluster)
+            surplus = tally.surplus(rows)
+            elsewhere = [-other.tally(cluster).surplus(rows) for other in reversed(others)]
+            order = np.lexsort((*elsewhere, reluctant, dear, -surplus))
+            for at in order[(untried & (surplus > rule.max_skew))[order]].tolist():
+                untried[at] = False
+                if planner.try_move(pods[at], self.goal(rule, tally.skew)):
+                    break
+            else:
                 return
-            pod = untried[code].pop()
-            if not untried[code]:
-                del untried[code]
-            if planner.try_move(pod, self.goal(rule, tally.skew)):
-                tally = rule.tally(cluster)
 
     def goal(self, rule: SpreadRule, skew: int) -> Goal:
         goal = Lower(f"skew over {rule.topology_key} is {skew}, and maxSkew is {rule.max_skew}", Skew(rule))

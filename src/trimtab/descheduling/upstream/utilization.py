@@ -10,8 +10,10 @@ from trimtab.cluster.arrays import Ints, Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.order import eviction_order
 from trimtab.descheduling.goals import Goal
-from trimtab.descheduling.measures.utilization import Load
-from trimtab.descheduling.plan import Code, Refusal
+from trimtab.descheduling.measures.nodes import names_in, uncordoned
+from trimtab.descheduling.measures.thresholds import Band
+from trimtab.descheduling.measures.utilization import Load, why_none_underused
+from trimtab.descheduling.plan import Code, NodeClasses, Refusal
 from trimtab.descheduling.planner.draft import Verdict
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.strategies.high_utilization import HighNodeUtilization
@@ -53,7 +55,26 @@ class LowUtilization(LowNodeUtilization):
             )
         super().balance(planner)
 
-    def _urgency(self, row: int, load: Load) -> float:
+    def _classify(self, planner: Planner) -> NodeClasses:
+        """Every Ready node counts for the mean, and a node is underused by a resource that it lacks."""
+        cluster, load, nodes = planner.cluster, self._load(planner), planner.node_mask
+        low, high = self._band(load, nodes)
+        under = nodes & uncordoned(cluster) & ~load.above(low)
+        underused, overused = names_in(under, cluster), names_in(nodes & load.above(high) & ~under, cluster)
+        return NodeClasses(self.name, "", tuple(underused), tuple(overused), high, load.excess(high, nodes))
+
+    def _band(self, load: Load, nodes: Mask) -> Band:
+        band = self.args.band
+        if not self.args.use_deviation_thresholds:
+            return band
+        low = {r: max(0.0, load.average(r, nodes) - by) for r, by in band.low.items()}
+        return Band(low, band.around_mean(load, nodes).high)
+
+    def _why_none_underused(self, load: Load, planner: Planner) -> str:
+        cluster, nodes = planner.cluster, planner.node_mask
+        return why_none_underused(load, self._band(load, nodes).low, nodes & uncordoned(cluster), cluster)
+
+    def _urgency(self, node: str, row: int, load: Load) -> float:
         return load.size_on(row)
 
     def _in_order(self, pods: list[Pod], row: int, load: Load, planner: Planner) -> Iterator[Pod]:
@@ -69,6 +90,10 @@ class LowUtilization(LowNodeUtilization):
 
 
 class HighUtilization(HighNodeUtilization):
+    def classify(self, planner: Planner) -> list[str]:
+        load = Load.requested(planner.cluster, self.args.thresholds)
+        return names_in(planner.node_mask & ~load.above(self.args.thresholds), planner.cluster)
+
     def balance(self, planner: Planner) -> None:
         """It evicts what it can, even if that does not empty the node."""
         underused, load = self.classify(planner), Load.requested(planner.cluster, self.args.thresholds)

@@ -7,12 +7,16 @@ from trimtab.descheduling.plan import Confidence, Method, Refusal
 from trimtab.descheduling.planner.candidate import Candidate
 from trimtab.descheduling.planner.validator import Validator
 from trimtab.descheduling.workloads import return_of
+from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Placement
 
 
 class Blind(Validator):
     def place_pending(self) -> list[Placement]:
         return []
+
+    def dearness(self, pod: Pod) -> int:
+        return 0
 
     def objection(self, candidate: Candidate) -> Refusal | None:
         return None

@@ -1,0 +1,117 @@
+"""What other tools' annotations, labels and taints ask of whoever evicts pods."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.eligibility.order import EVICT, says_no
+from trimtab.descheduling.goals import Goal, Permit, Rank
+from trimtab.descheduling.measures.viability import Closed
+from trimtab.errors import InputError
+from trimtab.formats.durations import parse_duration
+from trimtab.objects.node import Node, Taint
+from trimtab.objects.pod import Pod
+
+PROTECTION = "MarksOfOtherTools"
+
+_DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+# Annotations, each with whether it takes a yes or a no to be the mark.
+_POD_STAYS = {
+    _DO_NOT_DISRUPT: True,
+    "karpenter.sh/do-not-evict": True,  # its name before Karpenter 0.32
+    "cluster-autoscaler.kubernetes.io/safe-to-evict": False,
+}
+_NODE_STAYS = {
+    "cluster-autoscaler.kubernetes.io/scale-down-disabled": True,
+    _DO_NOT_DISRUPT: True,
+    "karpenter.sh/do-not-consolidate": True,  # its name before Karpenter 0.32
+}
+_DRAINING = {
+    "ToBeDeletedByClusterAutoscaler": "Cluster Autoscaler",
+    "DeletionCandidateOfClusterAutoscaler": "Cluster Autoscaler",
+    "karpenter.sh/disrupted": "Karpenter",
+    "karpenter.sh/disruption": "Karpenter",  # before 1.0
+}
+_LEADING = ("primary", "master", "standby_leader")
+# The label that holds a database pod's role. A plain `role` counts only beside a label of the same tool.
+_ROLES = (
+    ("CloudNativePG", "cnpg.io/instanceRole", None),
+    ("CloudNativePG", "role", "cnpg.io/cluster"),
+    ("Crunchy", "postgres-operator.crunchydata.com/role", None),
+    ("Crunchy", "role", "pg-cluster"),
+    ("Patroni", "spilo-role", None),
+    ("Patroni", "role", "cluster-name"),
+)
+
+
+def asks_to_stay(pod: Pod, now: datetime) -> str | None:
+    """An autoscaler's mark guards work in progress, so it ends with the pod."""
+    if says_no(pod.annotations.get(EVICT, "")):
+        return _annotated("it", EVICT, pod.annotations)
+    for key in () if pod.finished else _marked(pod.annotations, _POD_STAYS):
+        if key != _DO_NOT_DISRUPT or not _has_lapsed(pod, now):
+            return _annotated("it", key, pod.annotations)
+    return None
+
+
+class Marks(NamedTuple):
+    """The marks that depend on a node, or on what a move is for, as one profile takes them."""
+
+    heeded: bool = True
+    claimed: frozenset[str] = frozenset()
+    """The profile's `includedTaints`: it means to drain those nodes itself."""
+
+    def objection(self, pod: Pod, goal: Goal, cluster: Cluster) -> str | None:
+        if not self.heeded:
+            return None
+        if node := cluster.nodes.get(pod.node_name):
+            if taint := self._draining(node.taints):
+                return f"{_DRAINING[taint.key]} is removing its node, which has the taint {taint.key} ({PROTECTION})"
+            if goal.rank == Rank.PACKING and (why := self.kept(node)):
+                return why
+        return None if goal.is_worth(Permit.INTERRUPT) else _primary(pod.labels)
+
+    def kept(self, node: Node) -> str | None:
+        """Why emptying the node would gain nothing."""
+        key = next(_marked(node.annotations, _NODE_STAYS), None) if self.heeded else None
+        return key and _annotated("its node may not be removed: it", key, node.annotations)
+
+    def closed(self, cluster: Cluster) -> Iterator[Closed]:
+        for key in _DRAINING if self.heeded and cluster.node_labels.tainted() else ():
+
+            def has(node: Node, key: str = key) -> bool:
+                return self._draining(tuple(taint for taint in node.taints if taint.key == key)) is not None
+
+            if (nodes := cluster.node_labels.where(("draining", key, self.claimed), has)).any():
+                yield Closed(nodes, f"{_DRAINING[key]} is removing that node, which has the taint {key}")
+
+    def _draining(self, taints: tuple[Taint, ...]) -> Taint | None:
+        known = (taint for taint in taints if taint.key in _DRAINING)
+        return next((each for each in known if self.claimed.isdisjoint((each.key, f"{each.key}={each.value}"))), None)
+
+
+def _marked(annotations: Mapping[str, str], marks: Mapping[str, bool]) -> Iterator[str]:
+    """A value that is no plain no counts as a yes, so a misspelt "true" still protects."""
+    return (key for key, by_yes in marks.items() if key in annotations and says_no(annotations[key]) != by_yes)
+
+
+def _has_lapsed(pod: Pod, now: datetime) -> bool:
+    try:
+        span = parse_duration(pod.annotations[_DO_NOT_DISRUPT])
+    except InputError:
+        return False
+    return pod.started is not None and now - pod.started >= span
+
+
+def _annotated(who: str, key: str, annotations: Mapping[str, str]) -> str:
+    return f'{who} is annotated {key}: "{annotations[key]}" ({PROTECTION})'
+
+
+def _primary(labels: Mapping[str, str]) -> str | None:
+    for tool, key, beside in _ROLES:
+        if labels.get(key) in _LEADING and (
+            beside is None or beside in labels or labels.get("application") == tool.lower()
+        ):
+            return f"it is a {tool} primary ({key}: {labels[key]}), and moving it would fail over ({PROTECTION})"
+    return None
