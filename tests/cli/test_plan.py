@@ -43,8 +43,9 @@ def test_the_demo_shows_moves_bars_and_refusals():
         "5 moves in 3 workloads",
     ):
         assert text in result.stdout
-    assert "web-4" not in result.stdout
-    assert "web-4" in plan(*DEMO, "--all").stdout
+    first = plan(*DEMO, "--first-round").stdout
+    assert "payments-1" not in first
+    assert "payments-1" in plan(*DEMO, "--first-round", "--all").stdout
 
 
 def test_json_and_yaml_agree_and_keep_the_promised_fields():

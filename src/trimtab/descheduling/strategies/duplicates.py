@@ -43,6 +43,12 @@ class _InTurn(Lower):
         return super().landings(pod, cluster) if harmless is None else harmless
 
 
+class _ToVacancy(Lower):
+    def landings(self, pod: Pod, cluster: Cluster) -> Mask:
+        vacant: Mask = siblings(pod, cluster) == 0
+        return super().landings(pod, cluster) & vacant
+
+
 class RemoveDuplicates(Strategy):
     args: Args
     Args = Args
@@ -52,7 +58,8 @@ class RemoveDuplicates(Strategy):
         yield self.measure.guard()
 
     def balance(self, planner: Planner) -> None:
-        for by_node in self.families(planner.pods()):
+        """Small pods go first: an empty node draws replacements only until it fills, and so takes more of them."""
+        for by_node in sorted(self.families(planner.pods()), key=_size):
             _thin_out(by_node, self.measure, planner)
 
     def families(self, pods: Iterable[Pod]) -> Iterable[Mapping[str, list[Pod]]]:
@@ -83,6 +90,23 @@ def _thin_out(by_node: Mapping[str, list[Pod]], measure: Duplicates, planner: Pl
     pods = planner.by_availability(pods)
     while (diverted := _move_singly(pods, fair, measure, planner)) and _move_in_turn(diverted, fair, measure, planner):
         pass
+    _use_vacancies(pods, fair, measure, planner)
+
+
+def _size(by_node: Mapping[str, list[Pod]]) -> int:
+    return next(iter(by_node.values()))[0].requests.wanted.get("cpu", 0)
+
+
+def _use_vacancies(pods: Sequence[Pod], fair: int, measure: Duplicates, planner: Planner) -> None:
+    """An even share is rounded up, so 2/2/0 is within it, and yet one node stands empty while others hold two."""
+    cluster, counts = planner.cluster, siblings(pods[0], planner.cluster)
+    for pod in pods if fair > 1 else ():
+        if not (suitable(pod, cluster) & planner.node_mask & (counts == 0)).any():
+            return
+        if 1 < (here := int(counts[row_of(pod, cluster)])) <= fair and cluster.pods.get(pod.key) is pod:
+            goal = _ToVacancy(f"{here} pods of its owner are on its node, and another node has none", measure)
+            if planner.try_move(pod, goal, record=False):
+                counts = siblings(pod, cluster)
 
 
 def _move_singly(pods: Sequence[Pod], fair: int, measure: Duplicates, planner: Planner) -> list[Pod]:
