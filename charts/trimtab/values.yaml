@@ -52,9 +52,22 @@ deschedulerPolicy:
           args:
             podProtections:
               extraEnabled: [PodsWithPVC]
+            noOutage: true  # never move a workload's only Ready pod
+            scratchVolumes:  # Istio's and Linkerd's, which would protect every pod with a sidecar
+              - istio-envoy
+              - istio-data
+              - workload-socket
+              - credential-socket
+              - workload-certs
+              - linkerd-identity-end-entity
+              - linkerd-proxy-init-xtables-lock
         - name: RemovePodsViolatingNodeTaints
           args:
-            excludedTaints: [node.kubernetes.io/unschedulable]  # a cordon is not a drain
+            excludedTaints:
+              - node.kubernetes.io/unschedulable  # a cordon is not a drain
+              - node.kubernetes.io/memory-pressure  # under pressure, the kubelet evicts what it must
+              - node.kubernetes.io/disk-pressure
+              - node.kubernetes.io/pid-pressure
         - name: RemovePodsViolatingNodeAffinity
           args:
             nodeAffinityType: [requiredDuringSchedulingIgnoredDuringExecution]

@@ -108,3 +108,8 @@ def deployment(name, on, *, strategy=None, **fields):
     replica_set["metadata"]["ownerReferences"] = [owner]
     replica_set["spec"]["selector"]["matchLabels"]["pod-template-hash"] = "abc"
     return [{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}, replica_set, *pods]
+
+
+def unready(manifest):
+    manifest["status"]["conditions"] = [{"type": "Ready", "status": "False"}]
+    return manifest

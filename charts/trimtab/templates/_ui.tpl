@@ -13,7 +13,7 @@ args:
 {{ include "trimtab.planningFlags" . }}
 {{- include "trimtab.ownSchedulerFlags" . }}
 {{- /* The page shows the plan that the descheduler would make. */}}
-{{- $shared := pick .Values.cmdOptions "allow-unverified" "allow-pending" "move-jobs" "no-verify" "own-scheduler" "kubernetes-version" }}
+{{- $shared := pick .Values.cmdOptions "allow-unverified" "allow-pending" "move-jobs" "no-outage" "no-verify" "own-scheduler" "kubernetes-version" }}
 {{- include "trimtab.flags" (dict "path" "cmdOptions" "options" $shared "owned" dict) }}
 {{- include "trimtab.flags" (dict "path" "ui.cmdOptions" "options" $values.cmdOptions "owned" (dict "token-file" "ui.existingSecret")) }}
 port: 8340

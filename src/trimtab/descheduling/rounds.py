@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -20,7 +19,7 @@ from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.descheduling.planner.validator import Validator
 from trimtab.descheduling.plugin import EvictionContext, Plugin, call
 from trimtab.descheduling.policy.conflicts import scheduler_conflicts
-from trimtab.descheduling.policy.protections import marks_of, scratch_advice
+from trimtab.descheduling.policy.protections import marks_of, options_of, scratch_advice
 from trimtab.descheduling.policy.reading import Configured, Policy
 from trimtab.descheduling.strategies.low_utilization import LowNodeUtilization
 from trimtab.descheduling.upstream.stand_ins import STAND_INS
@@ -75,8 +74,6 @@ def plan_round(
     It works inside a trial, so nobody else may use the cluster meanwhile: give another thread a snapshot.
     `progress` is told the strategy and the profile as each starts.
     """
-    if policy.no_outage:
-        options = replace(options, no_outage=True)
     validator, stand_ins = (Validator, {}) if options.verify else (Blind, STAND_INS)
     limits = Limits(
         policy.max_no_of_pods_to_evict_total,
@@ -165,7 +162,7 @@ def _steps(draft: Draft, policy: Policy, stand_ins: _StandIns, guards: list[tupl
         for profile in policy.profiles:
             filters = tuple((each.plugin.name, start(each).filter) for each in profile.filter)
             later = tuple((each.plugin.name, start(each).pre_eviction_filter) for each in profile.pre_eviction_filter)
-            options, marks = draft.validator.options, marks_of(profile)
+            options, marks = options_of(profile, draft.validator.options), marks_of(profile)
             for each in getattr(profile, point):
                 terms = Terms(each.plugin.name, filters, later, guards, options, draft.node_selector, marks)
                 yield _Step(start(each), point, Planner(draft, profile.name, terms))

@@ -80,3 +80,10 @@ def test_strategies_that_need_landings_evict_nothing_unverified(point):
     made = make_plan(state, parse_policy(policy_with(**point)), Engine(), NOW, PlanOptions(verify=False))
     assert not made.moves
     assert all("--no-verify" in note for note in made.notes) and made.notes
+
+
+def test_a_volume_that_many_nodes_write_is_left_alone():
+    data = volume("data", annotations={"trimtab.io/replica-nodes": "home"}, accessModes=["ReadWriteMany"])
+    state = cluster(node("home"), node("far"), data, workload("db", ["far"], claims=["data"]))
+    made = plan(state, POLICY, scheduler_config=LOCAL)
+    assert (made.moves, made.skipped) == ((), ())

@@ -97,3 +97,13 @@ def test_a_sideways_move_is_made_only_together_with_the_gain_that_it_opens():
     assert made.moves[0].group == made.moves[1].group is not None
     alone = workload("web", ["a", "a", "c"], cpu=1, affinity=prefers("disk", "ssd"))
     assert plan(cluster(nodes, alone), DUPLICATES).moves == ()
+
+
+def test_within_an_even_share_a_duplicate_moves_only_to_a_node_that_has_none():
+    assert moves(plan(cluster(map(node, "abc"), workload("web", "aabb", cpu=1)), DUPLICATES)) == [("web-0", "c")]
+    assert not plan(cluster(map(node, "abc"), workload("web", "aaabbbc", cpu=1)), DUPLICATES).moves
+
+
+def test_small_duplicates_go_first():
+    state = cluster(map(node, "ab"), workload("big", "aa", cpu=1), workload("small", "aa", cpu=0.1))
+    assert moved(plan(state, DUPLICATES)) == ["small-0", "big-0"]

@@ -80,6 +80,7 @@ class DefaultEvictorArgs(Spec, frozen=True):
     min_pod_age: timedelta | None = None
     no_eviction_policy: Literal["", "Preferred", "Mandatory"] = ""
     pod_protections: PodProtections = PodProtections()
+    no_outage: bool = False  # the planner reads it, since it depends on how the pod is replaced
     scratch_volumes: tuple[str, ...] | None = None
     evict_local_storage_pods: bool = False
     evict_daemon_set_pods: bool = False

@@ -24,7 +24,9 @@ from trimtab.errors import PluginError
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine, Placement
 
-OUTAGE = Refusal(Code.OUTAGE, "it is the only Ready pod of its workload, and --no-outage applies")
+OUTAGE = Refusal(
+    Code.OUTAGE, "it is the only Ready pod of its workload, and --no-outage or the policy's noOutage applies"
+)
 
 
 class Validator:

@@ -1,6 +1,5 @@
 """The policy that `plan` uses when it is given none."""
 
-from dataclasses import replace
 from typing import Any
 
 from trimtab.descheduling.eligibility.scratch import MESH_VOLUMES
@@ -30,11 +29,11 @@ def builtin_policy() -> Policy:
             "targetThresholds": {"cpu": 10, "memory": 10},
         },
     }
-    evictor = {"DefaultEvictor": {"scratchVolumes": list(MESH_VOLUMES)}}
+    evictor = {"DefaultEvictor": {"noOutage": True, "scratchVolumes": list(MESH_VOLUMES)}}
     profile = {
         "name": "built-in",
         "pluginConfig": [{"name": name, "args": args} for name, args in (evictor | deschedule | balance).items()],
         "plugins": {"deschedule": {"enabled": list(deschedule)}, "balance": {"enabled": list(balance)}},
     }
     document = {"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy", "profiles": [profile]}
-    return replace(parse_policy(document), no_outage=True)
+    return parse_policy(document)

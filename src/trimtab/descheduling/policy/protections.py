@@ -1,5 +1,6 @@
 """What a profile's protections mean beyond its filters."""
 
+import dataclasses
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -7,10 +8,16 @@ from msgspec.structs import replace
 from trimtab.descheduling.eligibility.evictor import DefaultEvictor
 from trimtab.descheduling.eligibility.marks import PROTECTION, Marks
 from trimtab.descheduling.eligibility.scratch import MESH_VOLUMES, kept_volumes
+from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plugin import EvictionContext
 from trimtab.descheduling.policy.reading import Policy, PolicyProfile
 from trimtab.descheduling.strategies.node_taints import RemovePodsViolatingNodeTaints
 from trimtab.descheduling.wording import count
+
+
+def options_of(profile: PolicyProfile, options: PlanOptions) -> PlanOptions:
+    implied = any(each.args.no_outage for each in profile.filter if issubclass(each.plugin, DefaultEvictor))
+    return dataclasses.replace(options, no_outage=True) if implied else options
 
 
 def marks_of(profile: PolicyProfile) -> Marks:

@@ -54,8 +54,6 @@ class Policy:
     grace_period_seconds: int | None = None
     metrics_providers: tuple[MetricsProvider, ...] = ()
     metrics_collector: MetricsCollector | None = None
-    no_outage: bool = False
-    """Implies --no-outage. No field of a policy file sets it."""
     warnings: tuple[str, ...] = field(default=(), compare=False)
     document: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
