@@ -6,6 +6,7 @@ any doubt, means deciding twice.
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.landing.leaning import FIT, leaning
+from trimtab.descheduling.workloads import next_requests
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.decision import Decision
 from trimtab.scheduling.framework import MAX_SCORE
@@ -46,7 +47,7 @@ def _fits_twice(pod: Pod, row: int, cluster: Cluster) -> bool:
     columns, held = cluster.columns, pod.requests.held
     return all(
         columns.requested[resource][row] + held.get(resource, 0) + amount <= columns.allocatable[resource][row]
-        for resource, amount in pod.containers.fresh_requests.wanted.items()
+        for resource, amount in next_requests(pod, cluster).wanted.items()
     )
 
 

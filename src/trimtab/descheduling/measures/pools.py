@@ -64,13 +64,15 @@ def trading_groups(cluster: Cluster, among: Mask) -> list[Mask]:
     names = cluster.columns.names
     ordered = sorted(alike.values(), key=lambda r: (-(weights @ admitted[r[0]]), -len(r), min(names[at] for at in r)))
     founders: list[int] = []
+    sizes: list[int] = []  # how many pods each founder admits
     groups: list[Mask] = []
     for rows in ordered:
         own = admitted[rows[0]].nonzero()[0]
         both = admitted[np.ix_(np.array(founders, np.intp), own)] @ weights[own]
-        either = admitted[founders] @ weights + weights[own].sum() - both
+        either = np.array(sizes, np.int64) + weights[own].sum() - both
         if not len(matches := (2 * both >= either).nonzero()[0]):
             founders.append(rows[0])
+            sizes.append(int(weights[own].sum()))
             groups.append(np.zeros_like(among))
         groups[matches[0] if len(matches) else -1][rows] = True
     return groups
