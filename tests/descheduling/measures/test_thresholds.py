@@ -45,6 +45,13 @@ def test_nodes_that_trade_no_pods_neither_shift_the_mean_nor_are_underused(other
     assert plan(cluster(WORKERS, others), DEVIATION, verify=False).classes[0].targets["cpu"] < 50
 
 
+def test_an_untainted_node_that_admits_no_pod_is_in_no_mean_and_the_refusal_says_why():
+    nodes = node("a", labels={"kubernetes.io/os": "linux"}), node("b", labels={"kubernetes.io/os": "windows"})
+    state = cluster(nodes, workload("web", "aaa", cpu=1))
+    assert "windows" in plan(state, LOW).skipped[0].detail
+    assert plan(state, DEVIATION).classes[0].targets == {"cpu": 85}
+
+
 def test_a_dedicated_pool_is_evened_out_around_its_own_mean():
     own = {"tolerations": ANYWHERE, "nodeSelector": {"pool": "db"}}
     pool = apart("db", labels={"pool": "db"}), workload("db", "x" * 8 + "y" * 8 + "z" * 4, cpu=0.4, **own)

@@ -7,7 +7,7 @@ import numpy as np
 
 from trimtab.cluster.arrays import Floats, Mask
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.measures.nodes import names_in
+from trimtab.descheduling.measures.nodes import names_in, uncordoned
 from trimtab.descheduling.measures.pools import reachable
 from trimtab.descheduling.measures.utilization import Load, Thresholds
 from trimtab.descheduling.plan import NodeClasses
@@ -37,7 +37,8 @@ def classify(
 ) -> NodeClasses:
     """`groups` are the `trading_groups` of the nodes. With deviations, each group has its own mean.
 
-    A node in no group, such as a cordoned one, can only give pods away, and is held against the first group's targets.
+    A node in no group is held against the first group's figures. Unless it is cordoned or tainted it can be underused,
+    so that refusals say what keeps each pod off it.
     """
     main = groups[0] if groups else np.zeros_like(nodes)
     first = band.around_mean(load, main if groups else nodes) if deviations else band
@@ -47,8 +48,9 @@ def classify(
         low, over = np.where(group, load.below(own.low), low), np.where(group, load.above(own.high), over)
         own_targets.append((tuple(names_in(group, cluster)), own.high))
     over &= nodes & ~low
-    under = low & main
-    if (aside := low & np.logical_or.reduce([main, *groups]) & ~main).any():
+    grouped = np.logical_or.reduce([main, *groups])
+    under = low & (main | (nodes & ~grouped & uncordoned(cluster) & ~cluster.node_labels.repelling(())))
+    if (aside := low & grouped & ~main).any():
         crowded = (pod for node in names_in(over, cluster) for pod in cluster.pods_on(node))
         under |= aside & reachable(tenants(crowded), cluster)
     excess = load.excess(Targets(first.high, own_targets).by_row(cluster), nodes)
