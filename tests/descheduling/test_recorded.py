@@ -92,6 +92,9 @@ def test_the_pipeline_and_new_plans_get_as_far_as_one_plan_promised():
             bursts += 1
         assert world.pipeline.ended, world.pipeline.refused
     assert bursts <= len(cycle.evicted) / 2
-    assert measure(cluster) <= measure(promised)  # by rank: a later plan may trade excess for fewer duplicates
+    before, left, expected = measure(recorded("cluster-2")), measure(cluster), measure(promised)
+    assert left.violations <= expected.violations and left.duplicates <= expected.duplicates
+    # Load gets the room that is left, which depends on the order of the other moves.
+    assert before.excess - left.excess >= 0.9 * (before.excess - expected.excess)
     for start, left, expected in zip(measure(recorded("cluster-2")), measure(cluster), measure(promised), strict=True):
         assert start - left >= 0.95 * (start - expected)

@@ -42,8 +42,8 @@ def test_the_least_risky_move_goes_first():
 
 def test_only_one_move_at_a_time_leaves_a_workload_without_a_ready_pod():
     world = World(services(3, ["old"], workload("spare", ["old", "new"])), slots=16)
-    first, spare = world.start()
-    assert names([first, spare]) == ["app00-0", "spare-0"]
+    spare, first = world.start()
+    assert names([spare, first]) == ["spare-0", "app00-0"]
     world.bind(first)
     assert not world.start()
     world.ready(first)
