@@ -1,18 +1,22 @@
 """Runs one descheduler on one cluster for several cycles, letting the cluster come to rest after each."""
 
+import json
 import sys
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from lab.churn.ledger import Ledger
-from lab.controlplane import ControlPlane, Object, wait_for
+from lab.controlplane import ControlPlane, Object, free_port, wait_for
+from lab.controlplane.webhook import register_steering
 from trimtab.descheduling.measures.disorder import Disorder, measure
 from trimtab.live.fetch import fetch_cluster
 
 START_SECONDS = 1
 TERMINATION_SECONDS = 2
+_RELEASED, _EVICTED = "Released pod for a surge", "Evicted pod"
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,9 @@ class Trial:
     """A program that takes upstream's flags, to run in place of trimtab."""
     own_scheduler: bool = False
     logs: Path | None = None
+    surge: bool = False
+    steer: bool = False
+    no_outage: bool = False
 
 
 @dataclass
@@ -34,27 +41,54 @@ class Result:
     returned: int = 0
     stranded: int = 0
     preempted: int = 0
+    deployments: int = 0
+    dark: int = 0
+    as_planned: int = 0
+    """Replacements that the ledger saw bound to the node that trimtab had named."""
+    planned: int = 0
+    """From here on, the counts are from trimtab's own log. Those above are the ledger's."""
     missed: int = 0
-    """By trimtab's own log. The other counts are the ledger's."""
+    failed: int = 0
+    braked: int = 0
 
 
 def run(plane: ControlPlane, objects: Sequence[Object], trial: Trial) -> Result:
-    ledger = _bring_up(plane, objects, trial)
+    ledger = bring_up(plane, objects, trial)
     disorder = _disorder(plane)
     result = Result(disorder, disorder)
+    flags = _flags(plane, trial)
     for _ in range(trial.cycles):
-        log = _cycle(plane, trial, result)
+        log = _cycle(plane, trial, flags, result)
         wait_for(ledger.at_rest, "the cluster to come to rest", 900)
-        ledger.close_cycle()
+        take_stock(log, ledger.close_cycle(), result)
         result.evictions.append(ledger.evicted - sum(result.evictions))
-        result.missed += log.count("Landing missed")
         print(f"  cycle {len(result.evictions)}: {result.evictions[-1]} evicted", file=sys.stderr)
+        if result.braked or not (trial.peer or result.evictions[-1]):
+            break  # The next cycle would find the same cluster. A peer may leave its choices to chance.
     result.after = _disorder(plane)
     result.returned, result.stranded, result.preempted = ledger.returned, ledger.stranded, ledger.preempted
+    result.deployments, result.dark = len(ledger.outages.serving), len(ledger.outages.dark)
+    for deployment in sorted(ledger.outages.dark):
+        print(f"  {deployment} was dark", file=sys.stderr)
     return result
 
 
-def _bring_up(plane: ControlPlane, objects: Sequence[Object], trial: Trial) -> Ledger:
+def take_stock(log: Sequence[Object], landings: Mapping[str, Sequence[str]], result: Result) -> None:
+    """Sets what trimtab said in one cycle against what the ledger saw."""
+    released = {line["pod"] for line in log if line["msg"] == _RELEASED}
+    plans: defaultdict[str, list[str | None]] = defaultdict(list)
+    for line in log:
+        if line["msg"] == _RELEASED or (line["msg"] == _EVICTED and line["pod"] not in released):
+            plans[line["pod"]].append(line["to"])
+        result.missed += line["msg"] == "Landing missed"
+        result.failed += line["msg"].startswith("Workload did not recover")
+        result.braked += line["msg"] == "The brake is set"
+    for pod, nodes in plans.items():
+        result.planned += sum(map(bool, nodes))
+        result.as_planned += sum(to == landed for to, landed in zip(nodes, landings.get(pod, ()), strict=False))
+
+
+def bring_up(plane: ControlPlane, objects: Sequence[Object], trial: Trial) -> Ledger:
     plane.load(objects)
     plane.start_kubelets(START_SECONDS, TERMINATION_SECONDS)
     controllers = plane.start_controllers()
@@ -80,21 +114,34 @@ def _controllers_are_up(plane: ControlPlane) -> bool:
     return False
 
 
-def _cycle(plane: ControlPlane, trial: Trial, result: Result) -> str:
-    flags = [f"--policy-config-file={trial.policy}", f"--kubeconfig={plane.kubeconfig}", "--secure-port=0", "-v=4"]
-    started = time.monotonic()
+def _flags(plane: ControlPlane, trial: Trial) -> list[str]:
+    port = free_port() if trial.steer else 0
+    flags = [f"--policy-config-file={trial.policy}", f"--kubeconfig={plane.kubeconfig}", f"--secure-port={port}"]
     if trial.peer:
-        process = plane.run([trial.peer, *flags[:-1]])
-    else:
-        process = plane.trimtab("descheduler", *flags, *["--own-scheduler=default-scheduler"] * trial.own_scheduler)
+        return flags
+    if trial.steer:
+        flags += ["--bind-address=127.0.0.1", *register_steering(plane, port)]
+    wanted = {
+        "--own-scheduler=default-scheduler": trial.own_scheduler,
+        "--surge": trial.surge,
+        "--no-outage": trial.no_outage,
+    }
+    return [*flags, "-v=4", "--logging-format=json", *(flag for flag, is_on in wanted.items() if is_on)]
+
+
+def _cycle(plane: ControlPlane, trial: Trial, flags: Sequence[str], result: Result) -> list[Object]:
+    """Gives trimtab's log. A cycle in which a move failed exits with 1, and is counted like any other."""
+    started = time.monotonic()
+    process = plane.run([trial.peer, *flags]) if trial.peer else plane.trimtab("descheduler", *flags)
     code, log = process.wait(3600), process.log()
     result.seconds.append(time.monotonic() - started)
     if trial.logs:
         with trial.logs.open("a") as logs:
             logs.write(log)
-    if code:
+    lines = [] if trial.peer else [json.loads(line) for line in log.splitlines() if line.startswith("{")]
+    if code and not any(line.get("result") in ("braked", "unrecovered") for line in lines):
         raise SystemExit(f"the descheduler ended with code {code}:\n{log[-3000:]}")
-    return log
+    return lines
 
 
 def _disorder(plane: ControlPlane) -> Disorder:

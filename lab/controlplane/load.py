@@ -35,7 +35,7 @@ def load(api: Api, objects: Iterable[Object], workers: int = 4) -> None:
     by_kind["Namespace"] += [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": n}} for n in namespaces]
     loader = _Loader(api)
     with ThreadPoolExecutor(workers) as pool:
-        for kind in sorted(by_kind, key=lambda kind: (kind not in _FIRST, kind == "Pod")):
+        for kind in sorted(by_kind, key=lambda kind: (kind != "Namespace", kind not in _FIRST, kind == "Pod")):
             list(pool.map(loader.create, by_kind[kind]))
 
 

@@ -1,7 +1,7 @@
 """Generated applications: a controller, and perhaps a Service, a budget and volumes."""
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 from typing import Any
 
@@ -25,14 +25,28 @@ class App:
     has_service: bool = False
     has_budget: bool = False
     has_volumes: bool = False
+    revision: str = ""
+    """The template's hash, for a ReplicaSet that is under a Deployment."""
 
     @property
     def labels(self) -> dict[str, str]:
         return {"app": self.name}
 
+    @property
+    def pod_labels(self) -> dict[str, str]:
+        return self.labels | ({"pod-template-hash": self.revision} if self.revision else {})
+
+    @property
+    def controller_name(self) -> str:
+        return f"{self.name}-{self.revision}" if self.revision else self.name
+
 
 def make_uid(random: Random) -> str:
     return str(uuid.UUID(int=random.getrandbits(128), version=4))
+
+
+def under_deployment(app: App) -> App:
+    return replace(app, revision=app.uid[:8]) if app.kind == "ReplicaSet" else app
 
 
 def make_agent(random: Random) -> App:

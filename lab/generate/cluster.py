@@ -8,7 +8,7 @@ from random import Random
 
 import msgspec
 
-from lab.generate.apps import App, make_agent, make_app
+from lab.generate.apps import App, make_agent, make_app, under_deployment
 from lab.generate.manifests import controller_objects, foundations, pod_object, volume_objects
 from lab.generate.nodes import Manifest, drift, make_node
 from trimtab.cluster.state import Cluster
@@ -53,8 +53,11 @@ class Generated:
         return ((app, f"{app.name}-{n}", node) for app, on in self.apps for n, node in enumerate(on))
 
 
-def generate(nodes: int, pods_per_node: float = 29, seed: int = 1) -> Generated:
-    """The engine places the pods, so this takes about half a millisecond for each."""
+def generate(nodes: int, pods_per_node: float = 29, seed: int = 1, *, deployments: bool = False) -> Generated:
+    """The engine places the pods, so this takes about half a millisecond for each.
+
+    `deployments` puts one over each ReplicaSet, and changes nothing else.
+    """
     random, decoder = Random(seed), Decoder()
     manifests = [make_node(number, max(1, round(pods_per_node / 9)), random) for number in range(nodes)]
     original = manifests[: nodes - int(nodes * _JOINED_LATER)]
@@ -66,7 +69,7 @@ def generate(nodes: int, pods_per_node: float = 29, seed: int = 1) -> Generated:
     for number in range(missing):  # bounded, should the nodes fill up first
         app = make_app(number, placed, random)
         if on := _place(app, min(app.replicas, missing), engine, cluster, decoder):
-            apps.append((app, on))
+            apps.append((under_deployment(app) if deployments else app, on))
             placed.append(app)
         if (missing := missing - len(on)) == 0:
             break

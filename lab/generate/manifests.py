@@ -35,7 +35,7 @@ def foundations() -> Iterator[Manifest]:
 
 
 def controller_objects(app: App, replicas: int) -> Iterator[Manifest]:
-    """The controller, and its Service and budget if it has them."""
+    """The controller, and its Deployment, Service and budget if it has them."""
     metadata = {"name": app.name, "namespace": app.namespace, "generation": 1, "creationTimestamp": _CREATED}
     selector = {"matchLabels": app.labels}
     template = {field: value for field, value in _dressed(app).items() if field not in ("priority", "preemptionPolicy")}
@@ -50,13 +50,14 @@ def controller_objects(app: App, replicas: int) -> Iterator[Manifest]:
         spec |= {"podManagementPolicy": "Parallel", "volumeClaimTemplates": claims}
     if app.kind in ("StatefulSet", "DaemonSet"):  # The pods have no revision label, so a controller would roll them.
         spec |= {"updateStrategy": {"type": "OnDelete"}}
-    yield {
+    controller = {
         "apiVersion": "apps/v1",
         "kind": app.kind,
         "metadata": metadata | {"uid": app.uid},
         "spec": spec,
         "status": status,
     }
+    yield from _with_deployment(app, controller) if app.revision else [controller]
     if app.has_service:
         service = {"clusterIP": "None", "clusterIPs": ["None"], "selector": app.labels}
         yield {"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": service}
@@ -70,6 +71,19 @@ def controller_objects(app: App, replicas: int) -> Iterator[Manifest]:
             "spec": {"maxUnavailable": "25%", "selector": selector},
             "status": health | {"observedGeneration": 1, "disruptionsAllowed": allowed},
         }
+
+
+def _with_deployment(app: App, replica_set: Manifest) -> Iterator[Manifest]:
+    """The two templates differ in the revision label alone, or the Deployment would roll its pods."""
+    metadata, spec, uid = replica_set["metadata"], replica_set["spec"], make_uid(Random(app.uid))
+    status = replica_set["status"] | {"updatedReplicas": spec["replicas"]}
+    yield replica_set | {"kind": "Deployment", "metadata": metadata | {"uid": uid}, "status": status}
+    owner = {"apiVersion": "apps/v1", "kind": "Deployment", "name": app.name, "uid": uid, "controller": True}
+    template = spec["template"] | {"metadata": {"labels": app.pod_labels}}
+    yield replica_set | {
+        "metadata": metadata | {"name": app.controller_name, "labels": app.pod_labels, "ownerReferences": [owner]},
+        "spec": spec | {"selector": {"matchLabels": app.pod_labels}, "template": template},
+    }
 
 
 def volume_objects(app: App, pod_name: str, zone: str) -> list[Manifest]:
@@ -87,7 +101,7 @@ def pod_object(app: App, name: str, node: str | None) -> Manifest:
     spec["containers"] = [each | {"volumeMounts": [mount]} for each in spec["containers"]]
     spec["volumes"] = [*spec.get("volumes", ()), {"name": token, "projected": _TOKEN}]
     spec["tolerations"] = [*spec.get("tolerations", ()), *_ADMITTED]
-    labels = app.labels
+    labels = app.pod_labels
     if app.kind == "StatefulSet":
         spec["volumes"].append({"name": "data", "persistentVolumeClaim": {"claimName": f"data-{name}"}})
         spec |= {"hostname": name}
@@ -97,7 +111,7 @@ def pod_object(app: App, name: str, node: str | None) -> Manifest:
         required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
         spec["affinity"] = {"nodeAffinity": required}
     metadata = {"name": name, "namespace": app.namespace, "uid": make_uid(random), "creationTimestamp": _CREATED}
-    owner = {"apiVersion": "apps/v1", "kind": app.kind, "name": app.name, "uid": app.uid, "controller": True}
+    owner = {"apiVersion": "apps/v1", "kind": app.kind, "name": app.controller_name, "uid": app.uid, "controller": True}
     return {
         "apiVersion": "v1",
         "kind": "Pod",
