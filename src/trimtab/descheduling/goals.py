@@ -77,7 +77,7 @@ class Goal:
     """If set, the move is worth an eviction only when one of these is the likeliest landing."""
     way: Way = PLAIN
     alone = False
-    """Its moves share a wave with no other goal's."""
+    """No other goal's moves are under way together with its own."""
     awaits = ""
     """A Pending pod that the moves are for. Nothing else moves until it is bound."""
 

@@ -1,1 +1,1 @@
-"""The descheduler as a program: it plans, evicts in waves, and checks where each replacement lands."""
+"""The descheduler as a program: it plans, moves pods under a brake, and checks where each replacement lands."""

@@ -12,7 +12,7 @@ from trimtab.kube.resources import PODS
 from trimtab.live.logs import Log
 from trimtab.live.scheduler.assumptions import Reserved
 from trimtab.live.scheduler.devices.writer import Reservation
-from trimtab.live.scheduler.hooks import PluginApi, run_hook
+from trimtab.live.scheduler.hooks import PluginApi, pre_bind_of, run_hook
 from trimtab.live.scheduler.lanes import CONNECTIONS, Lanes
 from trimtab.live.scheduler.parts import Parts
 from trimtab.objects.device_claims import ResourceClaim
@@ -134,7 +134,7 @@ class Binder:
             except TimeoutError:
                 raise Unschedulable(f"rejected due to timeout after waiting 15m0s at plugin {plugin.name}") from None
         for plugin in binding.profile.at["preBind"]:
-            await run_hook("PreBind", plugin, plugin.pre_bind, *arguments, self._api)
+            await run_hook("PreBind", plugin, pre_bind_of(plugin), *arguments, self._api)
         if self._bindings.get(binding.pod.uid) is not binding:
             raise TrimtabError("the binding was called off")
 

@@ -2,16 +2,22 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
 
 from trimtab.errors import TrimtabError
 from trimtab.kube.client import JSON, MERGE_PATCH, Client
+from trimtab.live.scheduler.volumes import bind_volumes
 from trimtab.scheduling.contract import FAULTS
 from trimtab.scheduling.framework import Plugin, Unschedulable
+from trimtab.scheduling.plugins.volume_binding import VolumeBinding
 
 T = TypeVar("T")
+
+_PRE_BIND: dict[type[Plugin], Callable[..., Awaitable[None]]] = {VolumeBinding: bind_volumes}
+"""The live halves of the built-in plugins that write and wait, since the engine has no clock."""
 
 
 class PluginApi:
@@ -24,6 +30,11 @@ class PluginApi:
         content_type = MERGE_PATCH if method == "PATCH" else JSON
         answer = await self._client.request(method, path, body, content_type=content_type)
         return msgspec.json.decode(answer) if answer else None
+
+
+def pre_bind_of(plugin: Plugin) -> Callable[..., Awaitable[None]]:
+    live = _PRE_BIND.get(type(plugin))
+    return partial(live, plugin) if live else plugin.pre_bind
 
 
 async def run_hook(point: str, plugin: Plugin, hook: Callable[..., Awaitable[T]], *arguments: object) -> T:

@@ -13,9 +13,9 @@ from trimtab.objects.kinds import KubeObject
 from trimtab.objects.meta import FrozenMap
 from trimtab.objects.pod import Pod
 from trimtab.objects.storage import PersistentVolume, PersistentVolumeClaim
-from trimtab.scheduling.claim_binding import BOUND_BY_CONTROLLER, bind_claims
+from trimtab.scheduling.claim_binding import BOUND_BY_CONTROLLER
 from trimtab.scheduling.claims import claim_named, match_claims, not_owner, reach_of, waits_for_consumer
-from trimtab.scheduling.framework import Api, Plugin, Rejection, Scores, Unschedulable
+from trimtab.scheduling.framework import Plugin, Rejection, Scores, Unschedulable
 from trimtab.scheduling.plugins.node_resources_fit import RatioShape, ShapePoint
 from trimtab.scheduling.storage_capacity import capacity_scores
 
@@ -37,6 +37,11 @@ class VolumeBinding(Plugin):
     Args = VolumeBindingArgs
     args: VolumeBindingArgs
     node_only = True
+
+    @classmethod
+    def implements(cls, point: str) -> bool:
+        """At preBind it writes and waits, so that part is in live/scheduler/volumes.py."""
+        return point == "preBind" or super().implements(point)
 
     def pre_filter(self, pod: Pod, cluster: Cluster) -> None:
         if not (keys := pod.claim_keys):
@@ -83,11 +88,6 @@ class VolumeBinding(Plugin):
                     yield _given_to(claim, volume)
                 elif nodes.any():
                     yield replace(claim, selected_node=node)
-
-    async def pre_bind(self, pod: Pod, node: str, cluster: Cluster, api: Api) -> None:
-        claims = filter(None, map(cluster.claims.get, pod.claim_keys))
-        if unbound := [claim for claim in claims if not claim.bound]:
-            await bind_claims(unbound, node, cluster, api, self.args.bind_timeout_seconds)
 
 
 def _given_to(claim: PersistentVolumeClaim, volume: PersistentVolume) -> PersistentVolume:

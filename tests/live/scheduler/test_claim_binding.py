@@ -6,7 +6,8 @@ from msgspec.structs import replace
 from tests.live.scheduler.rig import claim, local_volume, storage_class
 from trimtab import testing
 from trimtab.errors import TrimtabError
-from trimtab.scheduling.claim_binding import BOUND_BY_CONTROLLER, bind_claims
+from trimtab.live.scheduler.volumes import bind_claims
+from trimtab.scheduling.claim_binding import BOUND_BY_CONTROLLER
 from trimtab.scheduling.engine import Engine
 
 CLAIM = "default/data"
