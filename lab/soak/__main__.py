@@ -8,12 +8,14 @@ from pathlib import Path
 
 from lab.controlplane import ControlPlane
 from lab.programs import MissingProgram
-from lab.soak import judges, record
-from lab.soak.run import ALL_FAULTS, ALL_WORK, Soak
+from lab.soak import judges, record, services
+from lab.soak.activity import ALL_FAULTS
+from lab.soak.run import Soak
 from lab.soak.witness import JSON_STORAGE
 
 _RULES = (
     *(record.OVERFILL, record.BUDGET, judges.LIMIT, judges.LEASE, judges.PENDING, judges.STATE, judges.MEMORY),
+    *(services.AVAILABLE, judges.BRAKE, services.EARLY, services.GATED, services.RELEASED, services.WHOLE),
     *(judges.ALIVE, judges.SENTINEL, judges.BUSY),
 )
 
@@ -22,6 +24,8 @@ def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m lab.soak", description=__doc__)
     parser.add_argument("--minutes", type=float, default=20, help="from 1 to 1440; the last calm comes on top")
     parser.add_argument("--seed", type=int, default=1, help="for the faults and the turnover")
+    parser.add_argument("--surge", action="store_true", help="pass it to the deschedulers")
+    parser.add_argument("--steer", action="store_true", help="the same; both serve the webhook behind one address")
     parser.add_argument("--logs", type=Path, metavar="FOLDER", help="keep each replica's log there")
     arguments = parser.parse_args()
     if not 1 <= arguments.minutes <= 1440:
@@ -43,13 +47,15 @@ def _table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 def _report(soak: Soak) -> None:
     counts, broken = soak.tally.counts, Counter(rule for rule, _ in soak.tally.violations)
-    others = sorted(counts.keys() - {*ALL_FAULTS, *ALL_WORK})
+    others = sorted(counts.keys() - {*ALL_FAULTS, *soak.work})
     _table(("Fault", "Times"), ((what, counts[what]) for what in (*ALL_FAULTS, *others)))
-    _table(("Work", "Times"), ((what, counts[what]) for what in ALL_WORK))
+    _table(("Work", "Times"), ((what, counts[what]) for what in soak.work))
     memory = {each.name: judges.fifths(each.memory) for each in soak.replicas if each.lasting}
     rows = ((name, ", ".join(f"{size:.1f}" for size in sizes)) for name, sizes in memory.items())
     _table(("Process", "Resident MiB in each fifth of the run"), rows)
-    print(f"Longest wait of a pod that had room: {soak.waits.longest:.0f} s. Longest calm: {max(soak.calms):.0f} s.\n")
+    print(f"Longest wait of a pod that had room: {soak.waits.longest:.0f} s. Longest calm: {max(soak.calms):.0f} s.")
+    print(f"Longest time gated: {soak.gated.longest:.0f} s. Longest time released: {soak.released.longest:.0f} s.")
+    print(f"Most services lost at once: {soak.services.most_lost}.\n")
     _table(("Rule", "Violations"), ((rule, broken[rule]) for rule in _RULES))
     for rule, detail in soak.tally.violations:
         print(f"{rule}: {detail}")
@@ -58,7 +64,7 @@ def _report(soak: Soak) -> None:
 def main() -> int:
     arguments = _arguments()
     with ControlPlane(apiserver_flags=[JSON_STORAGE]) as plane:
-        soak = Soak(plane, arguments.seed)
+        soak = Soak(plane, arguments.seed, surge=arguments.surge, steer=arguments.steer)
         try:
             soak.run(arguments.minutes * 60)
         finally:

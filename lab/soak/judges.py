@@ -12,6 +12,7 @@ from lab.soak.tally import Tally
 LEASE, LIMIT, PENDING = "no write without the Lease", "no broken limit", "no schedulable pod left Pending"
 STATE, MEMORY, ALIVE = "state equal to a fresh list", "flat memory", "no crash or traceback"
 SENTINEL, BUSY = "the sentinel sees, and invents no eviction", "every kind of fault and work happened"
+BRAKE = "no eviction under the brake"
 LIMITS = {"Total": 5, "PerNamespace": 4, "PerNode": 3}
 LONGEST_WAIT = 180  # A stalled watch is noticed within 60 s, and a failover or another stall may follow.
 MOST_GROWTH = 0.05
@@ -19,7 +20,7 @@ MOST_GROWTH = 0.05
 
 @dataclass(slots=True)
 class Write:
-    """A request that came to the proxy, other than a read or a write of a Lease."""
+    """A request that came to the proxy, other than a read, a write of a Lease or the lifting of a gate."""
 
     time: float
     replica: str
@@ -57,20 +58,26 @@ def judge_limits(writes: Iterable[Write], evicted: Mapping[str, Eviction], tally
     return [len(evictions) for evictions in cycles.values()]
 
 
-class Waits:
-    """How long each pod has been Pending with room for it at every look."""
+def judge_brake(writes: Iterable[Write], evicted: Mapping[str, Eviction], tally: Tally) -> None:
+    for write in writes:
+        if write.evicts in evicted and evicted[write.evicts].braked:
+            tally.violate(BRAKE, f"{write.replica} sent {write.request}")
 
-    def __init__(self, tally: Tally) -> None:
+
+class Waits:
+    """How long each pod has been in one state at every look: by default, Pending with room for it."""
+
+    def __init__(self, tally: Tally, rule: str = PENDING, state: str = "had room") -> None:
         self.longest = 0.0
-        self._tally = tally
+        self._tally, self._rule, self._state = tally, rule, state
         self._since: dict[str, float] = {}
 
-    def look(self, schedulable: Iterable[str], now: float) -> None:
-        self._since = {uid: self._since.get(uid, now) for uid in schedulable}
+    def look(self, uids: Iterable[str], now: float) -> None:
+        self._since = {uid: self._since.get(uid, now) for uid in uids}
         for uid, since in self._since.items():
             self.longest = max(self.longest, now - since)
             if now - since > LONGEST_WAIT:
-                self._tally.violate(PENDING, f"the pod with UID {uid} had room for over {LONGEST_WAIT} s")
+                self._tally.violate(self._rule, f"the pod with UID {uid} {self._state} for over {LONGEST_WAIT} s")
 
 
 def differences(held: Mapping[str, str], listed: Mapping[str, str]) -> list[str]:

@@ -4,13 +4,19 @@ from collections.abc import Iterator
 
 from lab.controlplane import Object
 from lab.soak.judges import LIMITS
+from lab.soak.services import SOLO
 
 BATCH, SERVICE = "batch", "service"
 NAMESPACES = ("shop", "bank")
 GUARDED = "guarded"
 """The priority class of the pods under a budget. It is the highest, since preemption may rightly break a budget."""
 RETIRING = {"key": "example.com/retiring", "effect": "NoSchedule"}
+_SOLOS = 24
 _PRIORITIES = {"urgent": 100, GUARDED: 1000}
+_PECULIAR: dict[str, Object] = {
+    "StatefulSet": {"podManagementPolicy": "Parallel"},
+    "Deployment": {"revisionHistoryLimit": 0},
+}
 
 
 def foundations() -> Iterator[Object]:
@@ -22,6 +28,8 @@ def foundations() -> Iterator[Object]:
             yield workload(kind, namespace, name, 6, 400, GUARDED)
             spec = {"minAvailable": 5, "selector": {"matchLabels": {"app": name}}}
             yield _object("policy/v1", "PodDisruptionBudget", name, namespace) | {"spec": spec}
+    for number in range(_SOLOS):  # A ReplicaSet's pod cannot surge, so there is something to lose in any run.
+        yield workload(("Deployment", "ReplicaSet")[number % 2], NAMESPACES[number // 2 % 2], f"{SOLO}{number}", 1, 100)
 
 
 def node(name: str, pool: str, zone: int) -> Object:
@@ -39,16 +47,17 @@ def node(name: str, pool: str, zone: int) -> Object:
 
 def workload(kind: str, namespace: str, name: str, replicas: int, millicores: int, priority: str = "") -> Object:
     labels = {"app": name}
-    template = {"metadata": {"labels": labels}, "spec": _pod_spec(SERVICE, millicores, 256, priority)}
+    template = {"metadata": {"labels": labels}, "spec": _pod_spec(SERVICE, f"{name}:1", millicores, 256, priority)}
     spec = {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template}
-    parallel = {"podManagementPolicy": "Parallel"} if kind == "StatefulSet" else {}
-    return _object("apps/v1", kind, name, namespace) | {"spec": spec | parallel}
+    made = _object("apps/v1", kind, name, namespace)
+    made["metadata"]["labels"] = labels
+    return made | {"spec": spec | _PECULIAR.get(kind, {})}
 
 
 def batch_pod(name: str, millicores: int, mebibytes: int, urgent: bool) -> Object:
     made = _object("v1", "Pod", name, "default")
     made["metadata"]["labels"] = {"run": name}
-    return made | {"spec": _pod_spec(BATCH, millicores, mebibytes, "urgent" if urgent else "")}
+    return made | {"spec": _pod_spec(BATCH, "batch:1", millicores, mebibytes, "urgent" if urgent else "")}
 
 
 def policy() -> Object:
@@ -63,9 +72,9 @@ def policy() -> Object:
     return head | {f"maxNoOfPodsToEvict{name}": limit for name, limit in LIMITS.items()} | {"profiles": [profile]}
 
 
-def _pod_spec(pool: str, millicores: int, mebibytes: int, priority: str) -> Object:
+def _pod_spec(pool: str, image: str, millicores: int, mebibytes: int, priority: str) -> Object:
     requests = {"cpu": f"{millicores}m", "memory": f"{mebibytes}Mi"}
-    container = {"name": "app", "image": "app:1", "resources": {"requests": requests}}
+    container = {"name": "app", "image": image, "resources": {"requests": requests}}
     return {"nodeSelector": {"pool": pool}, "priorityClassName": priority, "containers": [container]}
 
 

@@ -14,8 +14,10 @@ from typing import Any
 
 import aiohttp
 from aiohttp import web
+from yarl import URL
 
 from lab.controlplane import ControlPlane
+from lab.soak.balancer import Balancer
 from lab.soak.judges import Write
 from lab.soak.tally import Tally
 
@@ -25,6 +27,7 @@ THROTTLED, FAILED = "answered 429", "answered 500"
 LOST, MASKED = "carried out, reply lost", "carried out, answered 500"
 _WATCH_FAULTS = {DROPPED: 4, ENDED: 2, EXPIRED: 3, STALLED: 1.5}
 _SECONDS_BETWEEN_WATCH_FAULTS = 2
+_PASSED_ON = ("Authorization", "Accept", "Content-Type")
 _BUSY = ("pods", "nodes", "replicasets", "poddisruptionbudgets")
 _CHANCES = {"reads": 0.004, "Lease writes": 0.02, "bindings": 0.03, "evictions": 0.09, "other writes": 0.03}
 """Of each fault, for one request."""
@@ -73,6 +76,13 @@ class Proxy:
         asyncio.run_coroutine_threadsafe(serve(), self._loop).result()
         return caller
 
+    def serve(self, balancer: Balancer) -> None:
+        async def serve() -> None:
+            server = web.Server(partial(balancer.handle, self._session), access_log=None)
+            await self._loop.create_server(server, sock=balancer.listener, ssl=balancer.tls)
+
+        asyncio.run_coroutine_threadsafe(serve(), self._loop).result()
+
     def stop(self) -> None:
         self._loop.call_soon_threadsafe(self._spoiler.cancel)
         asyncio.run_coroutine_threadsafe(self._session.close(), self._loop).result()
@@ -80,7 +90,7 @@ class Proxy:
     async def _start(self) -> None:
         tls = ssl.create_default_context(cafile=self._plane.authority.ca_file)
         connector = aiohttp.TCPConnector(limit=0, ssl=tls)
-        self._session = aiohttp.ClientSession(self._plane.url, connector=connector, timeout=aiohttp.ClientTimeout())
+        self._session = aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout())
         self._spoiler = asyncio.create_task(self._spoil_watches())
 
     async def _spoil_watches(self) -> None:
@@ -97,7 +107,7 @@ class Proxy:
             write = Write(arrived, caller.name, caller.lease, caller.identity, f"{request.method} {request.path}")
             if sort == "Lease writes":
                 caller.identity = json.loads(body)["spec"]["holderIdentity"] or caller.identity
-            elif sort != "reads":
+            elif sort != "reads" and not _only_lifts_gate(request, body):
                 self.writes.append(write)
             caller.cycle += request.path == "/version"
             write.cycle = caller.cycle
@@ -111,8 +121,9 @@ class Proxy:
             return _refusal(429 if fault == THROTTLED else 500)
         if sort == "evictions":
             write.evicts = json.loads(body)["deleteOptions"]["preconditions"]["uid"]
-        headers = {name: request.headers[name] for name in ("Authorization", "Accept", "Content-Type")}
-        async with self._session.request(request.method, request.rel_url, data=body, headers=headers) as answer:
+        headers = {name: request.headers[name] for name in _PASSED_ON if name in request.headers}
+        url = URL(self._plane.url).join(request.rel_url)
+        async with self._session.request(request.method, url, data=body, headers=headers) as answer:
             if answer.status == 200 and "watch" in request.query:
                 return await self._stream(request, answer)
             content = await answer.read()
@@ -166,6 +177,13 @@ def _sort_of(request: web.BaseRequest) -> str:
     if "/leases" in request.path:
         return "Lease writes"
     return {"binding": "bindings", "eviction": "evictions"}.get(request.path.rpartition("/")[2], "other writes")
+
+
+def _only_lifts_gate(request: web.BaseRequest, body: bytes) -> bool:
+    """Any replica may do that, with or without the Lease."""
+    patch = json.loads(body) if request.method == "PATCH" and "/pods/" in request.path else {}
+    lift = {"schedulingGates": [{"name": "trimtab.io/steer", "$patch": "delete"}]}
+    return bool(patch == {"metadata": {"uid": patch.get("metadata", {}).get("uid")}, "spec": lift})
 
 
 def _status(code: int) -> dict[str, object]:

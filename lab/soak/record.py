@@ -1,5 +1,6 @@
 """The cluster as etcd had it, judged at every change. It shares no code with trimtab."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,9 +9,11 @@ from functools import cache
 from typing import NamedTuple
 
 from lab.controlplane import Object, is_ready, key_of
+from lab.soak.services import Services, app_of, is_gated, is_released
 from lab.soak.tally import Tally
 
 OVERFILL, BUDGET = "no overfilled node", "no broken budget"
+STATE_CONFIG_MAP = "kube-system/trimtab-descheduler"
 _UNITS = {"m": 1, "": 1000, "Mi": 1000 << 20, "Gi": 1000 << 30}
 
 
@@ -25,6 +28,7 @@ class Term(NamedTuple):
 class Eviction(NamedTuple):
     node: str
     namespace: str
+    braked: bool = False
 
 
 class Record:
@@ -35,15 +39,28 @@ class Record:
         """By the Lease's name."""
         self.evicted: dict[str, Eviction] = {}
         """By the pod's UID."""
+        self.controllers: dict[str, Object] = {}
+        """The Deployments and ReplicaSets, by UID."""
+        self.braked = False
+        self.services = Services(tally)
         self._tally = tally
         self._budgets: dict[str, Object] = {}
         self._room: dict[str, dict[str, int]] = {}  # of deleted nodes too, since a stale view may still bind to one
 
     def take(self, obj: Object, deleted: bool = False) -> None:
-        kind, key = obj["kind"], key_of(obj)
-        if kind == "Lease":
+        if obj["kind"] == "Lease":
             self._take_lease(obj)
-            return
+        elif obj["kind"] == "ConfigMap":
+            self._take_state(obj, deleted)
+        elif obj["kind"] not in ("Deployment", "ReplicaSet"):
+            self._take_resident(obj, deleted)
+        elif deleted:
+            self.controllers.pop(obj["metadata"]["uid"], None)
+        else:
+            self.controllers[obj["metadata"]["uid"]] = obj
+
+    def _take_resident(self, obj: Object, deleted: bool) -> None:
+        kind, key = obj["kind"], key_of(obj)
         objects = {"Pod": self.pods, "Node": self.nodes, "PodDisruptionBudget": self._budgets}[kind]
         old = objects.pop(key, None)
         if not deleted:
@@ -57,13 +74,28 @@ class Record:
                 self._on_binding(obj)
             if (deleted or is_leaving(obj)) and not is_leaving(old):
                 self._on_leaving(old)
+            elif not is_leaving(obj):
+                self.services.take(old, obj)
+
+    def serving(self, pool: str) -> list[str]:
+        """The nodes that are not being retired."""
+        in_pool = ((name, node) for name, node in self.nodes.items() if node["metadata"]["labels"]["pool"] == pool)
+        return [name for name, node in in_pool if not node["spec"].get("taints")]
+
+    def staying(self) -> list[Object]:
+        return [pod for pod in self.pods.values() if not is_leaving(pod)]
+
+    def wanted(self) -> dict[str, int]:
+        """The replicas of each app that is a Deployment, or a ReplicaSet by itself."""
+        tops = (each for each in self.controllers.values() if not each["metadata"].get("ownerReferences"))
+        return {app_of(each): each["spec"]["replicas"] for each in tops}
 
     def pods_on(self, node: str) -> list[Object]:
         """Those that hold room there."""
         return [pod for pod in self.pods.values() if pod["spec"].get("nodeName") == node and not _is_finished(pod)]
 
     def waiting(self) -> list[Object]:
-        return [pod for pod in self.pods.values() if not pod["spec"].get("nodeName") and not is_leaving(pod)]
+        return [pod for pod in self.staying() if not pod["spec"].get("nodeName") and not is_gated(pod)]
 
     def schedulable(self) -> Iterator[str]:
         """The UIDs of the Pending pods that a node has room for, if need be by preemption."""
@@ -80,6 +112,8 @@ class Record:
         node = pod["spec"]["nodeName"]
         residents = self.pods_on(node)
         self._tally.count("bindings")
+        if pod["status"].get("nominatedNodeName") == node and "app" in pod["metadata"]["labels"]:
+            self._tally.count("services' pods bound where they were nominated")
         if exceeded := self._exceeded(node, residents):
             self._tally.violate(OVERFILL, f"{key_of(pod)} took {node} over its {' and '.join(exceeded)}")
         elif self._exceeded(node, [pod, *residents]):
@@ -90,15 +124,26 @@ class Record:
         reasons = {each.get("reason") for each in conditions if each["type"] == "DisruptionTarget"}
         if "PreemptionByScheduler" in reasons:
             self._tally.count("pods preempted")
-        if "EvictionByEvictionAPI" in reasons:
-            metadata = pod["metadata"]
-            self.evicted[metadata["uid"]] = Eviction(pod["spec"].get("nodeName", ""), metadata["namespace"])
+        if "EvictionByEvictionAPI" in reasons and not self._is_disowned(pod):
+            metadata, node = pod["metadata"], pod["spec"].get("nodeName", "")
+            self.evicted[metadata["uid"]] = Eviction(node, metadata["namespace"], self.braked)
+            self.services.take_eviction(pod, self.staying())
         for key, budget in self._budgets.items():
             if is_ready(pod) and _covers(budget, pod):
                 self._tally.count("Ready pods removed under a budget")
                 left = sum(is_ready(p) and not is_leaving(p) and _covers(budget, p) for p in self.pods.values())
                 if left < budget["spec"]["minAvailable"]:
                     self._tally.violate(BUDGET, f"removing {key_of(pod)} left {key} with {left} Ready pods")
+
+    def _is_disowned(self, pod: Object) -> bool:
+        """To evict a released pod whose ReplicaSet is gone is to clean up, and no move."""
+        release = json.loads(pod["metadata"]["annotations"]["trimtab.io/released"]) if is_released(pod) else None
+        return bool(release and release["replicaSetUid"] not in self.controllers)
+
+    def _take_state(self, config_map: Object, deleted: bool) -> None:
+        if key_of(config_map) == STATE_CONFIG_MAP:
+            brake = json.loads(config_map.get("data", {}).get("brake.json", "{}"))
+            self.braked = not deleted and brake.get("engaged", False)
 
     def _take_lease(self, lease: Object) -> None:
         spec, terms = lease["spec"], self.terms[lease["metadata"]["name"]]

@@ -92,12 +92,13 @@ class Replica:
         return {part: digest for part, digest in report.items() if part not in ("ts", "level", "msg")}
 
 
-def start_replicas(plane: ControlPlane, proxy: Proxy, token: Token) -> list[Replica]:
+def start_replicas(plane: ControlPlane, proxy: Proxy, token: Token, ways: list[str]) -> list[Replica]:
+    """`ways` are further flags for the deschedulers."""
     policy = f"--policy-config-file={plane.write('policy', manifests.policy())}"
     flags = {
         # With the usual five minutes, a pod whose wake-up was missed would be tried again anyway.
         SCHEDULER: ["--scheduler-name=default-scheduler", "--pod-max-in-unschedulable-pods-duration=24h"],
-        DESCHEDULER: [policy, "--descheduling-interval=10s", "--cycle-deadline=60s", "--recovery-timeout=30s"],
+        DESCHEDULER: [policy, "--descheduling-interval=10s", "--cycle-deadline=60s", "--recovery-timeout=20s", *ways],
     }
     replicas = []
     for program, letter in itertools.product(flags, "ab"):

@@ -11,10 +11,13 @@ from functools import partial
 from random import Random
 from threading import Event
 
-from lab.controlplane import ApiFailure, ControlPlane
-from lab.soak import judges
-from lab.soak.proxy import FAULTS, Proxy
-from lab.soak.record import Record
+from lab.controlplane import ApiFailure, ControlPlane, Kubelets
+from lab.controlplane.webhook import register_steering
+from lab.soak import breakages, judges, services
+from lab.soak.activity import ALL_FAULTS, all_work
+from lab.soak.balancer import Balancer
+from lab.soak.proxy import Proxy
+from lab.soak.record import STATE_CONFIG_MAP, Record
 from lab.soak.replicas import DESCHEDULER, SCHEDULER, SENTINEL, Replica, Token, start_replicas
 from lab.soak.tally import Tally, say
 from lab.soak.turnover import Turnover
@@ -22,53 +25,54 @@ from lab.soak.witness import Witness
 from trimtab.cluster.state import Cluster
 from trimtab.live.fetch import fetch_cluster
 from trimtab.live.state_report import digests
+from trimtab.objects.decoder import Decoder
+from trimtab.objects.kinds import SURGE_KINDS
 
-ALL_FAULTS = (
-    *FAULTS,
-    *(f"{program} leaders {how}" for program in (SCHEDULER, DESCHEDULER) for how in ("killed", "paused")),
-    *("API servers killed", "tokens rotated", "requests refused for a revoked token"),
-)
-ALL_WORK = (
-    *("pods created", "pods deleted", "nodes created", "nodes deleted", "bindings"),
-    *("bindings that left no room for the same pod again", "pods preempted", "evictions"),
-    *("cycles that evicted", "cycles that reached the total limit", "Ready pods removed under a budget"),
-    *("changes of scheduler leader", "changes of descheduler leader", "writes checked against the Lease"),
-    *("calms", "states found equal to a fresh list", "audits that could see", "evictions that the sentinel counted"),
-)
 _ROUND_SECONDS = 150
 _CALM_SECONDS = 120  # Twice the time that a stalled watch takes to be noticed.
 _STEP_SECONDS = 0.4
 
 
 class Soak:
-    def __init__(self, plane: ControlPlane, seed: int) -> None:
+    def __init__(self, plane: ControlPlane, seed: int, *, surge: bool = False, steer: bool = False) -> None:
+        self.work = all_work(surge=surge, steer=steer)
         self.tally = Tally()
         self.waits = judges.Waits(self.tally)
+        self.gated = judges.Waits(self.tally, services.GATED, "was gated")
+        self.released = judges.Waits(self.tally, services.RELEASED, "was released")
         self.calms: list[float] = []
         """The seconds that each took to come right."""
         self.replicas: list[Replica] = []
         self._plane, self._random = plane, Random(f"blows {seed}")
         self._record = Record(self.tally)
+        self.services = self._record.services
         self._witness = Witness(plane.etcd_port, self._record)
         self._proxy = Proxy(plane, self.tally, seed)
         self._turnover = Turnover(plane.api, self._witness, self._record, seed)
+        self._breakages = breakages.Breakages(plane, self._witness, self._record, self.tally, seed)
+        self._balancer = Balancer(plane, self.tally, seed) if steer else None
+        self._surge, self._storm_ends = surge, 0.0
         self._token = Token(plane)
         self._blows = self._deal_blows()
+        self._never_right: set[tuple[str, str]] | None = None  # in this calm, each a rule and a pod or an app
         self._ended = Event()
 
     def run(self, seconds: float) -> None:
         try:
-            self._start()
-            self._run_rounds(seconds)
+            self._run_rounds(seconds, self._start())
             self._conclude()
         finally:
             self._plane.stop_clients()
             self._proxy.stop()
 
-    def _run_rounds(self, seconds: float) -> None:
+    def _run_rounds(self, seconds: float, kubelets: Kubelets) -> None:
         ends = time.monotonic() + seconds
         with ThreadPoolExecutor() as pool:
-            jobs = [pool.submit(self._repeat, self._turn_over, _STEP_SECONDS), pool.submit(self._repeat, self._look, 2)]
+            jobs = [
+                pool.submit(self._repeat, self._turn_over, _STEP_SECONDS),
+                pool.submit(self._repeat, lambda: self._breakages.step(kubelets, self._storm_ends), 1),
+                pool.submit(self._repeat, self._look, 2),
+            ]
             try:
                 while (left := ends - time.monotonic()) > 0 and not any(job.done() for job in jobs):
                     self._storm(min(left, _ROUND_SECONDS))
@@ -78,14 +82,21 @@ class Soak:
         for job in jobs:
             job.result()
 
-    def _start(self) -> None:
+    def _start(self) -> Kubelets:
         self._plane.load(self._turnover.first_objects())
-        self._plane.start_controllers(("replicaset", "statefulset", "disruption"))
-        self._plane.start_kubelets(ready_after=1, gone_after=1)
-        self.replicas = start_replicas(self._plane, self._proxy, self._token)
+        self._plane.start_controllers(("deployment", "replicaset", "statefulset", "disruption"))
+        kubelets = self._plane.start_kubelets(ready_after=1, gone_after=1)
+        ways = ["--surge"] * self._surge
+        if self._balancer:
+            ways += register_steering(self._plane, self._balancer.listener.getsockname()[1])
+        self.replicas = start_replicas(self._plane, self._proxy, self._token, ways)
+        if self._balancer:
+            self._balancer.replicas = {each.name: each.port for each in self.replicas if each.program == DESCHEDULER}
+            self._proxy.serve(self._balancer)
         for replica in self.replicas:
             replica.process.wait_until(partial(getattr, replica, "started"), f"{replica.name} to start", 300)
         self._calm()
+        return kubelets
 
     def _repeat(self, work: Callable[[], None], pause: float) -> None:
         while not self._ended.wait(pause):
@@ -97,6 +108,12 @@ class Soak:
 
     def _look(self) -> None:
         self.waits.look(self._schedulable(), time.monotonic())
+        with self._witness.lock:
+            pods = self._record.staying()
+        for waits, is_so in (self.gated, services.is_gated), (self.released, services.is_released):
+            waits.look([pod["metadata"]["uid"] for pod in pods if is_so(pod)], time.monotonic())
+        if self._balancer and (leader := self._leader(DESCHEDULER)):
+            self._balancer.leader = leader.name
         for replica in self.replicas:
             replica.measure()
 
@@ -110,7 +127,8 @@ class Soak:
             replica.supervise(self.tally)
 
     def _storm(self, seconds: float) -> None:
-        ends, self._proxy.faulty = time.monotonic() + seconds, True
+        ends = self._storm_ends = time.monotonic() + seconds
+        self._proxy.faulty = True
         while True:
             self._pass_time(min(self._random.uniform(8, 20), ends - time.monotonic()))
             if time.monotonic() >= ends:
@@ -156,6 +174,7 @@ class Soak:
 
     def _calm(self) -> None:
         started = time.monotonic()
+        self._never_right = None
         while (faults := self._unsettled()) and time.monotonic() < started + _CALM_SECONDS:
             self._pass_time(2)
         for rule, detail in faults:
@@ -165,21 +184,34 @@ class Soak:
         self._judge_writes()
         say(f"calm after {self.calms[-1]:.0f} s; {self.tally.counts['bindings']} bindings so far")
         with suppress(ApiFailure):  # Or each miss would keep a workload out of the rest of the run.
-            self._plane.api.delete("ConfigMap", "kube-system/trimtab-descheduler")
+            self._plane.api.delete("ConfigMap", STATE_CONFIG_MAP)
 
     def _unsettled(self) -> list[tuple[str, str]]:
         self._witness.catch_up()
         if waiting := self._schedulable():
             return [(judges.PENDING, f"there is room for the pods with UIDs {', '.join(waiting)}")]
+        if faults := self._unsettled_services():
+            return faults
+        if self._record.braked:
+            return [(judges.BRAKE, "trimtab resume has not released the brake")]
         mirrors = [replica for replica in self.replicas if replica.program != SENTINEL]
         if starting := [replica.name for replica in mirrors if not (replica.process.running and replica.started)]:
             return [(judges.ALIVE, f"{name} has not started") for name in starting]
         held = {replica: replica.state() for replica in mirrors}
-        listed, _ = fetch_cluster(self._plane.kubeconfig, None)
+        decoder = Decoder(SURGE_KINDS if self._surge else ())
+        listed, _ = fetch_cluster(self._plane.kubeconfig, None, decoder)
         wrong = {each.name: judges.differences(held[each], _expected(each.program, listed)) for each in mirrors}
         if not any(wrong.values()):
             self.tally.count("states found equal to a fresh list", len(mirrors))
         return [(judges.STATE, f"{name} differs in {', '.join(parts)}") for name, parts in wrong.items() if parts]
+
+    def _unsettled_services(self) -> list[tuple[str, str]]:
+        """Moves go on in a calm, so it is enough that each was right at some look."""
+        with self._witness.lock:
+            found = services.unsettled(self._record.staying(), self._record.wanted())
+            wrong = {(rule, name): state for rule, name, state in found}
+        self._never_right = set(wrong) if self._never_right is None else self._never_right & set(wrong)
+        return [(rule, f"{name} {wrong[rule, name]}") for rule, name in sorted(self._never_right)]
 
     def _judge_writes(self) -> tuple[int, list[int]]:
         """Gives the number of writes, and of evictions in each cycle."""
@@ -187,6 +219,7 @@ class Soak:
         self._witness.catch_up()
         with self._witness.lock:
             judges.judge_leases(writes, self._record.terms, self.tally)
+            judges.judge_brake(writes, self._record.evicted, self.tally)
             return len(writes), judges.judge_limits(writes, self._record.evicted, self.tally)
 
     def _conclude(self) -> None:
@@ -205,14 +238,14 @@ class Soak:
             judges.judge_log(replica.name, replica.process.log(), tally)
             if replica.lasting:
                 judges.judge_memory(replica.name, replica.memory, tally)
-        judges.judge_activity((*ALL_FAULTS, *ALL_WORK), tally)
+        judges.judge_activity((*ALL_FAULTS, *self.work), tally)
 
 
 def _expected(program: str, listed: Cluster) -> dict[str, str]:
     if program == DESCHEDULER:
         return digests(listed)
     finished = {pod.key for pod in listed.pods.values() if pod.finished}  # The scheduler does not watch these.
-    unread = {"Job", "PriorityClass"}
+    unread = {"Job", "PriorityClass", *(kind.name for kind in SURGE_KINDS)}
     return digests(Cluster(each for each in listed.objects() if each.kind not in unread and each.key not in finished))
 
 

@@ -10,6 +10,7 @@ from lab.controlplane import Api, ApiFailure, Object, key_of
 from lab.soak import manifests
 from lab.soak.manifests import BATCH, GUARDED, SERVICE
 from lab.soak.record import Record, is_leaving
+from lab.soak.services import app_of
 from lab.soak.witness import Witness
 
 _NODES = {BATCH: 10, SERVICE: 14}
@@ -24,10 +25,11 @@ class Turnover:
     def __init__(self, api: Api, witness: Witness, record: Record, seed: int) -> None:
         self._api, self._witness, self._record, self._random = api, witness, record, Random(f"turnover {seed}")
         self._numbers = itertools.count()
-        self._workloads: list[str] = []
+        self._workloads: dict[str, str] = {}  # key to kind, oldest first
         self._retiring: dict[str, float] = {}
         self._pods: list[Object] = []
         self._nodes: dict[str, Object] = {}
+        self._controllers: list[Object] = []
 
     def first_objects(self) -> Iterator[Object]:
         yield from manifests.foundations()
@@ -36,12 +38,12 @@ class Turnover:
         yield from (self._new_batch_pod() for _ in range(_BATCH_PODS))
 
     def step(self) -> None:
-        with self._witness.lock:
-            self._pods, self._nodes = list(self._record.pods.values()), dict(self._record.nodes)
+        self._look()
         chances = {
             self._replace_batch_pod: 1,
             self._sweep: 0.3,
             self._scale: 0.06,
+            self._roll_out: 0.02,
             self._replace_workload: 0.02,
             self._retire_node: 0.04,
             self._lose_node: 0.02,
@@ -50,6 +52,11 @@ class Turnover:
             if self._random.random() < chance:
                 with suppress(ConnectionError, ApiFailure):
                     change()
+
+    def _look(self) -> None:
+        with self._witness.lock:
+            self._pods, self._nodes = list(self._record.pods.values()), dict(self._record.nodes)
+            self._controllers = list(self._record.controllers.values())
 
     def _replace_batch_pod(self) -> None:
         pods = [pod for pod in self._pods if "run" in pod["metadata"]["labels"] and not is_leaving(pod)]
@@ -62,13 +69,18 @@ class Turnover:
             self._api.delete("Pod", key, grace=None)
 
     def _scale(self) -> None:
-        replicas = self._random.randint(2, 8)
-        self._api.patch("ReplicaSet", self._random.choice(self._workloads), {"spec": {"replicas": replicas}})
+        key, kind = self._random.choice(list(self._workloads.items()))
+        self._api.patch(kind, key, {"spec": {"replicas": self._random.randint(2, 8)}})
+
+    def _roll_out(self) -> None:
+        key, kind = self._random.choice(list(self._workloads.items()))
+        if kind == "Deployment":
+            template = {"metadata": {"annotations": {"example.com/release": str(next(self._numbers))}}}
+            self._api.patch(kind, key, {"spec": {"template": template}})
 
     def _replace_workload(self) -> None:
-        if self._api.get("ReplicaSet", self._workloads[0]):
-            self._api.request("DELETE", self._api.path("ReplicaSet", self._workloads[0]))
-        del self._workloads[0]
+        """The next sweep deletes the oldest."""
+        del self._workloads[next(iter(self._workloads))]
         self._api.create(self._new_workload())
 
     def _retire_node(self) -> None:
@@ -89,14 +101,19 @@ class Turnover:
         for name, since in self._retiring.items():
             if now > since + _RETIREMENT_SECONDS:
                 self._api.delete("Node", name)
+        for each in filter(self._is_disowned, self._controllers):
+            with suppress(ApiFailure):
+                self._api.request("DELETE", self._api.path(each["kind"], key_of(each)))
         for pod in filter(self._is_orphan, self._pods):
             with suppress(ApiFailure):
                 self._remove(pod)
 
     def _is_orphan(self, pod: Object) -> bool:
-        app, node = pod["metadata"]["labels"].get("app", ""), pod["spec"].get("nodeName")
-        disowned = app.startswith("app-") and f"{pod['metadata']['namespace']}/{app}" not in self._workloads
-        return not is_leaving(pod) and bool(disowned or (node and node not in self._nodes))
+        node = pod["spec"].get("nodeName")
+        return not is_leaving(pod) and bool(self._is_disowned(pod) or (node and node not in self._nodes))
+
+    def _is_disowned(self, obj: Object) -> bool:
+        return "/app-" in app_of(obj) and app_of(obj) not in self._workloads
 
     def _remove(self, pod: Object) -> None:
         """It keeps the budgets itself, so that a broken one can only be trimtab's doing."""
@@ -109,8 +126,8 @@ class Turnover:
         self._api.raw("POST", self._api.path("Pod", key, "eviction"), eviction | options)
 
     def _serving(self, pool: str) -> list[str]:
-        in_pool = ((name, node) for name, node in self._nodes.items() if node["metadata"]["labels"]["pool"] == pool)
-        return [name for name, node in in_pool if not node["spec"].get("taints")]
+        with self._witness.lock:
+            return self._record.serving(pool)
 
     def _new_node(self, pool: str) -> Object:
         number = next(self._numbers)
@@ -118,9 +135,9 @@ class Turnover:
 
     def _new_workload(self) -> Object:
         namespace, name = self._random.choice(manifests.NAMESPACES), f"app-{next(self._numbers)}"
-        self._workloads.append(f"{namespace}/{name}")
+        kind = self._workloads[f"{namespace}/{name}"] = self._random.choice(("Deployment", "Deployment", "ReplicaSet"))
         replicas, millicores = self._random.randint(2, 8), self._random.randrange(100, 500, 10)
-        return manifests.workload("ReplicaSet", namespace, name, replicas, millicores)
+        return manifests.workload(kind, namespace, name, replicas, millicores)
 
     def _new_batch_pod(self) -> Object:
         size = self._random.randrange(300, 1900, 10), self._random.randrange(300, 3600, 10)
