@@ -32,6 +32,9 @@ class Admission:
             return review(command, self._validator)
 
     def can_join(self, command: Command) -> bool:
+        """A move from a node that has since been deleted cannot be rehearsed, so its landing is awaited."""
+        if any(each.move.source not in self._validator.cluster.nodes for each in self._racing):
+            return False
         return not self._racing or hold_in_any_order([*self._racing, command], self._exiting, self._validator)
 
 

@@ -47,6 +47,8 @@ def judge(command: Command, replacement: Pod, cluster: Cluster) -> str | None:
         return None
     if node == move.source:
         return f"it came back to {node}"
+    if move.source not in cluster.nodes:
+        return None  # Staying is no alternative to compare with.
     with cluster.trial():
         cluster.remove("Pod", replacement.key)
         cluster.put(command.pod)
