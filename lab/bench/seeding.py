@@ -14,9 +14,9 @@ import msgspec
 
 from lab.generate.apps import make_uid
 from lab.generate.nodes import Manifest
-from trimtab.objects.kinds import BUILT_IN_KINDS
+from trimtab.objects.kinds import TYPED_KINDS
 
-_FOLDERS = {kind.name: kind.plural for kind in BUILT_IN_KINDS.values()} | {
+_FOLDERS = {kind.name: kind.plural for kind in TYPED_KINDS.values()} | {
     "Node": "minions",
     "Service": "services/specs",
     "DaemonSet": "daemonsets",

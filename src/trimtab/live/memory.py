@@ -1,4 +1,4 @@
-"""Keeps a long-running program's memory level."""
+"""Keeps a long-running program's memory level, and its pauses short."""
 
 import asyncio
 import ctypes
@@ -6,6 +6,9 @@ import gc
 import sys
 
 _PERIOD_SECONDS = 30
+_THAW_SECONDS = 600
+_SWITCH_SECONDS = 50e-6
+_NEVER = 2**31 - 1
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
 
@@ -24,3 +27,25 @@ async def keep_level() -> None:
     while True:
         await asyncio.sleep(_PERIOD_SECONDS)
         release()
+
+
+async def keep_responsive() -> None:
+    """For an event loop that must answer within milliseconds while another thread computes. Start it after loading.
+
+    The loop gives up the GIL at each system call and TLS record, and then waits a switch interval to get it back. A
+    full collection stops every thread while it walks the heap, so those are left to `keep_level`, and what has lived
+    long is kept out of them. That is thawed now and then, since some of it becomes garbage.
+    """
+    interval, thresholds = sys.getswitchinterval(), gc.get_threshold()
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.set_threshold(*thresholds[:2], _NEVER)
+    try:
+        while True:
+            gc.collect()
+            gc.freeze()
+            await asyncio.sleep(_THAW_SECONDS)
+            gc.unfreeze()
+    finally:
+        gc.unfreeze()
+        gc.set_threshold(*thresholds)
+        sys.setswitchinterval(interval)
