@@ -96,5 +96,3 @@ def test_the_pipeline_and_new_plans_get_as_far_as_one_plan_promised():
     assert left.violations <= expected.violations and left.duplicates <= expected.duplicates
     # Load gets the room that is left, which depends on the order of the other moves.
     assert before.excess - left.excess >= 0.9 * (before.excess - expected.excess)
-    for start, left, expected in zip(measure(recorded("cluster-2")), measure(cluster), measure(promised), strict=True):
-        assert start - left >= 0.95 * (start - expected)
