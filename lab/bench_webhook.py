@@ -15,6 +15,7 @@ from itertools import cycle
 from random import Random
 
 import msgspec
+import psutil
 
 from lab.bench.measure import hardware, peak_megabytes, say
 from lab.bench.offline import POLICY
@@ -93,6 +94,8 @@ def measure(plane: ControlPlane, nodes: int, seconds: float) -> float:
     ):
         connection.connect()
         log.read()
+        usage = psutil.Process(process.pid)
+        usage.cpu_percent()
         began, ends = time.monotonic(), list[int]()
 
         def done() -> bool:
@@ -103,6 +106,7 @@ def measure(plane: ControlPlane, nodes: int, seconds: float) -> float:
     share = {f"{100 * part:g}%": found[int(part * len(found))] for part in (0.5, 0.9, 0.99, 0.999)}
     say("hardware", hardware())
     say("cycles", f"{sum(ends)} on {nodes:,} nodes in {time.monotonic() - began:.0f} s")
+    say("the descheduler's use of a core", f"{usage.cpu_percent():.0f}%")
     say("requests", f"{len(found):,} of {sum(map(len, bodies)) / len(bodies) / 1e3:.1f} KB")
     say("latency", ", ".join(f"{name} {ms:.2f} ms" for name, ms in (share | {"longest": found[-1]}).items()))
     say("peak memory", f"{peak_megabytes(process.pid):,.0f} MB")

@@ -15,7 +15,8 @@ from lab.soak.witness import JSON_STORAGE
 
 _RULES = (
     *(record.OVERFILL, record.BUDGET, judges.LIMIT, judges.LEASE, judges.PENDING, judges.STATE, judges.MEMORY),
-    *(services.AVAILABLE, judges.BRAKE, services.EARLY, services.GATED, services.RELEASED, services.WHOLE),
+    *(services.AVAILABLE, services.ONE_OUTAGE, judges.BRAKE, services.EARLY),
+    *(services.GATED, services.RELEASED, services.WHOLE),
     *(judges.ALIVE, judges.SENTINEL, judges.BUSY),
 )
 

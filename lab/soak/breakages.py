@@ -85,7 +85,7 @@ class Breakages:
             self._note(RESUMED)
 
     def _break_pool(self) -> Fault:
-        self._retire_solos(2)
+        self._retire_solos(3)
         return Fault(_is_service, Stuck.CREATING)
 
     def _break_node(self) -> Fault:

@@ -11,7 +11,7 @@ NAMESPACES = ("shop", "bank")
 GUARDED = "guarded"
 """The priority class of the pods under a budget. It is the highest, since preemption may rightly break a budget."""
 RETIRING = {"key": "example.com/retiring", "effect": "NoSchedule"}
-_SOLOS = 24
+_SOLOS = 36
 _PRIORITIES = {"urgent": 100, GUARDED: 1000}
 _PECULIAR: dict[str, Object] = {
     "StatefulSet": {"podManagementPolicy": "Parallel"},

@@ -1,14 +1,11 @@
 """One run: rounds of faults and turnover, each followed by a calm in which everything must come right."""
 
-import itertools
 import re
-import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from random import Random
 from threading import Event
 
 from lab.controlplane import ApiFailure, ControlPlane, Kubelets
@@ -16,9 +13,10 @@ from lab.controlplane.webhook import register_steering
 from lab.soak import breakages, judges, services
 from lab.soak.activity import ALL_FAULTS, all_work
 from lab.soak.balancer import Balancer
+from lab.soak.blows import Blows
 from lab.soak.proxy import Proxy
 from lab.soak.record import STATE_CONFIG_MAP, Record
-from lab.soak.replicas import DESCHEDULER, SCHEDULER, SENTINEL, Replica, Token, start_replicas
+from lab.soak.replicas import DESCHEDULER, SENTINEL, Replica, start_replicas
 from lab.soak.tally import Tally, say
 from lab.soak.turnover import Turnover
 from lab.soak.witness import Witness
@@ -43,7 +41,7 @@ class Soak:
         self.calms: list[float] = []
         """The seconds that each took to come right."""
         self.replicas: list[Replica] = []
-        self._plane, self._random = plane, Random(f"blows {seed}")
+        self._plane = plane
         self._record = Record(self.tally)
         self.services = self._record.services
         self._witness = Witness(plane.etcd_port, self._record)
@@ -52,8 +50,7 @@ class Soak:
         self._breakages = breakages.Breakages(plane, self._witness, self._record, self.tally, seed)
         self._balancer = Balancer(plane, self.tally, seed) if steer else None
         self._surge, self._storm_ends = surge, 0.0
-        self._token = Token(plane)
-        self._blows = self._deal_blows()
+        self._blows = Blows(plane, self._witness, self._record, self.tally, seed)
         self._never_right: set[tuple[str, str]] | None = None  # in this calm, each a rule and a pod or an app
         self._ended = Event()
 
@@ -89,7 +86,7 @@ class Soak:
         ways = ["--surge"] * self._surge
         if self._balancer:
             ways += register_steering(self._plane, self._balancer.listener.getsockname()[1])
-        self.replicas = start_replicas(self._plane, self._proxy, self._token, ways)
+        self.replicas = self._blows.replicas = start_replicas(self._plane, self._proxy, self._blows.token, ways)
         if self._balancer:
             self._balancer.replicas = {each.name: each.port for each in self.replicas if each.program == DESCHEDULER}
             self._proxy.serve(self._balancer)
@@ -112,7 +109,7 @@ class Soak:
             pods = self._record.staying()
         for waits, is_so in (self.gated, services.is_gated), (self.released, services.is_released):
             waits.look([pod["metadata"]["uid"] for pod in pods if is_so(pod)], time.monotonic())
-        if self._balancer and (leader := self._leader(DESCHEDULER)):
+        if self._balancer and (leader := self._blows.leader(DESCHEDULER)):
             self._balancer.leader = leader.name
         for replica in self.replicas:
             replica.measure()
@@ -121,62 +118,16 @@ class Soak:
         with self._witness.lock:
             return list(self._record.schedulable())
 
-    def _pass_time(self, seconds: float) -> None:
-        time.sleep(max(seconds, 0))
-        for replica in self.replicas:
-            replica.supervise(self.tally)
-
     def _storm(self, seconds: float) -> None:
-        ends = self._storm_ends = time.monotonic() + seconds
-        self._proxy.faulty = True
-        while True:
-            self._pass_time(min(self._random.uniform(8, 20), ends - time.monotonic()))
-            if time.monotonic() >= ends:
-                break
-            if blow := next(self._blows)():
-                self.tally.count(blow)
-                say(f"{blow}: {self.tally.counts[blow]}")
+        self._storm_ends, self._proxy.faulty = time.monotonic() + seconds, True
+        self._blows.strike_until(self._storm_ends)
         self._proxy.faulty = False
-
-    def _deal_blows(self) -> Iterator[Callable[[], str | None]]:
-        deposals = [partial(self._depose, program) for program in (SCHEDULER, DESCHEDULER)]
-        blows: list[Callable[[], str | None]] = [*deposals, *deposals, self._kill_api_server, self._rotate_token]
-        return itertools.chain.from_iterable(self._random.sample(blows, len(blows)) for _ in itertools.count())
-
-    def _depose(self, program: str) -> str | None:
-        """A lasting leader is paused until the other has taken over, and wakes with its old work in hand."""
-        if not (leader := self._leader(program)):
-            return None
-        if not leader.lasting:
-            leader.process.kill()
-            leader.restart()
-            return f"{program} leaders killed"
-        leader.process.send(signal.SIGSTOP)
-        gives_up = time.monotonic() + 40
-        while self._leader(program) is leader and time.monotonic() < gives_up:
-            self._pass_time(0.5)
-        self._pass_time(self._random.uniform(0, 3))
-        leader.process.send(signal.SIGCONT)
-        return f"{program} leaders paused"
-
-    def _leader(self, program: str) -> Replica | None:
-        with self._witness.lock:
-            holders = [term.holder for term in self._record.terms[program][-1:] if term.holder]
-        return next((replica for replica in self.replicas if replica.caller.identity in holders), None)
-
-    def _kill_api_server(self) -> str:
-        self._plane.restart_apiserver()
-        return "API servers killed"
-
-    def _rotate_token(self) -> str:
-        self._token.rotate()
-        return "tokens rotated"
 
     def _calm(self) -> None:
         started = time.monotonic()
         self._never_right = None
         while (faults := self._unsettled()) and time.monotonic() < started + _CALM_SECONDS:
-            self._pass_time(2)
+            self._blows.pass_time(2)
         for rule, detail in faults:
             self.tally.violate(rule, f"after {_CALM_SECONDS} s of calm, {detail}")
         self.calms.append(time.monotonic() - started)

@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime, timedelta
 
 from lab.controlplane import Object, is_ready, key_of
 from lab.soak.tally import Tally
 
 AVAILABLE, EARLY = "at most two services lost", "no surge takes a service down"
 GATED, RELEASED, WHOLE = "no pod stays gated", "no pod stays released", "no workload stays doubled or short"
+ONE_OUTAGE = "one outage at a time"
 MOST_LOST = 2
+_UNDER_WAY = timedelta(seconds=10)  # Half the recovery timeout, which begins a little before the eviction.
 SOLO = "solo-"
 """Begins the name of each service of one replica. These are never scaled, rolled out or deleted."""
 
@@ -20,7 +23,7 @@ class Services:
         self.lost: set[str] = set()
         self.most_lost = 0
         self._tally = tally
-        self._dark: set[str] = set()
+        self._dark: dict[str, datetime] = {}  # since their eviction
         self._replaced: set[str] = set()  # those whose released pod has had a Ready one beside it
 
     def take(self, old: Object, pod: Object) -> None:
@@ -33,11 +36,11 @@ class Services:
         if is_gated(old) and not is_gated(pod):
             self._tally.count("gates lifted")
         if is_ready(pod) and not is_ready(old):
-            self._dark.discard(app)
+            self._dark.pop(app, None)
             self.lost.discard(app)
             if SOLO in app:
                 self._replaced.add(app)
-        elif app in self._dark - self.lost and _is_stuck(pod):
+        elif app in self._dark.keys() - self.lost and _is_stuck(pod):
             self.lost.add(app)
             self.most_lost = max(self.most_lost, len(self.lost))
             if len(self.lost) > MOST_LOST:
@@ -49,7 +52,11 @@ class Services:
             self._tally.count("released pods evicted")
         if SOLO not in app or not is_ready(pod) or any(app_of(each) == app and is_ready(each) for each in staying):
             return
-        self._dark.add(app)
+        evicted = next(each for each in pod["status"]["conditions"] if each["type"] == "DisruptionTarget")
+        now = datetime.fromisoformat(evicted["lastTransitionTime"])
+        if others := [other for other, since in self._dark.items() if now < since + _UNDER_WAY]:
+            self._tally.violate(ONE_OUTAGE, f"{key_of(pod)} was evicted while {others[0]} awaited its replacement")
+        self._dark[app] = now
         if is_released(pod) and app not in self._replaced:
             self._tally.violate(EARLY, f"{key_of(pod)} was evicted before its replacement was Ready")
 

@@ -1,6 +1,7 @@
 """The judges of what moves do to services, fed as etcd would feed them."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -16,7 +17,7 @@ RELEASE = {"trimtab.io/released": json.dumps({"replicaSetUid": "set"})}
 
 class World:
     def __init__(self):
-        self.tally = Tally()
+        self.tally, self.now = Tally(), datetime(2026, 1, 1, tzinfo=UTC)
         self.record = Record(self.tally)
         self.record.take({"kind": "ReplicaSet", "metadata": {"uid": "set", "name": "set", "ownerReferences": [{}]}})
 
@@ -35,8 +36,10 @@ class World:
         self.record.take(pod := pod | {"metadata": pod["metadata"] | metadata, "status": status or pod["status"]})
         return pod
 
-    def evict(self, pod):
-        pod = self.change(pod, pod["status"] | {"conditions": [*pod["status"]["conditions"], EVICTED]})
+    def evict(self, pod, after=20):
+        self.now += timedelta(seconds=after)
+        evicted = EVICTED | {"lastTransitionTime": self.now.isoformat()}
+        pod = self.change(pod, pod["status"] | {"conditions": [*pod["status"]["conditions"], evicted]})
         self.change(pod, deletionTimestamp="now")
 
     def lose(self, app):
@@ -54,6 +57,14 @@ def test_a_third_lost_service_is_one_too_many(world):
     assert not world.broken
     world.lose("solo-c")
     assert world.broken == [services.AVAILABLE]
+
+
+@pytest.mark.parametrize(("stuck", "expected"), [(None, []), (Stuck.UNREADY, [services.ONE_OUTAGE])])
+def test_the_next_outage_waits_for_the_last(world, stuck, expected):
+    world.evict(world.start("solo-a"))
+    world.start("solo-a", 1, stuck)
+    world.evict(world.start("solo-b"), after=9)
+    assert world.broken == expected
 
 
 def test_a_service_that_is_back_is_not_lost(world):
