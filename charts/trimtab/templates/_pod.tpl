@@ -53,10 +53,14 @@ spec:
       securityContext: {{- toYaml $pod.securityContext | nindent 8 }}
       terminationMessagePolicy: FallbackToLogsOnError
       volumeMounts:
+        {{- if $it.files }}
         - {name: files, mountPath: /etc/trimtab, readOnly: true}
+        {{- end }}
         {{- with concat ($it.mounts | default list) ($pod.extraVolumeMounts | default list) ($pod.extraServiceAccountVolumeMounts | default list) }}{{ toYaml . | nindent 8 }}{{ end }}
   volumes:
+    {{- if $it.files }}
     - {name: files, configMap: {name: {{ include "trimtab.fullname" .root }}-{{ .component }}}}
+    {{- end }}
     {{- with concat ($it.volumes | default list) ($pod.extraVolumes | default list) ($pod.extraServiceAccountVolumes | default list) }}{{ toYaml . | nindent 4 }}{{ end }}
 {{- end }}
 

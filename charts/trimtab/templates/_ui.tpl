@@ -12,6 +12,7 @@ args:
 - --token-file=/etc/token/token
 {{ include "trimtab.planningFlags" . }}
 {{- include "trimtab.ownSchedulerFlags" . }}
+{{- include "trimtab.moveFlags" . }}
 {{- /* The page shows the plan that the descheduler would make. */}}
 {{- $shared := pick .Values.cmdOptions "allow-unverified" "allow-pending" "move-jobs" "no-outage" "no-verify" "own-scheduler" "kubernetes-version" }}
 {{- include "trimtab.flags" (dict "path" "cmdOptions" "options" $shared "owned" dict) }}
@@ -29,4 +30,5 @@ volumes:
 files: {{- $files | nindent 2 }}
 clusterRules:
 {{- include "trimtab.reads" (dict "root" . "verbs" (list "list" "watch") "files" $files "planning" true) }}
+{{- include "trimtab.surgeReads" (dict "root" . "verbs" (list "list" "watch")) }}
 {{- end }}
