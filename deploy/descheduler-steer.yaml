@@ -1,9 +1,9 @@
 # For `trimtab descheduler --steer` as a Deployment, beside descheduler-addon-role.yaml. Apply
 # descheduler-admission-policy.yaml first: without it, the right to patch pods covers their images too.
 #
-# Label the descheduler's pods app.kubernetes.io/name=trimtab, mount the Secret trimtab-webhook, and name its files in
-# --tls-cert-file and --tls-private-key-file. Without cert-manager, remove the last two objects, make that Secret
-# yourself for trimtab-webhook.kube-system.svc, and put its authority in the webhook's clientConfig.caBundle.
+# Label the descheduler's pods app=descheduler and trimtab.io/steer=false, mount the Secret trimtab-webhook, and name its
+# files in --tls-cert-file and --tls-private-key-file. Without cert-manager, remove the last two objects, make that
+# Secret yourself for trimtab-webhook.kube-system.svc, and put its authority in the webhook's clientConfig.caBundle.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -50,7 +50,7 @@ metadata:
   name: trimtab-webhook
   namespace: kube-system
 spec:
-  selector: {app.kubernetes.io/name: trimtab}
+  selector: {app: descheduler}
   ports:
     - {name: webhook, port: 443, targetPort: 10258}
 ---
@@ -71,7 +71,7 @@ webhooks:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
     objectSelector:
       matchExpressions:
-        - {key: app.kubernetes.io/name, operator: NotIn, values: [trimtab]}
+        - {key: trimtab.io/steer, operator: NotIn, values: ["false"]}
     matchConditions:
       - name: may-be-a-replacement
         expression: >-

@@ -122,3 +122,12 @@ def test_an_old_cluster_must_give_up_the_policy_knowingly(helm):
 def test_bad_values_are_named(helm, values, message):
     with pytest.raises(HelmFailure, match=message):
         helm.render(values)
+
+
+@pytest.mark.parametrize("component", ["sentinel", "ui"])
+def test_reading_the_brake_is_a_right_of_its_own(helm, everything, component):
+    objects = helm.render({component: ON, "rbac": {"brake": True}})
+    assert rights(objects, component) - rights(everything, component) == {"get configmaps trimtab-state"}
+    flag = f"--state-configmap={NAMESPACE}/trimtab-state"
+    assert flag in args(objects, component)
+    assert (flag in args(everything, component)) is (component == "ui")  # without the right, a sentinel would be blind

@@ -1,4 +1,4 @@
-"""Surges and steering as the chart installs them, on an API server that enforces owner references as OpenShift's does."""
+"""Surges and steering as the chart installs them, on an API server that enforces owner references."""
 
 import json
 
@@ -6,7 +6,7 @@ import pytest
 
 from lab.chart.helm import NAMESPACE, Helm
 from lab.chart.hooks import BY_ENDPOINTS, route_webhook, with_cleanup
-from lab.chart.pods import LocalPod
+from lab.chart.pods import LocalPod, template_of
 from lab.controlplane import Api, ApiFailure, is_ready, wait_for
 from tests.chart.releases import ON
 from trimtab.descheduling.landing.surge import RELEASED, REVISION_LABEL
@@ -109,8 +109,8 @@ def await_webhook(plane):
         return [after - each for after, each in zip(calls(), before, strict=True)]
 
     wait_for(lambda: offer(workload("any", [None])[1]) == [1, 0], "the webhook to answer")
-    own, daemon = workload("own", [None], labels={"app.kubernetes.io/name": "trimtab"}), {"kind": "DaemonSet"}
-    for manifest in own[1], pod("bare"), workload("agent", [None], **daemon)[1]:
+    own = workload("own", [None], labels=template_of(plane, "descheduler")["metadata"]["labels"])
+    for manifest in own[1], pod("bare"), workload("agent", [None], kind="DaemonSet")[1]:
         assert offer(manifest) == [0, 0]
 
 

@@ -10,6 +10,9 @@
 {{- $pod := deepCopy .root.Values }}
 {{- range $key, $value := $it.pod }}{{ $_ := set $pod $key $value }}{{ end }}
 {{- $selector := include "trimtab.selector" . | fromYaml }}
+{{- if (include "trimtab.steer" .root | fromYaml).enabled }}
+  {{- $_ := set $pod "podLabels" (merge (dict "trimtab.io/steer" "false") ($pod.podLabels | default dict)) }}
+{{- end }}
 metadata:
   labels: {{- include "trimtab.labels" (merge (dict "labels" $pod.podLabels) .) | nindent 4 }}
   annotations: {{- merge (dict "checksum/files" (toJson $it.files | sha256sum)) ($pod.podAnnotations | default dict) | toYaml | nindent 4 }}

@@ -10,6 +10,9 @@ args:
 - --in-cluster
 - --bind-address=0.0.0.0
 - --token-file=/etc/token/token
+{{- if and .Values.descheduler.enabled (not (hasKey $values.cmdOptions "state-configmap")) }}
+- --state-configmap={{ include "trimtab.state" . }}
+{{- end }}
 {{ include "trimtab.planningFlags" . }}
 {{- include "trimtab.ownSchedulerFlags" . }}
 {{- include "trimtab.moveFlags" . }}
@@ -31,4 +34,7 @@ files: {{- $files | nindent 2 }}
 clusterRules:
 {{- include "trimtab.reads" (dict "root" . "verbs" (list "list" "watch") "files" $files "planning" true) }}
 {{- include "trimtab.surgeReads" (dict "root" . "verbs" (list "list" "watch")) }}
+{{- if and .Values.descheduler.enabled .Values.rbac.brake }}
+rules: {{- include "trimtab.stateRule" (dict "root" . "verbs" "get") }}
+{{- end }}
 {{- end }}

@@ -70,7 +70,7 @@ webhooks:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
     objectSelector:
       matchExpressions:
-        - {key: app.kubernetes.io/name, operator: NotIn, values: [{{ get $selector "app.kubernetes.io/name" | quote }}]}
+        - {key: trimtab.io/steer, operator: NotIn, values: ["false"]}  # on trimtab's own pods
     matchConditions:
       - name: may-be-a-replacement
         expression: >-

@@ -1,32 +1,32 @@
 """Which nodes can trade pods. Balance is judged among those alone, since no eviction could even out the others."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.eligibility.marks import is_leaving
+from trimtab.descheduling.measures.nodes import names_in
+from trimtab.descheduling.measures.pools import trading_groups
 from trimtab.objects.node import Node
 
 CONTROL_PLANE = {"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
 # Each is sized to one pod, or has no size.
 _VIRTUAL = {"eks.amazonaws.com/compute-type": "fargate", "type": "virtual-kubelet"}
-_LEAVING = {
-    "ToBeDeletedByClusterAutoscaler",
-    "DeletionCandidateOfClusterAutoscaler",
-    "karpenter.sh/disrupted",
-    "karpenter.sh/disruption",
-}
 
 
-def barriers(node: Node) -> tuple[str, ...]:
-    """The taints that keep pods out. Nodes trade pods with those that have the same."""
-    return tuple(sorted(str(taint) for taint in node.taints if taint.effect != "PreferNoSchedule"))
+def groups_of_traders(cluster: Cluster, among: Iterable[Node]) -> dict[str, int]:
+    """Each node's place in the descheduler's `trading_groups`, where 0 is the group that is open to the most pods."""
+    judged = cluster.node_labels.named([node.name for node in among if not _stands_apart(node)])
+    groups = trading_groups(cluster, judged)
+    return {name: place for place, group in enumerate(groups) for name in names_in(group, cluster)}
 
 
-def is_leaving(node: Node) -> bool:
-    return any(taint.key in _LEAVING for taint in node.taints)
+def barriers(node: Node) -> list[str]:
+    """The taints that keep pods out."""
+    return sorted(str(taint) for taint in node.taints if taint.effect != "PreferNoSchedule")
 
 
-def stands_apart(node: Node) -> bool:
+def _stands_apart(node: Node) -> bool:
     return (
         any(node.labels.get(key) == value for key, value in _VIRTUAL.items())
         or is_leaving(node)
