@@ -1,5 +1,9 @@
 """What takes a cluster's network or its kubelets: the way to the webhook, and the Job that cleans up."""
 
+import shutil
+import socket
+import ssl
+from base64 import b64decode, b64encode
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -13,15 +17,26 @@ BY_ENDPOINTS = "--enable-aggregator-routing=true"
 
 
 def route_webhook(plane: ControlPlane, pod: LocalPod) -> None:
-    """The API server still checks the pod's certificate against the Service's name and the installed authority."""
+    """Checks the API server's way to the pod, and then gives it one over loopback, with a certificate for that."""
     name = f"{RELEASE}-webhook"
-    (service,) = plane.api.list("Service", NAMESPACE, fields=f"metadata.name={name}")
-    selects = service["spec"]["selector"].items() <= pod.template["metadata"]["labels"].items()
-    if not selects or service["spec"]["ports"][0]["targetPort"] != pod.container["ports"][0]["name"]:
+    (webhook,) = plane.api.request("GET", plane.api.path("MutatingWebhookConfiguration", name))["webhooks"]
+    target, authority = webhook["clientConfig"]["service"], b64decode(webhook["clientConfig"]["caBundle"]).decode()
+    service = plane.api.request("GET", plane.api.path("Service", f"{target['namespace']}/{target['name']}"))["spec"]
+    ports = {port["port"]: port["targetPort"] for port in service["ports"]}
+    selects = service["selector"].items() <= pod.template["metadata"]["labels"].items()
+    if not selects or ports.get(target["port"]) != pod.container["ports"][0]["name"]:
         raise RuntimeError(f"the Service {name} does not lead to this pod")
-    plane.api.patch("Service", f"{NAMESPACE}/{name}", {"spec": {"type": "ExternalName", "externalName": "127.0.0.1"}})
-    webhook = {"name": "steer.trimtab.io", "clientConfig": {"service": {"port": pod.port}}}
-    plane.api.patch("MutatingWebhookConfiguration", name, {"webhooks": [webhook]}, strategic=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    tls.load_verify_locations(cadata=authority)
+    with socket.create_connection(("127.0.0.1", pod.port), timeout=60) as connection:
+        tls.wrap_socket(connection, server_hostname=f"{target['name']}.{target['namespace']}.svc").close()
+
+    certificate, key = plane.authority.issue(name)
+    shutil.copyfile(key, pod.root / "etc/webhook/tls.key")
+    shutil.copyfile(certificate, pod.root / "etc/webhook/tls.crt")
+    trusted = b64encode(plane.authority.ca_file.read_bytes()).decode()
+    webhook["clientConfig"] = {"url": f"https://127.0.0.1:{pod.port}{target['path']}", "caBundle": trusted}
+    plane.api.patch("MutatingWebhookConfiguration", name, {"webhooks": [webhook]})
 
 
 def with_cleanup(plane: ControlPlane, helm_command: Callable[[], object]) -> None:

@@ -32,10 +32,11 @@ def test_the_service_account_surges_and_steers_and_does_nothing_else(own_plane, 
         assert certificate_of(plane) == certificate
         assert_confined(plane, account)
 
+        wait_for(lambda: offer(plane, workload("any", [None])[1]) == [1, 1], "the webhook to fail open")
         descheduler = LocalPod(plane, "descheduler")
         descheduler.wait_until_ready()
         route_webhook(plane, descheduler)
-        await_webhook(plane)
+        assert_only_replacements_are_offered(plane)
         retire(plane, "old")
         for line in 'surges_total{result="completed"} 1.0', 'steered_total{result="landed"} 1.0':
             descheduler.process.wait_until(lambda line=line: line in descheduler.ask("/metrics")[1], line)
@@ -52,9 +53,10 @@ def test_the_service_account_surges_and_steers_and_does_nothing_else(own_plane, 
         killed = LocalPod(plane, "descheduler").process
         wait_for(lambda: len(web(plane)) == 2, "a third surge")
         killed.kill()
+        plane.load([pod("left", schedulingGates=[{"name": GATE}])])
         with_cleanup(plane, lambda: helm.install({"dryRun": True}, "--reuse-values"))
         assert_as_before(plane, moved)
-        assert gates(plane, "gated") == ["theirs"]
+        assert (gates(plane, "gated"), gates(plane, "left")) == (["theirs"], [])
 
         helm.install(VALUES)
         plane.load([pod("late", schedulingGates=[{"name": GATE}])])
@@ -93,8 +95,8 @@ def certificate_of(plane):
     return webhook["clientConfig"]["caBundle"], plane.api.get("Secret", f"{NAMESPACE}/trimtab-webhook")["data"]
 
 
-def await_webhook(plane):
-    """Until it is routed, the same pods show that it fails open. Those that it leaves out are never offered to it."""
+def offer(plane, manifest):
+    """How often creating this pod calls the webhook, and how often that fails."""
 
     def calls():
         lines = plane.api.raw("GET", "/metrics").decode().splitlines()
@@ -102,16 +104,16 @@ def await_webhook(plane):
         names = "apiserver_admission_webhook_request_total", "apiserver_admission_webhook_fail_open_count"
         return [sum(int(value) for series, _, value in ours if series.startswith(name)) for name in names]
 
-    def offer(manifest):
-        """Whether the webhook was called, and whether that failed."""
-        before = calls()
-        plane.api.request("POST", "/api/v1/namespaces/default/pods?dryRun=All", manifest)
-        return [after - each for after, each in zip(calls(), before, strict=True)]
+    before = calls()
+    plane.api.request("POST", "/api/v1/namespaces/default/pods?dryRun=All", manifest)
+    return [after - each for after, each in zip(calls(), before, strict=True)]
 
-    wait_for(lambda: offer(workload("any", [None])[1]) == [1, 0], "the webhook to answer")
+
+def assert_only_replacements_are_offered(plane):
+    wait_for(lambda: offer(plane, workload("any", [None])[1]) == [1, 0], "the webhook to answer")
     own = workload("own", [None], labels=template_of(plane, "descheduler")["metadata"]["labels"])
     for manifest in own[1], pod("bare"), workload("agent", [None], kind="DaemonSet")[1]:
-        assert offer(manifest) == [0, 0]
+        assert offer(plane, manifest) == [0, 0]
 
 
 def assert_as_before(plane, before):

@@ -11,7 +11,7 @@ from trimtab.descheduling.options import Usage
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.objects.node import Node
 from trimtab.scheduling.engine import Engine
-from trimtab.sentinel.nodes import CONTROL_PLANE, barriers, groups_of_traders
+from trimtab.sentinel.nodes import CONTROL_PLANE, Group, groups_of_traders
 from trimtab.sentinel.observations import ClusterView, EvictionEvent, Pool
 from trimtab.sentinel.rebalancing import assess
 from trimtab.sentinel.wording import some
@@ -49,7 +49,7 @@ def _takes_pods(node: Node) -> bool:
     return node.ready and not node.unschedulable
 
 
-def _pools(cluster: Cluster, traders: Mapping[str, int], labels: Sequence[str]) -> Iterator[Pool]:
+def _pools(cluster: Cluster, traders: Mapping[str, Group], labels: Sequence[str]) -> Iterator[Pool]:
     for name, pool in sorted(_members(cluster, traders, labels).items()):
         requested = [(node, _requested(cluster, node)) for node in pool]
         spreads = []
@@ -65,7 +65,7 @@ def _pools(cluster: Cluster, traders: Mapping[str, int], labels: Sequence[str]) 
             yield max(spreads, key=lambda each: each.spread)
 
 
-def _members(cluster: Cluster, traders: Mapping[str, int], labels: Sequence[str]) -> dict[str, list[Node]]:
+def _members(cluster: Cluster, traders: Mapping[str, Group], labels: Sequence[str]) -> dict[str, list[Node]]:
     """The control plane is meant to be emptier, even if it has no taint."""
     pools = defaultdict(list)
     for name, group in traders.items():
@@ -73,8 +73,7 @@ def _members(cluster: Cluster, traders: Mapping[str, int], labels: Sequence[str]
         title = f"pool {label}" if (label := pool_of(node, labels)) else "nodes"
         pools[f"control plane {title}" if CONTROL_PLANE & node.labels.keys() else title, group].append(node)
     named: dict[str, list[Node]] = {}
-    for (title, _), pool in pools.items():
-        taints = [taint for taint in barriers(pool[0]) if all(taint in barriers(node) for node in pool)]
+    for (title, (_, taints)), pool in pools.items():
         name = f"{title} tainted {','.join(taints)}" if taints else title
         named[f"{name} like {pool[0].name}" if name in named else name] = pool
     return named
