@@ -1,6 +1,7 @@
 """Values for the tests, and ways to look into what they render."""
 
 import json
+import re
 
 ON = {"enabled": True}
 EVERYTHING = dict.fromkeys(("scheduler", "sentinel", "ui", "serviceMonitor", "prometheusRule", "dashboards"), ON)
@@ -63,7 +64,8 @@ def granted(objects):
 
 def dashboards(objects):
     files = {name: text for each in of_kind(objects, "ConfigMap") for name, text in each["data"].items()}
-    return {name[len("trimtab-") : -len(".json")]: json.loads(text) for name, text in files.items() if ".json" in name}
+    named = ((re.fullmatch(r"trimtab-(\w+)\.json", name), text) for name, text in files.items())
+    return {name[1]: json.loads(text) for name, text in named if name}
 
 
 def rule_groups(objects):
