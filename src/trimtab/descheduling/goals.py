@@ -45,6 +45,9 @@ class Permit(Flag):
     STRAND = auto()
     """Under --allow-pending, leaving the replacement Pending."""
     ALL = INTERRUPT | DELETE | STRAND
+    """All that a policy's goal can be worth."""
+    INSIST = auto()
+    """What only a person decides: to move a pod of a paused rollout, or leave no node for a further replica."""
 
 
 # What a plugin's goal has always been permitted when it states only a rank.
@@ -142,6 +145,11 @@ class Guard:
     """Completes "would worsen ..." in a refusal."""
     allows: Callable[[Pod, Cluster], Mask | None]
     """The nodes where the pod leaves the measure no worse, or None for all of them."""
+    harm: str = ""
+    """Completes "there it would ...", where "worsen" and the measure would not be plain."""
+
+    def __str__(self) -> str:
+        return self.harm or f"worsen {self.measure}"
 
 
 def row_of(pod: Pod, cluster: Cluster) -> int:

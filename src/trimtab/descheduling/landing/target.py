@@ -12,6 +12,7 @@ from trimtab.descheduling.measures.nodes import ready_nodes
 from trimtab.descheduling.measures.viability import Closed, would_not_run
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.plugin import call
+from trimtab.descheduling.wording import some
 from trimtab.errors import PluginError
 from trimtab.objects.pod import Pod
 
@@ -64,8 +65,16 @@ class Target:
         if not (self._open & self.worthwhile).any():
             row = min((self.better & self.worthwhile).nonzero()[0].tolist(), key=self._names.__getitem__)
             return Refusal(Code.WOULD_NOT_RUN, f"{self._names[row]} would {self.goal.aim}, but {self._why_closed(row)}")
-        measures = dict.fromkeys(guard.measure for guard, allowed in self._limits if (self._open & ~allowed).any())
-        return Refusal(Code.WOULD_WORSEN, f"every node that would {self.goal.aim} would worsen {' or '.join(measures)}")
+        left = self._open & self.worthwhile
+        nodes = some(sorted(self._names[row] for row in left.nonzero()[0].tolist()))
+        harms = []
+        for guard, allowed in sorted(self._limits, key=lambda limit: limit[0].rank):
+            if (left & ~allowed).any():
+                harms.append(str(guard))
+                left &= allowed
+        return Refusal(
+            Code.WOULD_WORSEN, f"only {nodes} would {self.goal.aim}, and there it would {' or '.join(harms)}"
+        )
 
     def fault(self, row: int, node: str) -> tuple[Code, str]:
         """What is wrong with a landing that is not good, to follow "it would"."""
@@ -76,8 +85,8 @@ class Target:
         if self.good[row] and self.goal.destinations:
             return Code.NO_GAIN, f"land on {node}, which is not {self.goal.destinations.kind}"
         if self.better[row]:
-            measure = next(guard.measure for guard, allowed in self._limits if not allowed[row])
-            return Code.WOULD_WORSEN, f"land on {node} and worsen {measure}"
+            guard = next(guard for guard, allowed in self._limits if not allowed[row])
+            return Code.WOULD_WORSEN, f"land on {node} and {guard}"
         return Code.WOULD_MISS, f"land on {node}, which would not {self.goal.aim}"
 
     def _why_closed(self, row: int) -> str | None:

@@ -31,6 +31,7 @@ class Duplicates(Cost):
 
     rank = Rank.DUPLICATES
     name = "the spread of its owner's pods over nodes"
+    harm = "crowd its owner's pods onto fewer nodes"
     aim = "leave its owner's pods more evenly spread"
 
     def __init__(self, in_scope: Callable[[Pod], bool]) -> None:

@@ -17,7 +17,7 @@ from trimtab.descheduling.workloads import next_requests
 from trimtab.objects.pod import Pod
 
 _NOISE = 1e-6  # in percentage points; equal excess must not pass for a gain
-AIM = "lower the excess over the target thresholds"
+AIM = "lessen the overload"
 
 
 def relief(amounts: Mapping[str, int], row: int, load: Load, targets: Thresholds) -> float:
@@ -55,6 +55,7 @@ class Excess(Measure):
 
     rank = Rank.LOAD
     name = "the excess over LowNodeUtilization's targets"
+    harm = "overload that node"
     aim = AIM
     noise = _NOISE
 
@@ -106,6 +107,7 @@ class Deviation(Measure):
 
     rank = Rank.LOAD
     name = "the deviation from the mean utilization"
+    harm = "make the load less even"
     aim = AIM
     noise = _NOISE
 

@@ -21,6 +21,8 @@ class Measure(ABC):
     rank: Rank
     name: str
     """Completes "would worsen ..."."""
+    harm = ""
+    """As a guard's."""
     aim: str
     """Completes "no node would ..."."""
     permits = Permit.NOTHING
@@ -44,7 +46,7 @@ class Measure(ABC):
         return None if change is None else change <= self.noise
 
     def guard(self) -> Guard:
-        return Guard(self.rank, self.name, self.not_raised)
+        return Guard(self.rank, self.name, self.not_raised, self.harm)
 
 
 class Cost(Measure):

@@ -18,6 +18,7 @@ from trimtab.objects.pod import Pod
 class NearRivals(Cost):
     rank = Rank.RULE
     name = "its pod anti-affinity"
+    harm = "join a pod that it must avoid"
     aim = "keep it apart from the pods that it must avoid"
     permits = Permit.ALL
 

@@ -86,7 +86,10 @@ class HighNodeUtilization(Strategy):
         if len(underused) <= self.args.number_of_nodes:
             return f"{count(len(underused), 'node')} underused, and numberOfNodes is {self.args.number_of_nodes}"
         if not staying.any():
-            return f"{len(underused)} of {len(planner.nodes)} nodes are underused, and no other can take their pods"
+            return (
+                f"{len(underused)} of {len(planner.nodes)} nodes are underused, and no other can take their pods; "
+                "the strategy Consolidate also packs underused nodes onto each other"
+            )
         return None
 
     def is_load(self, pod: Pod) -> bool:

@@ -25,6 +25,7 @@ class MoveToDataArgs(LocatorArgs, frozen=True):
 class Distance(Cost):
     rank = Rank.DATA
     name = "its nearness to its data"
+    harm = "be further from its data"
     aim = "be nearer its data"
 
     def __init__(self, locator: Locator, in_scope: Callable[[Pod], bool]) -> None:

@@ -28,6 +28,7 @@ class Args(ScopedArgs, frozen=True):
 class Unaccepted(Cost):
     rank = Rank.RULE
     name = "its required node affinity"
+    harm = "break its required node affinity"
     aim = "match its required node affinity"
     permits = Permit.ALL
 
@@ -39,6 +40,7 @@ class Unaccepted(Cost):
 class Unpreferred(Cost):
     rank = Rank.PREFERENCE
     name = "its preferred node affinity"
+    harm = "be on a node that it prefers less"
     aim = "suit its preferred node affinity better"
 
     def costs(self, pod: Pod, cluster: Cluster) -> Amounts | None:
