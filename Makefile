@@ -6,7 +6,7 @@ READY := $(VENV)/.ready
 # Nothing below may pick up a real cluster's credentials.
 unexport KUBECONFIG KUBERNETES_SERVICE_HOST KUBERNETES_SERVICE_PORT
 
-.PHONY: demo test lint programs churn conformance bench soak sentinel-soak demo-cluster image clean
+.PHONY: demo test lint programs churn drain conformance bench soak sentinel-soak demo-cluster image clean
 
 demo: $(READY)
 	$(BIN)/trimtab plan -f examples/drifted/cluster.yaml --policy-config-file examples/drifted/policy.yaml
@@ -24,7 +24,7 @@ lint: $(READY)
 programs: $(READY)
 	$(BIN)/python -m lab.programs
 
-churn conformance bench soak: programs
+churn drain conformance bench soak: programs
 	$(BIN)/python -m lab.$@ $(ARGS)
 
 sentinel-soak: programs

@@ -21,7 +21,16 @@ DATA = Path(__file__).parents[2] / "tests/data/conformance"
 _RECORDED = (1, 2, 3)
 _PODS_PER_NODE = 9  # As in the three recorded clusters.
 _COLUMNS = (
-    *("cluster", "evictions by cycle", "total", "came back", "left Pending", "preempted", "misses"),
+    *(
+        "cluster",
+        "evictions by cycle",
+        "preview of the first",
+        "total",
+        "came back",
+        "left Pending",
+        "preempted",
+        "misses",
+    ),
     *("on the planned node", "Deployments ever dark", "failed moves", "brake set"),
     *("violations", "duplicates", "excess", "longest cycle"),
 )
@@ -84,6 +93,7 @@ def _row(name: str, result: Result, is_peer: bool) -> str:
     cells = (
         name,
         ", ".join(map(str, result.evictions)),
+        "" if is_peer else f"{result.previewed} (the cycle: {result.evictions[0] / (result.previewed or 1):.0%} of it)",
         *(sum(result.evictions), result.returned, result.stranded, result.preempted, "" if is_peer else result.missed),
         "" if is_peer else f"{result.as_planned} of {result.planned}{share}",
         f"{result.dark} of {result.deployments}",

@@ -7,12 +7,16 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+import trimtab
 from lab.churn.ledger import Ledger
 from lab.controlplane import ControlPlane, Object, free_port, wait_for
 from lab.controlplane.webhook import register_steering
 from trimtab.descheduling.measures.disorder import Disorder, measure
 from trimtab.live.fetch import fetch_cluster
+from trimtab.objects.decoder import Decoder
+from trimtab.objects.kinds import SURGE_KINDS
 
 START_SECONDS = 1
 TERMINATION_SECONDS = 2
@@ -43,6 +47,8 @@ class Result:
     preempted: int = 0
     deployments: int = 0
     dark: int = 0
+    previewed: int = 0
+    """The moves that `trimtab plan` showed for the first cycle."""
     as_planned: int = 0
     """Replacements that the ledger saw bound to the node that trimtab had named."""
     planned: int = 0
@@ -56,6 +62,7 @@ def run(plane: ControlPlane, objects: Sequence[Object], trial: Trial) -> Result:
     ledger = bring_up(plane, objects, trial)
     disorder = _disorder(plane)
     result = Result(disorder, disorder)
+    result.previewed = 0 if trial.peer else _preview(plane, trial)
     flags = _flags(plane, trial)
     for _ in range(trial.cycles):
         log = _cycle(plane, trial, flags, result)
@@ -112,6 +119,13 @@ def _controllers_are_up(plane: ControlPlane) -> bool:
         return bool(probe["status"].get("observedGeneration"))
     plane.api.create({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "churn-probe"}})
     return False
+
+
+def _preview(plane: ControlPlane, trial: Trial) -> int:
+    cluster, version = fetch_cluster(plane.kubeconfig, None, Decoder(SURGE_KINDS))
+    own = ["default-scheduler"] * trial.own_scheduler or ["trimtab"]
+    ways: dict[str, Any] = {"surge": trial.surge, "steer": trial.steer, "no_outage": trial.no_outage}
+    return len(trimtab.plan(cluster, trial.policy, kubernetes_version=version, own_schedulers=own, **ways).all_moves)
 
 
 def _flags(plane: ControlPlane, trial: Trial) -> list[str]:

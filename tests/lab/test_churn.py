@@ -14,6 +14,7 @@ def test_one_turn_of_the_loop(plane):
     result = run(plane, objects, Trial(DATA / "policies/node-taints.yaml", cycles=1, surge=True, steer=True))
     assert (result.evictions, result.returned, result.stranded, result.missed) == ([1], 0, 0, 0)
     assert (result.as_planned, result.planned, result.dark, result.deployments) == (1, 1, 0, 1)
+    assert result.previewed == 1
     assert (result.before.violations, result.after.violations) == (1, 0)
 
 

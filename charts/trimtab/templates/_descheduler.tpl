@@ -13,11 +13,6 @@
 {{- if and (not .Values.dryRun) (has $flag (list "false" "f" "0")) }}true{{ end }}
 {{- end }}
 
-{{/* The ConfigMap with the brake and the back-offs. */}}
-{{- define "trimtab.state" -}}
-{{ include "trimtab.namespace" . }}/{{ include "trimtab.fullname" . }}-state
-{{- end }}
-
 {{- define "trimtab.stallSeconds" -}}
 {{- if .Values.stallAfter }}
   {{- include "trimtab.seconds" .Values.stallAfter }}
@@ -33,22 +28,17 @@
 {{- $live := include "trimtab.live" . }}
 {{- $lasting := include "trimtab.scrapable" . }}
 {{- $files := include "trimtab.planningFiles" . }}
-{{- $certificate := include "trimtab.webhookSecret" . }}
+{{- $namespace := include "trimtab.namespace" . }}
+{{- $state := printf "%s-state" (include "trimtab.fullname" .) }}
 {{- $election := $values.leaderElection }}
 {{- $elects := or $election.enabled (and $lasting (gt (int $values.replicas) 1)) }}
 {{- $lease := dict "name" $election.resourceName "namespace" ($election.resourceNamescape | default $election.resourceNamespace) }}
-{{- $owned := dict "descheduling-interval" "deschedulingInterval" "leader-elect" "leaderElection" "state-configmap" "" "dry-run" "dryRun" "surge" "surge.enabled" "steer" "steer.enabled" }}
-{{- if $certificate }}{{ $owned = merge $owned (dict "tls-cert-file" "steer.certManager" "tls-private-key-file" "steer.certManager") }}{{ end }}
+{{- $owned := dict "descheduling-interval" "deschedulingInterval" "leader-elect" "leaderElection" "state-configmap" "" "dry-run" "dryRun" }}
 {{- if not $lasting }}{{ $_ := set $owned "schedule" "schedule" }}{{ end }}
 args:
 - descheduler
 - --dry-run={{ empty $live }}
-- --state-configmap={{ include "trimtab.state" . }}
-{{- include "trimtab.moveFlags" . }}
-{{- if $certificate }}
-- --tls-cert-file=/etc/webhook/tls.crt
-- --tls-private-key-file=/etc/webhook/tls.key
-{{- end }}
+- --state-configmap={{ $namespace }}/{{ $state }}
 {{- if not $lasting }}
 - --secure-port=0
 {{- else if not $values.cmdOptions.schedule }}
@@ -76,10 +66,6 @@ livenessProbe: {{ toJson $values.livenessProbe }}
 strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
   {{- end }}
 {{- end }}
-{{- with $certificate }}
-mounts: [{name: webhook, mountPath: /etc/webhook, readOnly: true}]
-volumes: [{name: webhook, secret: {secretName: {{ . }}}}]
-{{- end }}
 resources: {{ toJson $values.resources }}
 initContainers: {{ toJson $values.initContainers }}
 files: {{- $files | nindent 2 }}
@@ -87,8 +73,6 @@ serviceAccount: {{ $values.serviceAccount.name | default "" | quote }}
 clusterRules:
 {{- include "trimtab.reads" (dict "root" . "verbs" (list "list" "watch") "files" $files "planning" true) }}
 {{- include "trimtab.usageReads" . }}
-{{- include "trimtab.surgeReads" (dict "root" . "verbs" (list "list" "watch")) }}
-{{- include "trimtab.editRules" . }}
 {{- if $live }}
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
@@ -100,9 +84,8 @@ clusterRules:
 - {{ toJson . }}
 {{- end }}
 rules:
-{{- $verbs := empty $live | ternary "get" "get, create, patch" }}
-{{- /* A standby answers the webhook too, and learns of the leader's moves from the state. */}}
-{{- include "trimtab.stateRule" (dict "root" . "verbs" (print $verbs (empty $certificate | ternary "" ", list, watch"))) }}
+- namespace: {{ quote $namespace }}
+  rule: {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $state }}], verbs: [get{{ if $live }}, create, patch{{ end }}]}
 {{- if and $live $elects }}{{ include "trimtab.leaseRules" $lease }}{{ end }}
 {{- include "trimtab.usageSecrets" . }}
 {{- end }}

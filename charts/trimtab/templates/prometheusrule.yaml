@@ -10,7 +10,6 @@
 {{- if and $values.enabled $it.port $rules }}
 {{- $job := printf "%s-%s" (include "trimtab.fullname" $) $name }}
 {{- $namespace := include "trimtab.namespace" $ }}
-{{- $scope := printf "job=%q, namespace=%q" $job $namespace }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
@@ -24,11 +23,11 @@ spec:
         {{- $expr := replace "${maxEvictions}" (toJson $values.maxEvictions) .expr }}
         {{- if contains "${stall}" $expr }}{{ $expr = replace "${stall}" (include "trimtab.stallSeconds" $) $expr }}{{ end }}
         - alert: {{ .alert }}
-          expr: {{ include "trimtab.query" (dict "expr" $expr "scope" $scope) | toJson }}
+          expr: {{ include "trimtab.query" (dict "expr" $expr "scope" (printf "job=%q, namespace=%q" $job $namespace)) | toJson }}
           for: {{ .for | default "0m" }}
           labels: {severity: {{ .severity | default "warning" }}, job: {{ $job }}, namespace: {{ quote $namespace }}}
           annotations:
-            summary: {{ replace "$scope" $scope .summary | toJson }}
+            summary: {{ toJson .summary }}
             {{- if $values.runbookUrl }}
             runbook_url: {{ printf "%s#%s" $values.runbookUrl (lower .alert) | quote }}
             {{- else }}

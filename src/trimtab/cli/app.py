@@ -18,6 +18,8 @@ COMMANDS = {
     "explain": "Show every node's verdict for a pod.",
     "place": "Schedule all pending pods in queue order, without binding them.",
     "simulate": "Run a policy for several cycles in the engine, beside upstream's behaviour.",
+    "drain": "Check that nodes can be emptied, and empty them.",
+    "move": "Move one pod, and follow it until it is Ready.",
     "check": "Validate policies and scheduler configurations.",
     "snapshot": "Save a live cluster as a dump, without secrets.",
     "descheduler": "Evict the pods that a policy moves, and verify each landing.",

@@ -22,6 +22,10 @@ def command(
     ] = "0",
     schedule: Annotated[str | None, Option(metavar="CRON", help="Start cycles at these times, in UTC.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Log the moves, and write nothing to the cluster.")] = False,
+    plan: Annotated[
+        str | None,
+        Option("--plan", metavar="FILE", parser=options.file_name, help="Make only the moves of this saved plan."),
+    ] = None,
     cycle_deadline: Annotated[str, Option(metavar="DURATION", help="No eviction starts later in a cycle.")] = "10m",
     recovery_timeout: Annotated[str, Option(metavar="DURATION", help="A replacement's time to get Ready.")] = "5m",
     state_configmap: state_flags.StateConfigMap = state_flags.DEFAULT,
@@ -77,13 +81,15 @@ def command(
     from trimtab.live.logs import configure_logging
 
     configure_logging(logging_format, verbosity)
-    if not policy_config_file:
+    if not (policy_config_file or plan):
         raise InputError("--policy-config-file is required: nothing is evicted without a policy")
     if leader_elect_resource_lock != "leases":
         raise InputError(f"--leader-elect-resource-lock must be leases, not {leader_elect_resource_lock!r}")
     if steer and not dry_run and not (secure_port and tls_cert_file):
         raise InputError("--steer serves a webhook, so it needs --secure-port and a --tls-cert-file that is trusted")
     interval = parse_seconds("--descheduling-interval", descheduling_interval)
+    if plan and (interval or schedule is not None):
+        raise InputError("--plan makes its moves once, so it cannot go with --descheduling-interval or --schedule")
     election = tracing = None
     if leader_elect:
         election = Election(
@@ -103,7 +109,8 @@ def command(
             optional=otel_fallback_no_op_on_error,
         )
     settings = Settings(
-        policy_file=policy_config_file,
+        policy_file=policy_config_file or "",
+        plan_file=plan,
         serving=serving.serving(bind_address, secure_port, tls_cert_file, tls_private_key_file, tls_min_version),
         kubeconfig=client_connection_kubeconfig or kubeconfig,
         context=context,

@@ -1,6 +1,5 @@
 """`trimtab explain`: every node's verdict for a pod."""
 
-from difflib import get_close_matches
 from typing import Annotated
 
 import typer
@@ -8,9 +7,7 @@ import typer
 from trimtab.cli import options
 from trimtab.cli.explain_tables import describe
 from trimtab.cli.output import Format, console, print_document, print_warnings
-from trimtab.cluster.state import Cluster
-from trimtab.errors import InputError
-from trimtab.objects.pod import Pod
+from trimtab.cluster.lookup import pod_named
 from trimtab.remedies.search import Adviser
 
 
@@ -35,7 +32,7 @@ def command(
     setup = options.load_setup(plugin_files, scheduler_config)
     source = options.load_cluster(files, kubeconfig, context, setup.kinds)
     engine, cluster = options.load_engine(setup.config, kubernetes_version, source), source.cluster
-    chosen = [_find(name, cluster) for name in pods] if pods else engine.queue(cluster)
+    chosen = [pod_named(name, cluster) for name in pods] if pods else engine.queue(cluster)
     print_warnings([*source.warnings, *engine.warnings, *engine.doubts(chosen, cluster)])
     print_warnings(f"{pod.key} is {why}" for pod in chosen if (why := engine.profile_for(pod).held_back(pod)))
     decisions = (engine.explain(pod, cluster) for pod in chosen)
@@ -49,11 +46,3 @@ def command(
     for number, decision in enumerate(decisions):
         for block in ([""] if number else []) + list(describe(decision, all_nodes, advise(decision))):
             terminal.print(block)
-
-
-def _find(name: str, cluster: Cluster) -> Pod:
-    if pod := cluster.pods.get(name if "/" in name else f"default/{name}"):
-        return pod
-    same_name = [key for key in cluster.pods if key.endswith("/" + name.rpartition("/")[2])]
-    close = same_name or get_close_matches(name, [key for key in cluster.pods if key[:3] == name[:3]][:5000], n=1)
-    raise InputError(f"there is no pod {name!r}" + (f"; did you mean {close[0]}?" if close else ""))

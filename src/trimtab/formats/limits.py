@@ -10,6 +10,7 @@ SMALL_BYTES = MIB  # too few to hold more of either
 OBJECTS = 5_000_000  # all dumps of one command together
 CONFIGURATION_BYTES = 8 * MIB  # a file that is searched for a policy or a scheduler configuration
 CONFIGURATION_VALUES = 1_000_000  # in such a file, with aliases and embedded documents expanded
+PLAN_BYTES = 512 * MIB  # a saved plan
 FINDINGS = 500  # in one configuration
 DEPTH = 100  # mappings and lists inside each other
 INNER_LIST_VALUES = 5_000_000  # in a List that is not streamed, going by its commas

@@ -1,6 +1,7 @@
 """What a pod's owner means for moving it: whether it would come back, lose its work, or not be replaced in kind."""
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.eligibility.availability import serves
 from trimtab.descheduling.eligibility.order import is_opted_in
 from trimtab.descheduling.goals import Goal, Permit
 from trimtab.descheduling.options import PlanOptions
@@ -17,7 +18,7 @@ class Owners:
 
     def __init__(self, cluster: Cluster, options: PlanOptions) -> None:
         self._cluster, self._options = cluster, options
-        self._unsettled: dict[str, str | None] = {}
+        self._unsettled: dict[tuple[str, bool], str | None] = {}
 
     def objection(self, pod: Pod, goal: Goal) -> Refusal | None:
         cluster = self._cluster
@@ -32,9 +33,9 @@ class Owners:
             return Refusal(Code.JOB, f"{loss} (see --move-jobs)")
         if workload is None:
             return None
-        if workload.uid not in self._unsettled:
-            self._unsettled[workload.uid] = _unsettled(workload, cluster)
-        if why := self._unsettled[workload.uid]:
+        if (key := (workload.uid, goal.is_worth(Permit.INSIST))) not in self._unsettled:
+            self._unsettled[key] = _unsettled(workload, cluster, even_if_paused=not key[1])
+        if why := self._unsettled[key]:
             return Refusal(Code.UNSETTLED, f"{workload.kind} {workload.name} {why}")
         if workload.ordered and (name := _unready_predecessor(pod, workload, cluster)):
             return Refusal(Code.UNSETTLED, f"its replacement would wait for {name}, which is not Ready")
@@ -60,7 +61,7 @@ class Owners:
         return None
 
 
-def _unsettled(workload: Workload, cluster: Cluster) -> str | None:
+def _unsettled(workload: Workload, cluster: Cluster, *, even_if_paused: bool) -> str | None:
     """Why the replacement might differ from the running pod, or never come."""
     if workload.deleted:
         return "is being deleted"
@@ -70,7 +71,7 @@ def _unsettled(workload: Workload, cluster: Cluster) -> str | None:
         return "fails to create or delete pods (ReplicaFailure)"
     if workload.kind == "Job":
         return None
-    if is_rolling_out(workload, cluster):
+    if is_rolling_out(workload, cluster) and (even_if_paused or not _is_paused(workload, cluster)):
         return "is rolling out"
     running = sum(not (pod.terminating or pod.finished) for pod in cluster.pods_of(workload.uid))
     return f"is shrinking from {running} pods to {workload.replicas}" if running > workload.replicas else None
@@ -85,6 +86,14 @@ def is_rolling_out(workload: Workload, cluster: Cluster) -> bool:
         return False
     revisions = cluster.relations.workloads_of(workload.controller.uid)
     return any(other.kind == workload.kind and other.key != workload.key and other.replicas for other in revisions)
+
+
+def _is_paused(workload: Workload, cluster: Cluster) -> bool:
+    """Every revision has all its pods Ready, as a canary that waits does. Each ReplicaSet then replaces in kind."""
+    if workload.kind != "ReplicaSet" or workload.controller is None:
+        return False
+    revisions = cluster.relations.workloads_of(workload.controller.uid)
+    return all(sum(map(serves, cluster.pods_of(each.uid))) == each.replicas for each in revisions)
 
 
 def _unready_predecessor(pod: Pod, workload: Workload, cluster: Cluster) -> str | None:

@@ -12,6 +12,7 @@ from trimtab.descheduling.execution.admission import as_leaving
 from trimtab.descheduling.options import Cycle, PlanOptions, Usage
 from trimtab.descheduling.plan import Code, NodeClasses, Plan, Skip
 from trimtab.descheduling.policy.reading import Policy
+from trimtab.descheduling.preview import preview_cycle
 from trimtab.descheduling.rounds import Round, plan_round
 from trimtab.live.descheduler.applier import Applier
 from trimtab.live.descheduler.disruptions import Disruptions
@@ -52,7 +53,7 @@ class CycleRun:
         """A pod that stayed counts once for each strategy, for the reason that held last."""
         evicted = {move.pod for move in self.progress.evicted}
         skips = {
-            (skip.pod, skip.strategy): skip for skip in (*self.last_plan.skipped, *self._pipeline.refused.values())
+            (skip.pod, skip.strategy): skip for skip in (*self.last_plan.last_skipped, *self._pipeline.refused.values())
         }
         return [skip for skip in skips.values() if skip.pod not in evicted]
 
@@ -97,8 +98,8 @@ class CycleRun:
     async def _show(self) -> None:
         self.progress.is_halted()
         plan = (await self._plan()).plan
-        self.progress.evicted += plan.moves
-        for move in plan.moves:
+        self.progress.evicted += plan.all_moves
+        for move in plan.all_moves:
             self._reporter.would_evict(move)
 
     async def _evict_blindly(self) -> None:
@@ -156,10 +157,12 @@ class CycleRun:
         def started(strategy: str, profile: str) -> None:
             starts.append(((strategy, profile), time.monotonic()))
 
+        def plan() -> Round:
+            arguments = Cluster(objects), self._policy, self._engine, now, options, so_far, started
+            return Round(preview_cycle(*arguments), ()) if services.settings.dry_run else self._planning(*arguments)
+
         with services.span("Plan", {}):
-            made = await in_thread(
-                lambda: self._planning(Cluster(objects), self._policy, self._engine, now, options, so_far, started)
-            )
+            made = await in_thread(plan)
         for (strategy, start), (_, end) in pairwise([*starts, (("", ""), time.monotonic())]):
             self._seconds[strategy] += end - start
         if self._classes is None:

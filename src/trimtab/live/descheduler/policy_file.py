@@ -1,5 +1,6 @@
 """The policy file, read again for each cycle so that a changed ConfigMap needs no restart."""
 
+from trimtab.descheduling.policy.builtin import builtin_policy
 from trimtab.descheduling.policy.reading import Policy, Registry, load_policy
 from trimtab.errors import InputError, TrimtabError
 from trimtab.extensions.loading import kinds_read
@@ -13,12 +14,12 @@ class PolicyFile:
         """At the start there is no good policy to fall back on, so a broken one raises."""
         self._path, self._plugins = path, plugins
         self.broken = False
-        self._adopt(load_policy(path, plugins))
+        self._adopt(self._load())
         self._watched = kinds_read(policy=self.policy)
 
     def refresh(self) -> None:
         try:
-            policy = load_policy(self._path, self._plugins)
+            policy = self._load()
             if unwatched := sorted(kind.id for kind in kinds_read(policy=policy) - self._watched):
                 raise InputError(f"it now reads {', '.join(unwatched)}, which takes a restart")
         except TrimtabError as error:
@@ -29,6 +30,9 @@ class PolicyFile:
         if policy.document != self.policy.document:
             _log.info("The policy has changed", file=self._path)
             self._adopt(policy)
+
+    def _load(self) -> Policy:
+        return load_policy(self._path, self._plugins) if self._path else builtin_policy()
 
     def _adopt(self, policy: Policy) -> None:
         self.policy = policy

@@ -18,6 +18,7 @@ from trimtab.live.descheduler.metrics import Metrics
 from trimtab.live.descheduler.policy_file import PolicyFile
 from trimtab.live.descheduler.progress import Progress
 from trimtab.live.descheduler.reporter import CONTROLLER, Reporter
+from trimtab.live.descheduler.reviewed import SavedPlan
 from trimtab.live.descheduler.services import Services, StaleData, open_services
 from trimtab.live.descheduler.settings import Settings
 from trimtab.live.descheduler.steering import LeadersMoves
@@ -48,6 +49,7 @@ class Descheduler:
         self._settings = settings
         plugins, file = load_plugins(settings.plugin_files), settings.scheduler_config
         self._policy_file = PolicyFile(settings.policy_file, plugins.descheduling)
+        self._saved = SavedPlan(settings.plan_file, self._policy_file.policy) if settings.plan_file else None
         self._config = load_scheduler_config(file, plugins.scheduling) if file else None
         kinds = kinds_read(self._config, self._policy_file.policy)
         self._decoder = Decoder(kinds.union(SURGE_KINDS if settings.options.surge else ()))
@@ -144,6 +146,8 @@ class Descheduler:
                 raise
             self._count_failure(error)
         else:
+            if self._saved:
+                self._saved.report(cycle, services.mirror.cluster)
             self._end(cycle.progress)
         self._metrics.observe_cycle(time.monotonic() - started)
 
@@ -165,7 +169,10 @@ class Descheduler:
             self._metrics.errors.labels("policy").inc()
         self._metrics.expect(self._policy_file.policy)
         version = await services.client.server_version()  # The cluster may have been upgraded.
-        return CycleRun(services, self._policy_file.policy, self._engine(version, services.mirror))
+        policy, engine = self._policy_file.policy, self._engine(version, services.mirror)
+        if self._saved:
+            return CycleRun(services, self._saved.confine(policy), engine, self._saved.planning)
+        return CycleRun(services, policy, engine)
 
     def _engine(self, server_version: str, mirror: Mirror) -> Engine:
         return Engine(self._config, choose_version(self._settings.kubernetes_version, server_version, mirror.cluster))

@@ -34,7 +34,7 @@ class Reporter:
 
     def would_evict(self, move: Move) -> None:
         self.metrics.count_eviction(move, DRY_RUN)
-        _log.info("Evicted pod in dry run mode", **_fields(move))
+        _log.info("Evicted pod in dry run mode", **_fields(move), round=move.round)
 
     def evacuating(self, move: Move) -> None:
         self.metrics.count_eviction(move, BACKGROUND)

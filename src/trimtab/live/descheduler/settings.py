@@ -15,6 +15,7 @@ class Settings:
     """Times are in seconds."""
 
     policy_file: str
+    """Empty for the built-in policy."""
     serving: Serving
     kubeconfig: str | None = None
     context: str | None = None
@@ -24,6 +25,7 @@ class Settings:
     scheduler_config: str | None = None
     kubernetes_version: str | None = None
     options: PlanOptions = field(default_factory=PlanOptions)
+    plan_file: str | None = None
     dry_run: bool = False
     interval: float = 0
     schedule: Schedule | None = None

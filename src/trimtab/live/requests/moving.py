@@ -1,0 +1,57 @@
+"""Moves one pod."""
+
+from collections.abc import Sequence
+
+from trimtab.cluster.lookup import pod_named
+from trimtab.descheduling.plan import Move, Plan, Skip
+from trimtab.descheduling.rounds import make_plan
+from trimtab.drain.policies import Chosen, Consent, move_policy
+from trimtab.drain.selection import node_named
+from trimtab.errors import TrimtabError
+from trimtab.live.descheduler.reviewed import without_new_outages
+from trimtab.live.requests.session import Request, View
+from trimtab.objects.pod import Pod
+
+
+async def check_live(request: Request, key: str, to: str | None, consent: Consent) -> tuple[Chosen, Plan]:
+    """Gives a plan with the one move, or raises with the reason why there is none."""
+
+    def assess(view: View) -> tuple[Chosen, Plan]:
+        cluster, engine, now, options, cycle = view
+        pod = pod_named(key, cluster)
+        chosen = Chosen(pod.key, pod.uid, "" if to is None else node_named(to, cluster))
+        if why := _pointless(pod, chosen.to):
+            raise TrimtabError(f"{key} {why}")
+        return chosen, make_plan(cluster, move_policy(chosen, consent), engine, now, options, cycle)
+
+    async with request.connected() as session:
+        chosen, plan = await session.look(assess, lambda result: bool(result[1].moves))
+    if not plan.moves:
+        raise _refused(key, plan.skipped, plan.notes[0])
+    return chosen, plan
+
+
+async def move_pod(request: Request, chosen: Chosen, consent: Consent, agreed: Move) -> Pod:
+    """Gives the replacement."""
+    async with request.connected() as session:
+        run = await session.cycle(move_policy(chosen, consent), float("inf"), without_new_outages([agreed]))
+        new = next(iter(session.narrator.replacements.values()), None)
+    if not run.progress.evicted:
+        raise _refused(chosen.pod, run.stayed, "it has gone by itself")
+    if new is None or not new.node_name:
+        raise TrimtabError(f"{chosen.pod} was evicted, and no replacement was seen to get a node")
+    if new.node_name == agreed.source or chosen.to not in ("", new.node_name):
+        raise TrimtabError(f"the replacement, {new.key}, landed on {new.node_name}, where {agreed.to} was expected")
+    return new
+
+
+def _pointless(pod: Pod, to: str) -> str | None:
+    if not pod.node_name:
+        return "has no node yet; trimtab explain tells why"
+    if pod.finished or pod.terminating:
+        return "has ended, or is already leaving"
+    return f"is already on {to}" if pod.node_name == to else None
+
+
+def _refused(key: str, skips: Sequence[Skip], otherwise: str) -> TrimtabError:
+    return TrimtabError(f"{key} stays: {f'{skips[0].detail} ({skips[0].code})' if skips else otherwise}")

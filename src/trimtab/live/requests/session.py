@@ -1,0 +1,139 @@
+"""A connection for one request. A command makes two: one to look, and one to act once the person has agreed."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import NamedTuple, TypeVar
+
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.execution.brake import incident
+from trimtab.descheduling.options import Cycle, PlanOptions
+from trimtab.descheduling.policy.reading import Policy
+from trimtab.descheduling.rounds import plan_round
+from trimtab.descheduling.wording import some
+from trimtab.errors import TrimtabError
+from trimtab.kube.client import Client
+from trimtab.kube.credentials import load_credentials
+from trimtab.live.descheduler.cycle import CycleRun, Planning
+from trimtab.live.descheduler.reporter import CONTROLLER
+from trimtab.live.descheduler.services import Services, open_services
+from trimtab.live.descheduler.settings import Settings
+from trimtab.live.descheduler.surges import Release
+from trimtab.live.descheduler.ways import signature
+from trimtab.live.events import EventWriter
+from trimtab.live.lifecycle import in_thread
+from trimtab.live.mirror import Mirror
+from trimtab.live.requests.narrator import Narrator
+from trimtab.objects.decoder import Decoder
+from trimtab.objects.kinds import Kind
+from trimtab.scheduling.config import SchedulerConfig
+from trimtab.scheduling.engine import Engine
+from trimtab.scheduling.versions import choose_version
+
+T = TypeVar("T")
+
+CATCH_UP_SECONDS = 15
+"""For controllers to count a pod that has just become Ready, or been given back."""
+_PATIENCE_SECONDS = 30
+
+
+class View(NamedTuple):
+    """A private copy of the cluster, and the rest of what a cycle's plan would rest on."""
+
+    cluster: Cluster
+    engine: Engine
+    now: datetime
+    options: PlanOptions
+    cycle: Cycle
+
+
+class Session:
+    def __init__(self, services: Services, engine: Engine, narrator: Narrator) -> None:
+        self.services, self.narrator, self.cluster = services, narrator, services.mirror.cluster
+        self._engine = engine
+
+    async def cycle(self, policy: Policy, seconds: float, planning: Planning = plan_round) -> CycleRun:
+        """Raises if the brake is set or a move failed."""
+        services = replace(self.services, settings=replace(self.services.settings, cycle_deadline=seconds))
+        run = CycleRun(services, policy, self._engine, planning)
+        await run.run()
+        if run.progress.halt:
+            raise TrimtabError(f"the brake is set: {run.progress.halt.detail}")
+        if run.progress.failures:
+            raise TrimtabError(f"a move failed: {'; '.join(run.progress.failures)}")
+        return run
+
+    async def look(self, assess: Callable[[View], T], is_good: Callable[[T], bool]) -> T:
+        """First sees through what an interrupted run left, whose pods in between would look stuck."""
+        services = self.services
+        await services.store.load()
+        was_left = bool(services.store.state.brake.attempts or len(services.surges))
+        await services.recover()
+        if was_left:
+            self.narrator.say("Seeing through the moves that are still under way.")
+        if was_left or services.store.state.brake.halt() or incident(self.cluster):
+            await self.cycle(Policy(), services.settings.cycle_deadline)  # it also releases a brake that has healed
+        limit = time.monotonic() + CATCH_UP_SECONDS * was_left
+        while not is_good(result := await self._assessed(assess)) and time.monotonic() < limit:
+            await asyncio.sleep(1)
+        return result
+
+    async def give_back(self, owner: str) -> None:
+        """A cycle tries once as it ends, and counts on the next. Here none follows."""
+
+        def released() -> list[str]:
+            pods = self.cluster.pods.values() if len(self.services.surges) else ()
+            return sorted(pod.key for pod in pods if (release := Release.on(pod)) and release.by == owner)
+
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                while released():
+                    await self.services.surges.recover()
+                    await asyncio.sleep(0.5)
+        if left := released():
+            self.narrator.say(f"warning: the surge of {some(left)} could not be undone; run this command again")
+
+    async def confirm_view(self) -> None:
+        await self.services.confirm_view(_PATIENCE_SECONDS, anew=True)
+
+    async def _assessed(self, assess: Callable[[View], T]) -> T:
+        state, objects, now = self.services.store.state, self.cluster.objects(), datetime.now(UTC)
+        options = replace(self.services.settings.options, closed_nodes=state.brake.closed_nodes(only_confirmed=True))
+        cycle = Cycle(leave_alone=state.backoff.active(now))
+        return await in_thread(lambda: assess(View(Cluster(objects), self._engine, now, options, cycle)))
+
+
+class Request:
+    def __init__(
+        self,
+        name: str,
+        settings: Settings,
+        config: SchedulerConfig | None,
+        kinds: frozenset[Kind],
+        say: Callable[[str], None],
+    ) -> None:
+        """A run undoes the holds and surges that a run of the same `name` left behind, and nobody else's."""
+        self._name, self._settings, self._config, self._kinds, self._say = name, settings, config, kinds, say
+        self._credentials = load_credentials(settings.kubeconfig, settings.context)
+        self.server = ""
+        """Known once it has connected."""
+
+    @asynccontextmanager
+    async def connected(self) -> AsyncIterator[Session]:
+        settings = self._settings
+        async with AsyncExitStack() as stack:
+            client = await stack.enter_async_context(Client(self._credentials, settings.qps, settings.burst))
+            self.server, version = client.server, await client.server_version()
+            mirror = await stack.enter_async_context(Mirror(client, Decoder(self._kinds)).running())
+            await mirror.wait_synced(fix="ask for a role that grants it across all namespaces")
+            events = EventWriter(client, CONTROLLER)
+            await stack.enter_async_context(events.running())
+            narrator = Narrator(events, mirror, self._say)
+            services = open_services(settings, client, mirror, narrator, installation=self._name)
+            engine = Engine(self._config, choose_version(settings.kubernetes_version, version, mirror.cluster))
+            session = Session(await stack.enter_async_context(services), engine, narrator)
+            stack.push_async_callback(session.give_back, signature(self._name))
+            yield session
