@@ -45,7 +45,7 @@ subjects:
   - {kind: ServiceAccount, name: descheduler-sa, namespace: kube-system}
   - {kind: ServiceAccount, name: descheduler, namespace: kube-system}
 ---
-# One ConfigMap (--state-configmap) remembers the workloads to leave alone after a missed landing.
+# One ConfigMap (--state-configmap) holds the brake and the back-offs. If it cannot be written, nothing is evicted.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

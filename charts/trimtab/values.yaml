@@ -18,6 +18,23 @@ descheduler:
 # While this is true the descheduler logs its moves, and its role cannot evict.
 dryRun: true
 
+# Start the replacement before the old pod goes. `surge: true` will do.
+surge:
+  enabled: false
+  ownerRights: false  # for the admission plugin OwnerReferencesPermissionEnforcement; on OpenShift it is implied
+
+# Choose each landing, through a webhook that fails open. It needs a Deployment. `steer: true` will do.
+steer:
+  enabled: false
+  timeoutSeconds: 2
+  certManager:  # otherwise the chart makes the certificate
+    enabled: false
+    issuerRef: {}  # if empty, a self-signed Issuer
+
+# Both need the right to patch pods. This confines it to trimtab's own edits, and needs Kubernetes 1.30.
+admissionPolicy:
+  enabled: true
+
 # Deployment or CronJob. If empty: a CronJob when schedule or suspend is set, else a Deployment.
 kind: ""
 
@@ -166,6 +183,7 @@ securityContext:
 
 rbac:
   create: true
+  brake: false  # lets the page and the sentinel read the descheduler's state ConfigMap
   devices: false  # the rights for pods with resource claims: docs/devices.md
   extraReads: []  # what your plugins read: [{apiGroups: [example.com], resources: [prices]}]
   extraRules: []  # whole rules, for the descheduler alone

@@ -35,8 +35,8 @@ class Helm:
             raise HelmFailure(done.stdout + done.stderr)
         return done.stdout
 
-    def render(self, values: Object) -> list[Object]:
-        text = self.run("template", RELEASE, CHART, values=values)
+    def render(self, values: Object, *flags: str) -> list[Object]:
+        text = self.run("template", RELEASE, CHART, *flags, values=values)
         return list(filter(None, yaml.load_all(text, yaml.CSafeLoader)))
 
     def install(self, values: Object, *flags: str) -> str:

@@ -26,8 +26,8 @@ trimtab.cli.app.main()
 
 def template_of(plane: ControlPlane, component: str) -> Object:
     key = f"{NAMESPACE}/{RELEASE}-{component}"
-    if deployment := plane.api.get("Deployment", key):
-        return dict(deployment["spec"]["template"])
+    if owner := plane.api.get("Deployment", key) or plane.api.get("Job", key):
+        return dict(owner["spec"]["template"])
     return dict(_installed(plane, "CronJob", f"{RELEASE}-{component}")["spec"]["jobTemplate"]["spec"]["template"])
 
 
@@ -88,7 +88,7 @@ class LocalPod:
         return [str(self.root / "bin" / program) if program == "trimtab" else program, *words]
 
     def _local(self, word: str) -> str:
-        for mount in self.container["volumeMounts"]:
+        for mount in self.container.get("volumeMounts", ()):
             word = word.replace(mount["mountPath"], f"{self.root}{mount['mountPath']}")
         return re.sub(rf"{RELEASE}-(\w+)\.{NAMESPACE}\.svc:(\d+)", self._resolve, word)
 
@@ -99,8 +99,8 @@ class LocalPod:
         return f"127.0.0.1:{self._services[address[1]].port}"
 
     def _mount_volumes(self) -> None:
-        volumes = {volume["name"]: volume for volume in self.template["spec"]["volumes"]}
-        for mount in self.container["volumeMounts"]:
+        volumes = {volume["name"]: volume for volume in self.template["spec"].get("volumes", ())}
+        for mount in self.container.get("volumeMounts", ()):
             (folder := Path(f"{self.root}{mount['mountPath']}")).mkdir(parents=True)
             for name, text in self._files(volumes[mount["name"]]).items():
                 (folder / name).write_text(text)

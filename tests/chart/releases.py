@@ -1,6 +1,7 @@
 """Values for the tests, and ways to look into what they render."""
 
 import json
+import re
 
 ON = {"enabled": True}
 EVERYTHING = dict.fromkeys(("scheduler", "sentinel", "ui", "serviceMonitor", "prometheusRule", "dashboards"), ON)
@@ -38,9 +39,33 @@ def named(objects, kind, component):
     return found
 
 
+def pod(objects, component="descheduler"):
+    return named(objects, "Deployment", component)["spec"]["template"]["spec"]
+
+
+def args(objects, component="descheduler"):
+    return pod(objects, component)["containers"][0]["args"]
+
+
+def rights(objects, component):
+    return granted(each for each in objects if each["metadata"]["name"] == f"trimtab-{component}")
+
+
+def granted(objects):
+    return {
+        " ".join([verb, ".".join(filter(None, (resource, group))), *rule.get("resourceNames", ())])
+        for each in objects
+        for rule in each.get("rules", ())
+        for group in rule["apiGroups"]
+        for resource in rule["resources"]
+        for verb in rule["verbs"]
+    }
+
+
 def dashboards(objects):
     files = {name: text for each in of_kind(objects, "ConfigMap") for name, text in each["data"].items()}
-    return {name[len("trimtab-") : -len(".json")]: json.loads(text) for name, text in files.items() if ".json" in name}
+    named = ((re.fullmatch(r"trimtab-(\w+)\.json", name), text) for name, text in files.items())
+    return {name[1]: json.loads(text) for name, text in named if name}
 
 
 def rule_groups(objects):

@@ -54,6 +54,20 @@ CASES = {
             [[f'{D}landings_total{{result="missed"}} 0x20 2x40', f'{D}landings_total{{result="elsewhere"}} 0+1x60']],
         ),
         "TrimtabReplacementNotReady": ([[f"{D}unrecovered_total 0x50 1x10"]], [[f"{D}unrecovered_total 0x10 1x50"]]),
+        "TrimtabBrakeSet": (
+            [[f'{D}brake{{reason="failures"}} 0x59 1', f'{D}brake{{reason="failures", instance="b"}} 0x60']],
+            [[f'{D}brake{{reason="paused"}} 1x55 0x5']],
+        ),
+        "TrimtabSurgesRolledBack": (
+            [[f'{D}surges_total{{result="rolled_back"}} 0x20 3x40']],
+            [[f'{D}surges_total{{result="rolled_back"}} 0x20 2x40', f'{D}surges_total{{result="completed"}} 0+1x60']],
+        ),
+        "TrimtabSteeringFailing": (
+            [[f'{D}steered_total{{result="{result}"}} 0x20 3x40'] for result in ("not_called", "missed")],
+            [[f'{D}steered_total{{result="missed"}} 0x20 2x40', f'{D}steered_total{{result="landed"}} 0+1x60']],
+        ),
+        "TrimtabPodsGated": ([[f"{D}pods_gated 0x50 1x10"]], [[f"{D}pods_gated 1x56 0 1x3"]]),
+        "TrimtabPodsReleased": ([[f"{D}pods_released 0x20 1x40"]], [[f"{D}pods_released 0x40 9x20"]]),
     },
     "scheduler": {
         "TrimtabSchedulerDown": ([["up 1x50 0x10"]], [[UP]]),
@@ -132,6 +146,29 @@ def test_each_alert_fires_and_stays_quiet(everything, promtool):
         for history in histories
     ]
     promtool(rule_groups(everything), tests)
+
+
+def test_a_set_brake_is_one_alert_that_names_its_causes(everything, promtool):
+    history = [
+        UP,
+        f"{D}leader 1x60",
+        f"{D}last_cycle_timestamp_seconds 0+60x60",
+        f'{D}cycles_total{{result="braked"}} 0+1x60',
+        f'{D}cycles_total{{result="unrecovered"}} 1x60',
+        f'{D}brake{{reason="failures"}} 1x60',
+        f'{D}brake_cause{{kind="node", name="a"}} 1x60',
+        f'{D}brake_cause{{kind="workload", name="shop/Deployment/web"}} 1x60',
+    ]
+    test = case("descheduler", "TrimtabBrakeSet", history, True)
+    test["promql_expr_test"].append(
+        {"expr": 'count(ALERTS{job="trimtab-descheduler"})', "eval_time": "1h", "exp_samples": [{"value": 1}]}
+    )
+    summary = "The brake is set (failures), so nothing is evicted. Cause: node a. Cause: workload shop/Deployment/web."
+    labels = {"severity": "warning", "job": "trimtab-descheduler", "namespace": NAMESPACE, "reason": "failures"}
+    annotations = {"summary": summary, "runbook": "docs/operations.md#trimtabbrakeset"}
+    expected = [{"exp_labels": labels, "exp_annotations": annotations}]
+    test["alert_rule_test"] = [{"alertname": "TrimtabBrakeSet", "eval_time": "1h", "exp_alerts": expected}]
+    promtool(rule_groups(everything), [test])
 
 
 def test_each_alert_has_a_runbook_entry(everything):

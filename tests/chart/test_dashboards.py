@@ -34,7 +34,8 @@ def replayed(*scrapes):
 
 def test_the_main_panels_count_all_of_upstreams_evictions(everything, promtool):
     panels = dashboards(everything)["descheduler"]["panels"]
-    main = panels[1 : [panel["type"] for panel in panels].index("row", 1)]
+    rows = [at for at, panel in enumerate(panels) if panel["type"] == "row"]
+    main = panels[rows[1] + 1 : rows[2]]
     (evicted,) = (query for panel in main if panel["title"] == "Evicted" for query in queries(panel, "upstream", "2m"))
     truth = json.loads((METRICS / "truth.json").read_text())
     expected = {evicted: truth["03-after-cycle-4.prom"]["successes"]} | {
@@ -42,4 +43,21 @@ def test_the_main_panels_count_all_of_upstreams_evictions(everything, promtool):
     }
     checks = [{"expr": query, "eval_time": "2m", "exp_samples": [{"value": n}]} for query, n in expected.items()]
     series = replayed("01-before-any-eviction", "02-after-cycle-1", "03-after-cycle-4")
+    promtool([], [{"interval": "1m", "input_series": series, "promql_expr_test": checks}])
+
+
+def test_the_first_panels_show_the_brake_and_its_causes(everything, promtool):
+    state, causes = (next(queries(panel, "j", "2m")) for panel in dashboards(everything)["descheduler"]["panels"][1:3])
+    history = {f'brake{{job="j", reason="{reason}"}}': "0 0" for reason in ("paused", "incident")}
+    history |= {'brake{job="j", reason="failures"}': "0 1", 'brake_cause{job="j", kind="node", name="a"}': "_ 1"}
+    series = [{"series": f"trimtab_descheduler_{name}", "values": values} for name, values in history.items()]
+    checks = [
+        {"expr": query, "eval_time": time, "exp_samples": [{"labels": labels, "value": value}]}
+        for query, time, labels, value in [
+            (state, "0m", "{}", 0),
+            (state, "1m", "{}", 2),
+            (causes, "0m", '{name="nothing"}', 0),
+            (causes, "1m", '{kind="node", name="a"}', 1),
+        ]
+    ]
     promtool([], [{"interval": "1m", "input_series": series, "promql_expr_test": checks}])

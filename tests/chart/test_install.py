@@ -25,6 +25,7 @@ RIGHTS = {
     ("GET", "/api/v1/configmaps"): (),
     ("PATCH", f"/api/v1/namespaces/{NAMESPACE}/configmaps/trimtab-descheduler"): (),
     ("PATCH", f"/api/v1/namespaces/{NAMESPACE}/configmaps/trimtab-state"): ("descheduler",),
+    ("GET", f"/api/v1/namespaces/{NAMESPACE}/configmaps/trimtab-state"): ("descheduler", "sentinel", "ui"),
     ("PATCH", "/api/v1/nodes/none"): (),
     ("POST", "/api/v1/namespaces/default/pods"): (),
     ("PATCH", "/api/v1/namespaces/default/pods/none"): (),
@@ -87,14 +88,14 @@ def test_the_default_is_a_dry_run_and_a_cronjob_evicts(plane, installer):
     assert f"trimtab_descheduler_last_cycle_evictions {WEB}.0" in rehearsal.ask("/metrics")[1]
     assert rehearsal.process.stop() == 0
     assert web_nodes(plane) == ["old"] * WEB
-    assert allowed(plane, "descheduler") == set()
+    assert {method for method, _ in allowed(plane, "descheduler")} == {"GET"}
 
     # No scheduler runs, so the replacement is never Ready, and the back-off needs the state ConfigMap.
     notes = installer.install(UPSTREAM | {"dryRun": False, "cmdOptions": {"recovery-timeout": "1s"}, "sentinel": ON})
     assert "LIVE" in notes
     assert_pods_are_restricted(plane, ["descheduler"])
     job = LocalPod(plane, "descheduler").process
-    assert job.wait() == 0, job.log()
+    assert job.wait() == 1 and "1 move failed" in job.log(), job.log()
     assert "default/ReplicaSet/web" in plane.api.get("ConfigMap", f"{NAMESPACE}/trimtab-state")["data"]["backoff.json"]
     sentinel = LocalPod(plane, "sentinel")
     sentinel.wait_until_ready()
@@ -110,6 +111,7 @@ def test_a_monitored_and_highly_available_release(plane, installer, program):
     with slack() as (webhook, messages):
         values = {
             "replicas": 2,
+            "rbac": {"brake": True},
             "deschedulingInterval": "5s",
             "plugins": {"avoid_spot": PLUGIN},
             "scheduler": ON | {"replicas": 2, "config": {"profiles": [PROFILE]}},

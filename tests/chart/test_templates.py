@@ -6,28 +6,8 @@ import pytest
 import yaml
 
 from lab.chart.helm import CHART, COMPONENTS, HelmFailure
-from tests.chart.releases import EVERYTHING, ON, UPSTREAM, named, of_kind
+from tests.chart.releases import EVERYTHING, ON, UPSTREAM, args, named, of_kind, pod, rights
 from trimtab.version import VERSION
-
-
-def pod(objects, component="descheduler"):
-    return named(objects, "Deployment", component)["spec"]["template"]["spec"]
-
-
-def args(objects, component="descheduler"):
-    return pod(objects, component)["containers"][0]["args"]
-
-
-def rights(objects, component):
-    roles = (each for each in objects if "rules" in each and each["metadata"]["name"] == f"trimtab-{component}")
-    return {
-        " ".join([verb, ".".join(filter(None, (resource, group))), *rule.get("resourceNames", ())])
-        for role in roles
-        for rule in role["rules"]
-        for group in rule["apiGroups"]
-        for resource in rule["resources"]
-        for verb in rule["verbs"]
-    }
 
 
 def strategy(name, **settings):

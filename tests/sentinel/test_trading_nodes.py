@@ -81,3 +81,12 @@ def test_draining_the_nodes_that_an_autoscaler_retires_is_no_churn(save, strateg
     nodes = [node("a"), node("leaving", taints=["karpenter.sh/disrupted:NoSchedule"])]
     manifest = audit("-f", save("dump", *nodes, *workload("web", ["a", "a"]), *events), "--now", NOW)
     assert ("churn" in firing(manifest)) == churns
+
+
+def test_nodes_that_the_pods_do_not_select_are_apart_as_for_the_descheduler(save):
+    def team(name, busy):
+        nodes = [node(f"{name}-{n}", labels={"team": name}) for n in (1, 2)]
+        return *nodes, *workload(name, [f"{name}-1", f"{name}-2"], cpu=busy, nodeSelector={"team": name})
+
+    manifest = audit("-f", save("dump", *team("a", "3600m"), *team("b", "100m")))
+    assert manifest["pool_spreads"] == {"nodes": 0, "nodes like b-1": 0}

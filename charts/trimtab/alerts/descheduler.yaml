@@ -35,3 +35,24 @@ rules:
   - alert: TrimtabReplacementNotReady
     expr: sum(added(trimtab_descheduler_unrecovered_total{$scope}[30m])) > 0
     summary: "{{ $value }} evicted pods in 30 minutes had no Ready replacement in time."
+  - alert: TrimtabBrakeSet
+    expr: max by (reason) (trimtab_descheduler_brake{$scope}) == 1
+    summary: >-
+      The brake is set ({{ $labels.reason }}), so nothing is evicted.
+      {{- range query `max by (kind, name) (trimtab_descheduler_brake_cause{$scope})` | sortByLabel "name" }}
+      Cause: {{ .Labels.kind }} {{ .Labels.name }}.{{ end }}
+  - alert: TrimtabSurgesRolledBack
+    expr: sum(added(trimtab_descheduler_surges_total{$scope, result="rolled_back"}[1h])) > 2
+    summary: "{{ $value }} surges were undone in an hour."
+  - alert: TrimtabSteeringFailing
+    expr: sum by (result) (added(trimtab_descheduler_steered_total{$scope, result!="landed"}[1h])) > 2
+    summary: "{{ $value }} replacements in an hour could not be steered: {{ $labels.result }}."
+  - alert: TrimtabPodsGated
+    expr: max(trimtab_descheduler_pods_gated{$scope}) > 0
+    for: 5m
+    severity: critical
+    summary: "{{ $value }} pods wait at trimtab's scheduling gate, and cannot start."
+  - alert: TrimtabPodsReleased
+    expr: max(trimtab_descheduler_pods_released{$scope}) > 0
+    for: 30m
+    summary: "{{ $value }} pods that a surge took from their ReplicaSet have been neither evicted nor given back."

@@ -1,8 +1,33 @@
 # templates/_dashboard.tpl explains this format.
 title: trimtab / Descheduler
-description: Evictions, cycles and landings. The first section works on upstream's descheduler too.
+description: Evictions, cycles and landings. The section on evictions works on upstream's descheduler too.
 jobsOf: descheduler_build_info
 sections:
+  - title: The brake (trimtab)
+    lines:
+      - - title: Brake
+          type: stat
+          about: While it is set, nothing is evicted. `trimtab resume` releases a pause, or a stop after failed moves.
+          words: [[Released, green], [Paused, orange], ["Set: moves failed", red], ["Set: nodes are down", red]]
+          queries:
+            brake: >-
+              max(trimtab_descheduler_brake{$scope, reason="paused"} + ignoring (reason)
+              2 * trimtab_descheduler_brake{$scope, reason="failures"} + ignoring (reason)
+              3 * trimtab_descheduler_brake{$scope, reason="incident"})
+        - title: What set it
+          type: ranking
+          about: The workloads whose moves failed and the nodes where they did, or the nodes that are not Ready.
+          levels: [[1, red]]
+          queries:
+            <kind> <name>: >-
+              max by (kind, name) (trimtab_descheduler_brake_cause{$scope})
+              or on () label_replace(0 * max(trimtab_descheduler_brake{$scope}), "name", "nothing", "", "")
+        - title: Closed nodes
+          type: stat
+          about: Nodes that take no landings, because a replacement did not start there.
+          levels: [[1, orange]]
+          queries:
+            nodes: max(trimtab_descheduler_nodes_closed{$scope})
   - title: Evictions and cycles (trimtab or upstream)
     lines:
       - - title: Evicted
@@ -112,5 +137,28 @@ sections:
           about: Failed evictions, and failures of a cycle or of its inputs.
           queries:
             <cause>: sum by (cause) (added(trimtab_descheduler_errors_total{$scope}[$__interval]))
+      - - title: Cycles by result
+          type: bars
+          about: How each cycle ended. It is `unrecovered` if a move failed, and `braked` if the brake was set.
+          queries:
+            <result>: sum by (result) (added(trimtab_descheduler_cycles_total{$scope}[$__interval]))
+  - title: Surges and steering (trimtab)
+    lines:
+      - - title: Surges
+          type: bars
+          about: Completed, or rolled back, and then the old pod stayed.
+          queries:
+            <result>: sum by (result) (added(trimtab_descheduler_surges_total{$scope}[$__interval]))
+        - title: Steered landings
+          type: bars
+          about: Bound to the chosen node, bound elsewhere, or created without a call to the webhook.
+          queries:
+            <result>: sum by (result) (added(trimtab_descheduler_steered_total{$scope}[$__interval]))
+        - title: Pods gated or released
+          type: lines
+          about: A pod is gated for seconds, and released until its replacement is Ready. Both should return to zero.
+          queries:
+            gated: max(trimtab_descheduler_pods_gated{$scope})
+            released: max(trimtab_descheduler_pods_released{$scope})
   - title: Replicas (trimtab)
     leader: trimtab_descheduler_leader

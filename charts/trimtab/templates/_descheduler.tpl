@@ -13,6 +13,11 @@
 {{- if and (not .Values.dryRun) (has $flag (list "false" "f" "0")) }}true{{ end }}
 {{- end }}
 
+{{/* The ConfigMap with the brake and the back-offs. */}}
+{{- define "trimtab.state" -}}
+{{ include "trimtab.namespace" . }}/{{ include "trimtab.fullname" . }}-state
+{{- end }}
+
 {{- define "trimtab.stallSeconds" -}}
 {{- if .Values.stallAfter }}
   {{- include "trimtab.seconds" .Values.stallAfter }}
@@ -28,17 +33,22 @@
 {{- $live := include "trimtab.live" . }}
 {{- $lasting := include "trimtab.scrapable" . }}
 {{- $files := include "trimtab.planningFiles" . }}
-{{- $namespace := include "trimtab.namespace" . }}
-{{- $state := printf "%s-state" (include "trimtab.fullname" .) }}
+{{- $certificate := include "trimtab.webhookSecret" . }}
 {{- $election := $values.leaderElection }}
 {{- $elects := or $election.enabled (and $lasting (gt (int $values.replicas) 1)) }}
 {{- $lease := dict "name" $election.resourceName "namespace" ($election.resourceNamescape | default $election.resourceNamespace) }}
-{{- $owned := dict "descheduling-interval" "deschedulingInterval" "leader-elect" "leaderElection" "state-configmap" "" "dry-run" "dryRun" }}
+{{- $owned := dict "descheduling-interval" "deschedulingInterval" "leader-elect" "leaderElection" "state-configmap" "" "dry-run" "dryRun" "surge" "surge.enabled" "steer" "steer.enabled" }}
+{{- if $certificate }}{{ $owned = merge $owned (dict "tls-cert-file" "steer.certManager" "tls-private-key-file" "steer.certManager") }}{{ end }}
 {{- if not $lasting }}{{ $_ := set $owned "schedule" "schedule" }}{{ end }}
 args:
 - descheduler
 - --dry-run={{ empty $live }}
-- --state-configmap={{ $namespace }}/{{ $state }}
+- --state-configmap={{ include "trimtab.state" . }}
+{{- include "trimtab.moveFlags" . }}
+{{- if $certificate }}
+- --tls-cert-file=/etc/webhook/tls.crt
+- --tls-private-key-file=/etc/webhook/tls.key
+{{- end }}
 {{- if not $lasting }}
 - --secure-port=0
 {{- else if not $values.cmdOptions.schedule }}
@@ -66,6 +76,10 @@ livenessProbe: {{ toJson $values.livenessProbe }}
 strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
   {{- end }}
 {{- end }}
+{{- with $certificate }}
+mounts: [{name: webhook, mountPath: /etc/webhook, readOnly: true}]
+volumes: [{name: webhook, secret: {secretName: {{ . }}}}]
+{{- end }}
 resources: {{ toJson $values.resources }}
 initContainers: {{ toJson $values.initContainers }}
 files: {{- $files | nindent 2 }}
@@ -73,6 +87,8 @@ serviceAccount: {{ $values.serviceAccount.name | default "" | quote }}
 clusterRules:
 {{- include "trimtab.reads" (dict "root" . "verbs" (list "list" "watch") "files" $files "planning" true) }}
 {{- include "trimtab.usageReads" . }}
+{{- include "trimtab.surgeReads" (dict "root" . "verbs" (list "list" "watch")) }}
+{{- include "trimtab.editRules" . }}
 {{- if $live }}
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
@@ -84,8 +100,9 @@ clusterRules:
 - {{ toJson . }}
 {{- end }}
 rules:
-- namespace: {{ quote $namespace }}
-  rule: {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $state }}], verbs: [get{{ if $live }}, create, patch{{ end }}]}
+{{- $verbs := empty $live | ternary "get" "get, create, patch" }}
+{{- /* A standby answers the webhook too, and learns of the leader's moves from the state. */}}
+{{- include "trimtab.stateRule" (dict "root" . "verbs" (print $verbs (empty $certificate | ternary "" ", list, watch"))) }}
 {{- if and $live $elects }}{{ include "trimtab.leaseRules" $lease }}{{ end }}
 {{- include "trimtab.usageSecrets" . }}
 {{- end }}

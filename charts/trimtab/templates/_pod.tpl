@@ -10,6 +10,9 @@
 {{- $pod := deepCopy .root.Values }}
 {{- range $key, $value := $it.pod }}{{ $_ := set $pod $key $value }}{{ end }}
 {{- $selector := include "trimtab.selector" . | fromYaml }}
+{{- if (include "trimtab.steer" .root | fromYaml).enabled }}
+  {{- $_ := set $pod "podLabels" (merge (dict "trimtab.io/steer" "false") ($pod.podLabels | default dict)) }}
+{{- end }}
 metadata:
   labels: {{- include "trimtab.labels" (merge (dict "labels" $pod.podLabels) .) | nindent 4 }}
   annotations: {{- merge (dict "checksum/files" (toJson $it.files | sha256sum)) ($pod.podAnnotations | default dict) | toYaml | nindent 4 }}
@@ -53,10 +56,14 @@ spec:
       securityContext: {{- toYaml $pod.securityContext | nindent 8 }}
       terminationMessagePolicy: FallbackToLogsOnError
       volumeMounts:
+        {{- if $it.files }}
         - {name: files, mountPath: /etc/trimtab, readOnly: true}
+        {{- end }}
         {{- with concat ($it.mounts | default list) ($pod.extraVolumeMounts | default list) ($pod.extraServiceAccountVolumeMounts | default list) }}{{ toYaml . | nindent 8 }}{{ end }}
   volumes:
+    {{- if $it.files }}
     - {name: files, configMap: {name: {{ include "trimtab.fullname" .root }}-{{ .component }}}}
+    {{- end }}
     {{- with concat ($it.volumes | default list) ($pod.extraVolumes | default list) ($pod.extraServiceAccountVolumes | default list) }}{{ toYaml . | nindent 4 }}{{ end }}
 {{- end }}
 

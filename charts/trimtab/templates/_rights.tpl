@@ -52,3 +52,9 @@
 - namespace: {{ quote .namespace }}
   rule: {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ quote .name }}], verbs: [get, update]}
 {{- end }}
+
+{{/* Takes root and verbs, between commas. */}}
+{{- define "trimtab.stateRule" }}
+- namespace: {{ include "trimtab.namespace" .root | quote }}
+  rule: {apiGroups: [""], resources: [configmaps], resourceNames: [{{ include "trimtab.state" .root | base }}], verbs: [{{ .verbs }}]}
+{{- end }}

@@ -4,6 +4,7 @@
 {{- $files := include "trimtab.planningFiles" . }}
 {{- $slack := $values.slack.existingSecret | default (empty $values.slack.webhookUrl | ternary "" $name) }}
 {{- $own := and (not $values.metricsUrl) (include "trimtab.scrapable" .) }}
+{{- $brake := and .Values.rbac.brake .Values.descheduler.enabled (not $values.metricsUrl) }}
 {{- $url := $values.metricsUrl }}
 {{- if $own }}
   {{- $url = printf "https://%s-descheduler.%s.svc:10258" (include "trimtab.fullname" .) (include "trimtab.namespace" .) }}
@@ -23,6 +24,9 @@ args:
 {{- end }}
 {{- if $own }}
 - --insecure-skip-tls-verify
+{{- end }}
+{{- if $brake }}
+- --state-configmap={{ include "trimtab.state" . }}
 {{- end }}
 {{- with $values.alertmanagerUrl }}
 - {{ printf "--alertmanager-url=%s" . | quote }}
@@ -74,5 +78,6 @@ clusterRules:
 {{- include "trimtab.usageReads" . }}
 - {apiGroups: [""], resources: [events], verbs: [list]}
 rules:
+{{- if $brake }}{{ include "trimtab.stateRule" (dict "root" . "verbs" "get") }}{{ end }}
 {{- include "trimtab.usageSecrets" . }}
 {{- end }}

@@ -10,8 +10,12 @@ args:
 - --in-cluster
 - --bind-address=0.0.0.0
 - --token-file=/etc/token/token
+{{- if and .Values.descheduler.enabled (not (hasKey $values.cmdOptions "state-configmap")) }}
+- --state-configmap={{ include "trimtab.state" . }}
+{{- end }}
 {{ include "trimtab.planningFlags" . }}
 {{- include "trimtab.ownSchedulerFlags" . }}
+{{- include "trimtab.moveFlags" . }}
 {{- /* The page shows the plan that the descheduler would make. */}}
 {{- $shared := pick .Values.cmdOptions "allow-unverified" "allow-pending" "move-jobs" "no-outage" "no-verify" "own-scheduler" "kubernetes-version" }}
 {{- include "trimtab.flags" (dict "path" "cmdOptions" "options" $shared "owned" dict) }}
@@ -29,4 +33,8 @@ volumes:
 files: {{- $files | nindent 2 }}
 clusterRules:
 {{- include "trimtab.reads" (dict "root" . "verbs" (list "list" "watch") "files" $files "planning" true) }}
+{{- include "trimtab.surgeReads" (dict "root" . "verbs" (list "list" "watch")) }}
+{{- if and .Values.descheduler.enabled .Values.rbac.brake }}
+rules: {{- include "trimtab.stateRule" (dict "root" . "verbs" "get") }}
+{{- end }}
 {{- end }}

@@ -20,6 +20,15 @@
 {{- if and (eq (include "trimtab.kind" $) "CronJob") (gt (int .replicas) 1) }}
   {{- fail "replicas must be 1 for a CronJob: for high availability, set kind to Deployment" }}
 {{- end }}
+{{- if and .descheduler.enabled (include "trimtab.steer" $ | fromYaml).enabled (not (include "trimtab.scrapable" $)) }}
+  {{- fail "steer serves a webhook, which a CronJob cannot: set kind to Deployment, and give any schedule in cmdOptions.schedule" }}
+{{- end }}
+{{- if and (include "trimtab.moveFlags" $) (has (dig "no-verify" false .cmdOptions | toString) (list "true" "<nil>")) }}
+  {{- fail "surge and steer need verified moves: remove cmdOptions.no-verify" }}
+{{- end }}
+{{- if and (include "trimtab.edits" $) (include "trimtab.confined" $) (semverCompare "<1.30.0-0" $.Capabilities.KubeVersion.Version) }}
+  {{- fail "the admission policy for surge and steer needs Kubernetes 1.30: with admissionPolicy.enabled=false, the descheduler may patch any field of a pod" }}
+{{- end }}
 {{- if lt (include "trimtab.seconds" .deschedulingInterval | int) 1 }}
   {{- fail "deschedulingInterval must be at least 1s: for single cycles, set kind to CronJob" }}
 {{- end }}

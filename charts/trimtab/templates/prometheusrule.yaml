@@ -10,6 +10,7 @@
 {{- if and $values.enabled $it.port $rules }}
 {{- $job := printf "%s-%s" (include "trimtab.fullname" $) $name }}
 {{- $namespace := include "trimtab.namespace" $ }}
+{{- $scope := printf "job=%q, namespace=%q" $job $namespace }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
@@ -23,11 +24,11 @@ spec:
         {{- $expr := replace "${maxEvictions}" (toJson $values.maxEvictions) .expr }}
         {{- if contains "${stall}" $expr }}{{ $expr = replace "${stall}" (include "trimtab.stallSeconds" $) $expr }}{{ end }}
         - alert: {{ .alert }}
-          expr: {{ include "trimtab.query" (dict "expr" $expr "scope" (printf "job=%q, namespace=%q" $job $namespace)) | toJson }}
+          expr: {{ include "trimtab.query" (dict "expr" $expr "scope" $scope) | toJson }}
           for: {{ .for | default "0m" }}
           labels: {severity: {{ .severity | default "warning" }}, job: {{ $job }}, namespace: {{ quote $namespace }}}
           annotations:
-            summary: {{ toJson .summary }}
+            summary: {{ replace "$scope" $scope .summary | toJson }}
             {{- if $values.runbookUrl }}
             runbook_url: {{ printf "%s#%s" $values.runbookUrl (lower .alert) | quote }}
             {{- else }}

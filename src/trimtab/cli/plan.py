@@ -1,13 +1,17 @@
 """`trimtab plan`."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trimtab.cli import options, plan_flags, web_flags
-from trimtab.cli.output import print_document, print_error, print_warnings, progress
+from trimtab.cli import options, plan_flags, state_flags, web_flags
+from trimtab.cli.output import print_document, print_error, print_warnings, progress, safe
 from trimtab.cli.web_flags import Format
+
+if TYPE_CHECKING:
+    from trimtab.cluster.state import Cluster
+    from trimtab.live.descheduler.outlook import Outlook
 
 Everything = Annotated[bool, typer.Option("--all", help="List every move, node and skipped pod in the tables.")]
 FirstRound = Annotated[
@@ -44,6 +48,7 @@ def command(
     steer: plan_flags.Steer = False,
     no_verify: plan_flags.NoVerify = False,
     plugin_files: options.PluginFiles = None,
+    state_configmap: state_flags.StateConfigMap = state_flags.DEFAULT,
     first_round: FirstRound = False,
     baseline: Baseline = None,
     max_moves: MaxMoves = None,
@@ -53,11 +58,12 @@ def command(
 ) -> None:
     """Show which pods a policy would move, where each lands, and why the others stay. Nothing is evicted."""
     from trimtab.check.gate import review_plan
+    from trimtab.descheduling.options import Cycle
     from trimtab.descheduling.policy.builtin import SUMMARY, builtin_policy
     from trimtab.descheduling.preview import preview_cycle
     from trimtab.descheduling.rounds import make_plan
 
-    time = options.parse_now(now)
+    time, state_configmap = options.parse_now(now), state_flags.checked(state_configmap)
     flags = plan_flags.plan_options(
         allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify, no_outage, surge=surge, steer=steer
     )
@@ -66,11 +72,13 @@ def command(
     old = options.load_setup(plugin_files, None, baseline) if baseline else None
     source = options.load_cluster(files, kubeconfig, context, setup.kinds | (old.kinds if old else set()))
     cluster, engine = source.cluster, options.load_engine(setup.config, kubernetes_version, source)
+    outlook = None if files else _outlook(kubeconfig, context, state_configmap, cluster)
+    flags, cycle = (outlook.restrict(flags), Cycle(leave_alone=outlook.backing_off)) if outlook else (flags, Cycle())
     gated = max_moves is not None or max_outages is not None
     planning = make_plan if first_round and not gated else preview_cycle
     with progress("Planning") as show:
-        plan = planning(cluster, policy, engine, time, flags, progress=lambda name, _: show(f"Planning {name}"))
-        old_plan = planning(cluster, old.policy, engine, time, flags) if old and old.policy else None
+        plan = planning(cluster, policy, engine, time, flags, cycle, lambda name, _: show(f"Planning {name}"))
+        old_plan = planning(cluster, old.policy, engine, time, flags, cycle) if old and old.policy else None
     reviewed = review_plan(plan, cluster.pods, old_plan, max_moves, max_outages)
     if first_round:
         plan = plan.first_round()
@@ -78,19 +86,38 @@ def command(
         () if policy_file else (f"No --policy-config-file was given, so this is the built-in policy: {SUMMARY}.",)
     )
     warnings = (*policy.warnings, *source.warnings, *engine.warnings, *plan.warnings)
-    plan = replace(plan, notes=(*built_in, *plan.notes), warnings=warnings)
+    plan = replace(plan, notes=(*built_in, *(outlook.notes if outlook else ()), *plan.notes), warnings=warnings)
     print_warnings(plan.warnings)
+    brake = outlook.notice if outlook else None
     if output in (Format.TABLE, Format.MARKDOWN):
         from trimtab.cli.plan_tables import print_plan
 
+        if brake:
+            _print_brake(brake, markdown=output is Format.MARKDOWN)
         print_plan(plan, reviewed, everything=everything, markdown=output is Format.MARKDOWN)
     elif output is Format.HTML:
         from trimtab.web.scene import Scene
 
-        scene = Scene(web_flags.title_of(files, context, policy_file), cluster, engine, now=time)
+        scene = Scene(web_flags.title_of(files, context, policy_file), cluster, engine, now=time, brake=brake)
         web_flags.print_report(scene, plan)
     else:
-        print_document(plan.to_document() | reviewed.to_document(), output)
+        print_warnings([brake] if brake else [])
+        print_document((outlook.to_document() if outlook else {}) | plan.to_document() | reviewed.to_document(), output)
     if reviewed.exceeded:
         print_error("; ".join(reviewed.exceeded))
         raise typer.Exit(1)
+
+
+def _outlook(kubeconfig: str | None, context: str | None, config_map: str, cluster: "Cluster") -> "Outlook":
+    from trimtab.live.descheduler.outlook import best_outlook
+
+    return state_flags.with_client(kubeconfig, context, lambda client: best_outlook(client, config_map, cluster))
+
+
+def _print_brake(notice: str, *, markdown: bool) -> None:
+    from rich.text import Text
+
+    from trimtab.cli.sections import Report, print_report
+
+    print_report(Report([Text(safe(notice), "bold red")], (), (), ()), markdown=markdown)
+    print()

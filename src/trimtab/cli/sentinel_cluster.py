@@ -26,7 +26,7 @@ def view(flags: SourceFlags, now: datetime) -> ClusterView:
     engine = load_engine(setup.config, flags.kubernetes_version, Source(found.cluster, found.server_version, []))
     new = newcomers(found.cluster, found.joined, now, flags.node_grace)
     seen = survey(found.cluster, found.events, now, setup.policy, engine, flags.pool_label or (), found.usage, new)
-    return replace(seen, notes=[*found.notes, *seen.notes])
+    return replace(seen, notes=[*found.notes, *seen.notes], brake=found.brake, brake_event=found.brake_event)
 
 
 def _setup(flags: SourceFlags) -> Setup:
@@ -37,4 +37,4 @@ def _read(flags: SourceFlags, setup: Setup) -> Snapshot:
     if flags.files:
         return read_files(flags.files, setup.kinds)
     log_in = in_cluster_credentials if flags.in_cluster else partial(load_credentials, flags.kubeconfig, flags.context)
-    return read_live(log_in, setup.kinds, setup.policy, flags.timeout.total_seconds())
+    return read_live(log_in, setup.kinds, setup.policy, flags.timeout.total_seconds(), flags.state_configmap)

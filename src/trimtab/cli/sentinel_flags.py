@@ -83,6 +83,9 @@ class SourceFlags:
     kubeconfig: Annotated[str | None, option("Read a live cluster too: its nodes, pods and Events.", "FILE")] = None
     context: Context = None
     in_cluster: Annotated[bool, switch("--in-cluster", "Read the cluster with this pod's ServiceAccount.")] = False
+    state_configmap: Annotated[
+        str | None, option("Read the descheduler's brake from here. It needs `get` on it.", "NAMESPACE/NAME")
+    ] = None
     policy_config_file: PolicyFile = None
     scheduler_config: SchedulerConfigFile = None
     kubernetes_version: KubernetesVersion = None

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
+from trimtab.cli import state_flags
 from trimtab.cli.output import print_warnings
 from trimtab.cli.sentinel_flags import ReportFlags, SourceFlags, ThresholdFlags
 from trimtab.errors import InputError
@@ -67,6 +68,10 @@ def _cluster(flags: SourceFlags) -> Callable[[datetime], ClusterView] | None:
     ways = sum(map(bool, (flags.files, flags.kubeconfig or flags.context, flags.in_cluster)))
     if ways > 1:
         raise InputError("give only one of -f, --kubeconfig with --context, and --in-cluster")
+    if flags.state_configmap is not None:
+        state_flags.checked(flags.state_configmap)
+        if flags.files or not ways:
+            raise InputError("--state-configmap needs a live cluster: pass --kubeconfig, --context or --in-cluster")
     if not ways:
         if flags.policy_config_file or flags.scheduler_config or flags.pool_label:
             raise InputError(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trimtab.cli import options, plan_flags, serving, web_flags
+from trimtab.cli import options, plan_flags, serving, state_flags, web_flags
 from trimtab.cli.output import print_warnings, progress
 from trimtab.errors import InputError
 
@@ -60,6 +60,7 @@ def command(
     surge: plan_flags.Surge = False,
     steer: plan_flags.Steer = False,
     no_verify: plan_flags.NoVerify = False,
+    state_configmap: state_flags.StateConfigMap = state_flags.DEFAULT,
     archive: Archive = None,
     no_cluster: NoCluster = False,
     port: web_flags.Port = web_flags.DEFAULT_PORT,
@@ -92,6 +93,7 @@ def command(
         raise InputError("--no-cluster needs --archive, and has no nodes to vote on")
     if vote_live and files:
         raise InputError("--vote-live needs a live cluster; on a dump, use --vote")
+    state_flags.checked(state_configmap)
     if archive:
         read_history(archive, limit=1)  # a wrong path is reported now, and not on the first visit
     listening = web_flags.listening(address, port, token_file, cert_file, key_file)
@@ -122,7 +124,7 @@ def command(
         await keep_serving([scene], listening, room if vote or vote_live or room != Room() else None, deployer)
 
     async def run_live(credentials: "Credentials") -> None:
-        async with _followed(credentials, setup) as (name, following):
+        async with _followed(credentials, setup, state_configmap) as (name, following):
             await run(name, options.Source(following.mirror.cluster, following.server_version, []), following)
 
     optional = bool(archive) and not (kubeconfig or context or in_cluster or vote or vote_live)
@@ -150,10 +152,12 @@ def _credentials(kubeconfig: str | None, context: str | None, in_cluster: bool, 
 
 
 @asynccontextmanager
-async def _followed(credentials: "Credentials", setup: options.Setup) -> "AsyncIterator[tuple[str, Following]]":
+async def _followed(
+    credentials: "Credentials", setup: options.Setup, state: str
+) -> "AsyncIterator[tuple[str, Following]]":
     from trimtab.web.following import follow
 
     async with AsyncExitStack() as stack:
         with progress("Reading the cluster"):
-            following = await stack.enter_async_context(follow(credentials, setup.kinds))
+            following = await stack.enter_async_context(follow(credentials, setup.kinds, state))
         yield credentials.context or "kubernetes", following

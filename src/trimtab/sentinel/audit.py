@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from trimtab.sentinel.checks import balance, churn, evictions, harm, progress
+from trimtab.sentinel.checks import balance, brake, churn, evictions, harm, progress
 from trimtab.sentinel.counting import count_readings
 from trimtab.sentinel.event_counting import count_events
 from trimtab.sentinel.manifest import Check, Manifest, Status, overall, severity_of
@@ -28,7 +28,8 @@ def judge(
     """One audit. If it cannot count, the counters stay as they were, so the next audit misses nothing."""
     state = deepcopy(previous) if previous else new_state()
     manifest = _empty(cluster_name, now)
-    checks = [progress.blind(seen)]
+    braking = brake.brake(seen, now, limits)
+    checks = [progress.blind(seen), braking]
     notes: list[str] = []
     processes = _count(state, seen, now, limits)
     if processes is not None:
@@ -37,7 +38,7 @@ def judge(
         checks += _close_tally(state, processes, now, limits, notes)
     if seen.cluster:
         manifest = _with_balance(manifest, seen.cluster)
-        checks += _cluster_checks(state, seen.cluster, now, limits, notes)
+        checks += _cluster_checks(state, seen.cluster, now, limits, notes, bool(braking and braking.value))
     made = [check for check in checks if check] or [Check("blind", Status.UNKNOWN, "there is nothing to check")]
     return with_checks(replace(manifest, notes=tuple(notes)), *made), state
 
@@ -135,7 +136,7 @@ def _close_tally(
 
 
 def _cluster_checks(
-    state: State, cluster: ClusterView, now: datetime, limits: Thresholds, notes: list[str]
+    state: State, cluster: ClusterView, now: datetime, limits: Thresholds, notes: list[str], braked: bool
 ) -> list[Check | None]:
     notes += cluster.notes
     checks = [balance.imbalance(cluster.pools, limits)]
@@ -144,7 +145,9 @@ def _cluster_checks(
         thresholds = balance.thresholds(state, nodes, limits)
         if thresholds is None:
             notes.append(f"{balance.describe(nodes)}; it is too early to say whether that persists")
-        checks += [thresholds, balance.rebalancing_stall(state, nodes, limits)]
+        if braked:
+            notes.append("rebalancing_stall is not judged while the brake is set")
+        checks += [thresholds, None if braked else balance.rebalancing_stall(state, nodes, limits)]
     if cluster.events is None or (cluster.events and not cluster.workloads):
         notes.append("churn, harm and outage are not judged: the dump lacks either Events or workloads")
     else:

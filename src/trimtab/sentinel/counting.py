@@ -119,6 +119,7 @@ def _advance(state: State, before: Process, reading: Reading, now: datetime, dat
     if new.evicted and (cycles is not None or dated):
         state.tally.add_burst(Burst(in_cycle, None if cycles is None else max(cycles, 1)))
     worked = bool(new) or reading.strategy_runs > before.strategy_runs
+    braked = reading.brake and reading.brake.reason  # such a cycle runs no strategy, and is no stall
     return Process(
         reading.address,
         seen=now,
@@ -127,7 +128,7 @@ def _advance(state: State, before: Process, reading: Reading, now: datetime, dat
         counts=before.counts + new,
         cycles=before.cycles if cycles is None else (before.cycles or 0) + cycles,
         strategy_runs=max(reading.strategy_runs, before.strategy_runs),
-        idle_cycles=0 if worked else before.idle_cycles + (cycles or 0),
+        idle_cycles=0 if worked or braked else before.idle_cycles + (cycles or 0),
         open_cycle=in_cycle if cycles == 0 else {},
         series=dict(heapq.nlargest(_SERIES_KEPT, reading.series.items(), key=lambda item: item[1])),
     )

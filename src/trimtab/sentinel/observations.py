@@ -46,6 +46,21 @@ def merged(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
 
 
 @dataclass(frozen=True)
+class BrakeView:
+    """What one source says of the brake of trimtab's descheduler."""
+
+    reason: str = ""  # empty while it is released
+    workloads: Sequence[str] = ()
+    nodes: Sequence[str] = ()
+    detail: str = ""
+
+
+class BrakeEvent(NamedTuple):
+    time: datetime
+    brake: BrakeView
+
+
+@dataclass(frozen=True)
 class Reading:
     """One descheduler process's counters, all since it started."""
 
@@ -56,6 +71,7 @@ class Reading:
     strategy_runs: int = 0
     # Single series by a digest of their labels. Without a start time, only their fall shows a restart.
     series: Mapping[str, int] = field(default_factory=dict)
+    brake: BrakeView | None = None  # None: upstream's descheduler has none
 
     @property
     def working(self) -> bool:
@@ -140,6 +156,8 @@ class ClusterView:
     utilization: Utilization | None = None
     notes: Sequence[str] = ()
     retired: Container[str] = ()  # the Events' nodes that are gone, or marked for removal
+    brake: BrakeView | None = None  # from the state ConfigMap, if that was asked for
+    brake_event: BrakeEvent | None = None  # the latest
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,8 @@ from trimtab.descheduling.options import Cycle, Usage
 from trimtab.descheduling.plan import Code, Plan
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.descheduling.rounds import make_plan
-from trimtab.objects.node import Node
 from trimtab.scheduling.engine import Engine
-from trimtab.sentinel.nodes import barriers
+from trimtab.sentinel.nodes import Group
 from trimtab.sentinel.observations import Utilization
 from trimtab.sentinel.wording import counted, ranked, some
 
@@ -27,7 +26,7 @@ _OBSTACLES: dict[str, str] = {
 
 
 def assess(
-    cluster: Cluster, policy: Policy, engine: Engine, now: datetime, usage: Usage, traders: Mapping[str, Node]
+    cluster: Cluster, policy: Policy, engine: Engine, now: datetime, usage: Usage, traders: Mapping[str, Group]
 ) -> tuple[Utilization | None, list[str]]:
     """The standing of the nodes that can trade pods, or else a note on why there is none."""
     if not any(each.plugin.name == _STRATEGY for profile in policy.profiles for each in profile.balance):
@@ -45,14 +44,13 @@ def assess(
     return Utilization(under, over, sum(each.excess for each in classes), _reason(plan, set(over))), notes
 
 
-def _partners(underused: set[str], overused: set[str], traders: Mapping[str, Node]) -> tuple[list[str], list[str]]:
-    """An idle tainted node is underused only beside an overused one with its taints."""
-    taints = {name: barriers(traders[name]) for name in sorted((underused | overused) & traders.keys())}
-    over = [name for name in taints if name in overused]
-    wanted = {(), *(taints[name] for name in over)}
-    under = [name for name in taints if name in underused and taints[name] in wanted]
-    offered = {taints[name] for name in under}
-    return under, [name for name in over if taints[name] in offered or not under]
+def _partners(underused: set[str], overused: set[str], traders: Mapping[str, Group]) -> tuple[list[str], list[str]]:
+    """Outside the main group, an idle node is underused only beside an overused one of its own group."""
+    over = sorted(overused & traders.keys())
+    wanted = {Group(), *(traders[name] for name in over)}
+    under = sorted(name for name in underused if traders.get(name) in wanted)
+    offered = {traders[name] for name in under}
+    return under, [name for name in over if traders[name] in offered or not under]
 
 
 def _reason(plan: Plan, overused: set[str]) -> str:

@@ -3,24 +3,28 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from trimtab.kube.client import Client
 from trimtab.kube.credentials import Credentials
+from trimtab.live.descheduler.outlook import Outlook, best_outlook
+from trimtab.live.descheduler.store import DEFAULT_CONFIG_MAP
 from trimtab.live.lifecycle import background
 from trimtab.live.mirror import Mirror
 from trimtab.objects.decoder import Decoder
 from trimtab.objects.kinds import Kind, KubeObject
 
-_PROOF_EVERY, _PATIENCE = 15, 10  # seconds
+_PROOF_EVERY, _PATIENCE, _GLANCE = 15, 10, 3  # seconds
 
 
 class Following:
-    def __init__(self, client: Client, mirror: Mirror, server_version: str) -> None:
+    def __init__(self, client: Client, mirror: Mirror, server_version: str, state: str = DEFAULT_CONFIG_MAP) -> None:
         self.client = client
         self.mirror = mirror
         self.server_version = server_version
         self.changes = 0
+        self.outlook = Outlook()
+        self._state = state
         self._watched = asyncio.Event()
         self._unproven_since: float | None = None
         mirror.listeners.append(self._count)
@@ -34,6 +38,15 @@ class Following:
     def warnings(self) -> list[str]:
         return [f"Cannot read the {kind} {key}: {cause}" for (kind, key), cause in self.mirror.unreadable.items()]
 
+    async def look_at_the_brake(self, patience: float | None = _GLANCE) -> Outlook:
+        """If the API server is slow to answer, what was last seen stands."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                outlook = await best_outlook(self.client, self._state, self.mirror.cluster)
+            self.changes += outlook != self.outlook
+            self.outlook = outlook
+        return self.outlook
+
     async def keep_proving(self) -> None:
         """A stalled watch looks like a quiet one. Proof costs requests, so it is sought only while a page is open."""
         while await self._watched.wait():
@@ -41,6 +54,7 @@ class Following:
             self._unproven_since = time.monotonic()
             await self.mirror.confirm()
             self._unproven_since = None
+            await self.look_at_the_brake()
             await asyncio.sleep(_PROOF_EVERY)
 
     def _count(self, old: KubeObject | None, new: KubeObject | None) -> None:
@@ -48,12 +62,15 @@ class Following:
 
 
 @asynccontextmanager
-async def follow(credentials: Credentials, extra_kinds: Iterable[Kind] = ()) -> AsyncIterator[Following]:
+async def follow(
+    credentials: Credentials, extra_kinds: Iterable[Kind] = (), state: str = DEFAULT_CONFIG_MAP
+) -> AsyncIterator[Following]:
     """Enters the block once the whole cluster has been read."""
     async with Client(credentials) as client:
         version = await client.server_version()
         async with Mirror(client, Decoder(extra_kinds)).running() as mirror:
             await mirror.wait_synced(fix="ask for a role that grants list and watch across all namespaces")
-            following = Following(client, mirror, version)
+            following = Following(client, mirror, version, state)
+            await following.look_at_the_brake(None)
             async with background(following.keep_proving()):
                 yield following

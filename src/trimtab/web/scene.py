@@ -45,6 +45,8 @@ class Scene:
     warnings: Sequence[str] = ()
     following: "Following | None" = None
     """Set if `cluster` mirrors a live one."""
+    brake: str | None = None
+    """What a report says of a brake that was set. A live page asks `following`."""
 
     def time(self) -> datetime:
         return self.now or datetime.now(UTC)

@@ -11,6 +11,7 @@ from trimtab.descheduling.options import Cycle, Usage
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.descheduling.preview import preview_cycle
 from trimtab.errors import InputError, TrimtabError
+from trimtab.live.descheduler.outlook import Outlook
 from trimtab.live.descheduler.usage import read_usage
 from trimtab.live.lifecycle import in_thread
 from trimtab.scheduling.engine import Engine
@@ -66,12 +67,14 @@ class Worker:
     async def plan(self, edits: Edits, wanted: Wanted) -> bytes:
         engine, policy = self._with_policy(edits)
         usage, problems = await self._usage(policy)
+        outlook = await self.scene.following.look_at_the_brake() if self.scene.following else Outlook()
 
         def work(cluster: Cluster) -> dict[str, Any]:
             now = self.scene.time()
-            options, cycle = self.scene.options, Cycle(usage=usage)
+            options, cycle = outlook.restrict(self.scene.options), Cycle(leave_alone=outlook.backing_off, usage=usage)
             plan = preview_cycle(cluster, policy, engine, now, options, cycle, _checkpoint(wanted))
-            return plan_document(plan, cluster, engine, now) | {"warnings": [*problems, *plan.warnings]}
+            remarks = {"warnings": [*problems, *plan.warnings], "notes": [*outlook.notes, *plan.notes]}
+            return plan_document(plan, cluster, engine, now) | remarks | outlook.to_document()
 
         return await self._answer(("plan", frozenset(edits.items()), repr(usage)), work, wanted)
 

@@ -124,3 +124,9 @@ def test_only_a_replacement_that_the_webhook_gets_and_a_known_scheduler_places_i
 def test_fits_on_asks_every_filter():
     state = cluster(retiring("a"), node("b"), node("c", cpu=1), pod("new", cpu=2))
     assert [name for name in "abcd" if fits_on(state.pods["default/new"], name, state, Engine())] == ["b"]
+
+
+def test_a_pod_that_the_webhook_leaves_out_is_only_predicted():
+    state = cluster(node("a"), node("b"), workload("web", ["a", "a"], cpu=1, labels={"trimtab.io/steer": "false"}))
+    (move,) = plan(state, DUPLICATES, steer=True).moves
+    assert move.to == "b" and move.confidence != "steered"

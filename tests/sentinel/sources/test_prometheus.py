@@ -40,3 +40,12 @@ async def test_recorded_samples_show_single_cycles_and_a_process_that_is_gone(se
 )
 async def test_a_doubtful_answer_is_a_failure(serve, body, cause):
     assert cause in (await query(serve(body).url, "", Access(), None, START)).failures[0]
+
+
+async def test_the_brake_and_its_causes(serve):
+    brake = series("a", "trimtab_descheduler_brake", {20: 1}, reason="incident")
+    cause = series("a", "trimtab_descheduler_brake_cause", {20: 1}, kind="node", name="down")
+    server = serve(json.dumps({"data": {"result": [*process("a", 1, {20: 0}), brake, cause]}}).encode())
+    manifest, _ = judge(Observations(await query(server.url, "", Access(), START, minutes(20))), None, minutes(20))
+    assert check(manifest, "brake").detail == "the brake is set (incident), so nothing is evicted; nodes: down"
+    assert "kind, name) (trimtab_descheduler_brake_cause" in parse_qs(urlsplit(server.requests[0][0]).query)["query"][0]

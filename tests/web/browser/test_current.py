@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -169,3 +170,8 @@ async def test_skips_are_counted_in_pods_everywhere(show):
     await expect(page.get_by_role("button", name="Skipped")).to_have_text("Skipped1")
     await expect(page.locator(".planned h3")).to_have_text("DisruptionBudget1")
     await expect(page.locator(".planned .refusal")).to_have_count(2)
+
+
+async def test_a_set_brake_is_on_top(show):
+    page = await show(replace(scene(), brake="The brake is set: <b>web</b>", warnings=["A warning"]))
+    await expect(page.locator(".notices > *").first).to_have_text("The brake is set: <b>web</b>")

@@ -45,6 +45,11 @@ _ROLES = (
 )
 
 
+def is_leaving(node: Node) -> bool:
+    """An autoscaler has marked it for removal."""
+    return any(taint.key in _DRAINING for taint in node.taints)
+
+
 def asks_to_stay(pod: Pod, now: datetime) -> str | None:
     """An autoscaler's mark guards work in progress, so it ends with the pod."""
     if says_no(pod.annotations.get(EVICT, "")):

@@ -16,7 +16,7 @@ from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.landing.sampling import barren_sample, sampling_risk
 from trimtab.descheduling.landing.shortcut import same_at_both
 from trimtab.descheduling.landing.shortfall import possible_rows, shortfall
-from trimtab.descheduling.landing.steering import Choice, pointing_to_steering
+from trimtab.descheduling.landing.steering import STEER, Choice, pointing_to_steering
 from trimtab.descheduling.landing.surge import released
 from trimtab.descheduling.landing.target import Target
 from trimtab.descheduling.landing.terminating import Terminating
@@ -197,7 +197,7 @@ class Forecast:
         return landing
 
     def _choice(self, pod: Pod, target: Target, to: str) -> Choice | None:
-        if not self._options.steer:
+        if not self._options.steer or pod.labels.get(STEER) == "false":
             return None
         return Choice(pod, target, to, self._engine.profile_for(pod), self._cluster, self._terminating)
 

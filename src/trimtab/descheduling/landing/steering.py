@@ -22,6 +22,8 @@ from trimtab.scheduling.filtering import Outcome
 from trimtab.scheduling.profile import Profile
 from trimtab.scheduling.ties import tie_ranks
 
+STEER = "trimtab.io/steer"
+"""The webhook is not called for a pod with this label set to "false", as trimtab's own have it."""
 _PREFERENCES = frozenset({"NodeAffinity", "InterPodAffinity", "TaintToleration"})
 _PREFERENCES_AND_SPREAD = _PREFERENCES | {"PodTopologySpread"}
 

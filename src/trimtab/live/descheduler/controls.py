@@ -1,16 +1,15 @@
-"""What an operator does to a descheduler from outside: look at its brake, set or release it, and clean up after it."""
+"""What an operator does to a descheduler from outside: set or release its brake, and clean up after it."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from trimtab.cluster.state import Cluster
-from trimtab.descheduling.execution.brake import Brake, Halt, Pause, incident
+from trimtab.descheduling.execution.brake import Brake, Pause
 from trimtab.kube.client import Client
 from trimtab.kube.errors import KubeError, MissingRights
 from trimtab.kube.resources import Resource
 from trimtab.live.descheduler.gates import Gates
 from trimtab.live.descheduler.holds import Holds
-from trimtab.live.descheduler.store import State, Store
+from trimtab.live.descheduler.store import Store
 from trimtab.live.descheduler.surges import Surges
 from trimtab.live.descheduler.ways import signature
 from trimtab.live.mirror import Mirror
@@ -38,18 +37,6 @@ async def _change(client: Client, config_map: str, edit: Callable[[Brake], None]
     except MissingRights as error:
         raise MissingRights(error.rights) from error  # The descheduler's role is no remedy for a person.
     return before
-
-
-async def read_state(client: Client, config_map: str, cluster: Cluster) -> State:
-    """As the next cycle will see it."""
-    store = Store(client, config_map)
-    await store.load()
-    store.state.brake.forgive(store.state.brake.healed(cluster, datetime.now(UTC)))
-    return store.state
-
-
-def halt_of(state: State, cluster: Cluster) -> Halt | None:
-    return state.brake.halt() or incident(cluster)
 
 
 async def clean_up(client: Client, config_map: str) -> None:

@@ -1,4 +1,7 @@
-"""Reads the cluster and its eviction Events afresh for each audit. It needs only the right to list."""
+"""Reads the cluster and its eviction Events afresh for each audit. It needs only the right to list.
+
+The descheduler's state ConfigMap, which takes a further right, is read only if it is named.
+"""
 
 import asyncio
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -12,8 +15,8 @@ from trimtab.descheduling.policy.reading import Policy
 from trimtab.kube.credentials import Credentials
 from trimtab.objects.dump import read_dumps
 from trimtab.objects.kinds import BUILT_IN_KINDS, Kind
-from trimtab.sentinel.observations import EvictionEvent
-from trimtab.sentinel.sources.events import EVENT, EventDecoder
+from trimtab.sentinel.observations import BrakeEvent, BrakeView, EvictionEvent
+from trimtab.sentinel.sources.events import BRAKE_SET, EVENT, EventDecoder
 from trimtab.sentinel.sources.samples import SourceError
 
 
@@ -24,6 +27,8 @@ class Snapshot(NamedTuple):
     server_version: str | None = None
     notes: Sequence[str] = ()
     usage: Usage | None = None
+    brake_event: BrakeEvent | None = None
+    brake: BrakeView | None = None
 
 
 def read_files(paths: Sequence[str], kinds: Collection[Kind]) -> Snapshot:
@@ -32,31 +37,41 @@ def read_files(paths: Sequence[str], kinds: Collection[Kind]) -> Snapshot:
     if not (cluster.nodes or decoder.saw_events):
         raise SourceError(f"{', '.join(paths)}: there are neither Nodes nor Events in it")
     events = list(decoder.evictions.values()) if decoder.saw_events else None
-    return Snapshot(
-        cluster, events, decoder.joined, None, [" ".join(warning.split()) for warning in dump_warnings(cluster)]
-    )
+    notes = [" ".join(warning.split()) for warning in dump_warnings(cluster)]
+    return Snapshot(cluster, events, decoder.joined, None, notes, brake_event=decoder.brake)
 
 
 def read_live(
-    log_in: Callable[[], Credentials], kinds: Collection[Kind], policy: Policy | None, timeout: float
+    log_in: Callable[[], Credentials],
+    kinds: Collection[Kind],
+    policy: Policy | None,
+    timeout: float,
+    state_config_map: str | None = None,
 ) -> Snapshot:
     from trimtab.kube.resources import Resource
     from trimtab.live.closed_nodes import Intake
+    from trimtab.live.descheduler.outlook import read_outlook
     from trimtab.live.descheduler.usage import read_usage
     from trimtab.live.fetch import read_all
     from trimtab.sentinel.sources.impatient import connect
 
     intake = Intake(decoder := EventDecoder(kinds))
-    events = Resource(EVENT.name, EVENT.api_version, EVENT.plural, "involvedObject.kind=Pod")
+    wanted = "involvedObject.kind=Pod", f"involvedObject.kind=ConfigMap,reason={BRAKE_SET}"
+    events = [Resource(EVENT.name, EVENT.api_version, EVENT.plural, fields) for fields in wanted]
 
     async def fetch() -> Snapshot:
         async with await connect(log_in, timeout) as client:
             version = await client.server_version()
-            await read_all(client, [events, *map(Resource.of, [*BUILT_IN_KINDS.values(), *kinds])], intake.take)
+            await read_all(client, [*events, *map(Resource.of, [*BUILT_IN_KINDS.values(), *kinds])], intake.take)
             usage, problems = await read_usage(client, policy, datetime.now(UTC)) if policy else (None, [])
+            brake, notes = None, intake.warnings()
+            if state_config_map:
+                outlook = await read_outlook(client, state_config_map, intake.cluster)
+                halt, notes = outlook.halt, [*notes, *outlook.notes]
+                brake = BrakeView(halt.reason, halt.workloads, halt.nodes, halt.detail) if halt else BrakeView()
         if problems:
             raise SourceError("; ".join(problems))
         evictions = list(decoder.evictions.values())
-        return Snapshot(intake.cluster, evictions, decoder.joined, version, intake.warnings(), usage)
+        return Snapshot(intake.cluster, evictions, decoder.joined, version, notes, usage, decoder.brake, brake)
 
     return asyncio.run(fetch())

@@ -12,9 +12,10 @@ from trimtab.objects.kinds import Kind, KubeObject
 from trimtab.objects.meta import Time, Wire
 from trimtab.objects.node import Node
 from trimtab.objects.pod import Condition
-from trimtab.sentinel.observations import EvictionEvent, Outcome
+from trimtab.sentinel.observations import BrakeEvent, BrakeView, EvictionEvent, Outcome
 
 EVENT = Kind("Event", "v1", "events")
+BRAKE_SET = "BrakeSet"
 _ACTION = "Descheduled"
 _NODE = re.compile(r"\bfrom (\S+) node\b")
 # Before it had an action, upstream's Event had this reason and named the strategy in its message.
@@ -34,6 +35,7 @@ class _Series(Wire, frozen=True):
 
 class _Metadata(_Reference, frozen=True):
     creation_timestamp: Time | None = None
+    annotations: dict[str, str] | None = None
 
 
 class _Gist(Wire, frozen=True):
@@ -65,12 +67,13 @@ class _Node(Wire, frozen=True):
 
 
 class EventDecoder(Decoder):
-    """Decodes a cluster as usual, and keeps aside its eviction Events, no others, and when each node joined."""
+    """Decodes a cluster as usual, and keeps aside the Events of evictions and of the brake, and when nodes joined."""
 
     def __init__(self, extra_kinds: Iterable[Kind]) -> None:
         super().__init__([EVENT, *extra_kinds])
         self.saw_events = False
         self.evictions: dict[str, EvictionEvent] = {}
+        self.brake: BrakeEvent | None = None
         self.joined: dict[str, datetime] = {}
 
     def decode(self, kind: str, data: Json) -> KubeObject | None:
@@ -85,6 +88,8 @@ class EventDecoder(Decoder):
             if _ACTION in (gist.action, gist.reason):
                 event = _read(msgspec.json.decode(data, type=_Event))
                 self.evictions[event.uid] = event
+            elif gist.reason == BRAKE_SET and (told := _read_brake(msgspec.json.decode(data, type=_Event))):
+                self.brake = max(self.brake or told, told, key=lambda each: each.time)
         except msgspec.ValidationError as error:
             raise InputError(f"an Event cannot be read: {error}") from None
         return None
@@ -120,6 +125,16 @@ def _read(event: _Event) -> EvictionEvent:
         count=max(series.count, 1),
         first_time=first,
     )
+
+
+def _read_brake(event: _Event) -> BrakeEvent | None:
+    facts, time = event.metadata.annotations or {}, event.event_time or event.metadata.creation_timestamp
+    if not (time and (reason := facts.get("trimtab.io/reason"))):
+        return None
+    workloads, nodes = (
+        [*filter(None, facts.get(f"trimtab.io/{key}", "").split(","))] for key in ("workloads", "nodes")
+    )
+    return BrakeEvent(time, BrakeView(reason, workloads, nodes))
 
 
 def _outcome(event: _Event, text: str) -> Outcome:

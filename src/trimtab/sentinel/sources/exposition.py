@@ -9,7 +9,7 @@ import re
 
 from trimtab.formats.streams import encoding_of
 from trimtab.sentinel.observations import Reading
-from trimtab.sentinel.sources.samples import WANTED, Samples, SourceError
+from trimtab.sentinel.sources.samples import BRAKE, WANTED, Samples, SourceError
 
 MAX_BYTES = 128 * 2**20
 MAX_LINE = 2**16
@@ -90,6 +90,8 @@ class ExpositionReader:
             found = dict(_LABEL.findall(labels))
             result, strategy = (_unescaped(found.get(key, "")) for key in _KEPT_LABELS)
             self._samples.add(name, labels, result, strategy, value)
+        elif name in BRAKE:
+            self._samples.add_brake(name, {key: _unescaped(text) for key, text in _LABEL.findall(labels)}, value)
         elif name.startswith(_BEFORE_START_TIME):
             self._start_time_due = True
 

@@ -15,7 +15,7 @@ from trimtab.sentinel.observations import MetricsView, Reading
 from trimtab.sentinel.sources.access import Access, shown_url
 from trimtab.sentinel.sources.exposition import MAX_BYTES
 from trimtab.sentinel.sources.http import get
-from trimtab.sentinel.sources.samples import BUILD_INFO, DESCHEDULER, START_TIME, Samples, SourceError
+from trimtab.sentinel.sources.samples import BRAKE, BUILD_INFO, DESCHEDULER, START_TIME, Samples, SourceError
 
 _SHORTEST_STEP = 15
 _MOST_STEPS = 240
@@ -53,6 +53,7 @@ def _promql(selector: str) -> str:
     ours = f"and on (job, instance) last_over_time({BUILD_INFO}{only}[1d])"
     parts = {name: f"sum by (job, instance, result, strategy) ({name}{only})" for name in DESCHEDULER}
     parts |= {name: f"max by (job, instance) ({name} {ours})" for name in (START_TIME, "up")}
+    parts |= {name: f"max by (job, instance, reason, kind, name) ({name}{only})" for name in BRAKE}
     return " or ".join(f'label_replace({part}, "metric", "{name}", "", "")' for name, part in parts.items())
 
 
@@ -83,6 +84,8 @@ def _view(result: list[_Series], end: int) -> MetricsView:
         for time, value in series.values:
             if name in (*DESCHEDULER, START_TIME):
                 moments[round(time)][target].add(name, repr(labels), *labels, value)
+            elif name in BRAKE:
+                moments[round(time)][target].add_brake(name, series.metric, value)
             elif (name, round(time), value) == ("up", end, "0"):
                 down.append(f"Prometheus cannot scrape {target}")
     present = _readings(moments.pop(end, {}))

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from trimtab.errors import TrimtabError
-from trimtab.sentinel.observations import Counts, Outcome, Reading
+from trimtab.sentinel.observations import BrakeView, Counts, Outcome, Reading
 
 # Each pair is one thing under its new and its old name. Some versions have both, so they are never added.
 EVICTIONS = ("descheduler_pods_evicted_total", "descheduler_pods_evicted")
@@ -18,6 +18,7 @@ STRATEGY_RUNS = (
 BUILD_INFO = "descheduler_build_info"
 START_TIME = "process_start_time_seconds"
 DESCHEDULER = (*EVICTIONS, *CYCLES, *STRATEGY_RUNS, BUILD_INFO)
+BRAKE = ("trimtab_descheduler_brake", "trimtab_descheduler_brake_cause")
 WANTED = frozenset((*DESCHEDULER, START_TIME))
 
 _OUTCOMES: dict[str, Outcome] = {"success": "evicted", "error": "errors", "dry_run": "dry_runs"}
@@ -38,6 +39,7 @@ class Samples:
         self._series: dict[str, dict[str, int]] = defaultdict(dict)
         self._sums: dict[str, dict[tuple[str, str], int]] = defaultdict(lambda: defaultdict(int))
         self._started: datetime | None = None
+        self._brake: dict[str, set[str]] | None = None  # the reason, and the causes by their kind
 
     def __bool__(self) -> bool:
         """Whether any of them is a descheduler's."""
@@ -54,6 +56,13 @@ class Samples:
         series[identity] = count = round(_number(name, text, _LARGEST_COUNT))
         self._sums[name][result, strategy] += count
 
+    def add_brake(self, name: str, labels: Mapping[str, str], text: str) -> None:
+        if self._brake is None:
+            self._brake = defaultdict(set)
+        if _number(name, text, 1):
+            value = labels.get("reason") or labels.get("name") or "unknown"
+            self._brake[labels.get("kind", "reason")].add(value[:_LONGEST_LABEL])
+
     def reading(self, address: str) -> Reading:
         if not self:
             raise SourceError("there are no descheduler metrics here")
@@ -67,6 +76,7 @@ class Samples:
             self._sum(cycles) if counts_cycles else None,
             self._sum(runs),
             {} if self._started else _digested(self._series.get(evictions, {})),
+            None if self._brake is None else _brake(self._brake),
         )
 
     def _present(self, names: tuple[str, ...]) -> str:
@@ -83,6 +93,10 @@ def _number(name: str, text: str, largest: int) -> float:
     except ValueError:
         pass
     raise SourceError(f"{name} cannot be {text[:40]}")
+
+
+def _brake(found: Mapping[str, set[str]]) -> BrakeView:
+    return BrakeView(min(found["reason"], default=""), sorted(found["workload"]), sorted(found["node"]))
 
 
 def _counts(sums: Mapping[tuple[str, str], int]) -> Counts:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.measures.pools import pool_of
 from trimtab.descheduling.measures.utilization import BASIC
 from trimtab.objects.node import BETA_ZONE, ZONE, Node
 from trimtab.web.documents.pods import pod_row
@@ -10,16 +11,6 @@ from trimtab.web.documents.pods import pod_row
 # Up to these sizes the map draws every pod. A larger cluster's pods are fetched a node at a time.
 _MOST_NODES_WITH_PODS = 120
 _MOST_PODS_DRAWN = 6000
-
-_POOL_LABELS = (
-    "karpenter.sh/nodepool",
-    "eks.amazonaws.com/nodegroup",
-    "cloud.google.com/gke-nodepool",
-    "kubernetes.azure.com/agentpool",
-    "agentpool",
-    "pool",
-    "node.kubernetes.io/instance-type",
-)
 
 
 def map_document(cluster: Cluster) -> dict[str, Any]:
@@ -58,7 +49,7 @@ def _summary(node: Node, cluster: Cluster) -> dict[str, Any]:
     return {
         "name": node.key,
         "zone": labels.get(ZONE) or labels.get(BETA_ZONE, ""),
-        "pool": next((labels[key] for key in _POOL_LABELS if key in labels), ""),
+        "pool": pool_of(node),
         "use": use_of(node, cluster),
         "state": "not ready" if not node.ready else "cordoned" if node.unschedulable else "",
         "taints": [str(taint) for taint in node.taints],

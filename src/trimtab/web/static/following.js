@@ -5,7 +5,7 @@ import { repeat } from "./http.js";
 const REST_MS = 1500;
 
 /** `refresh` redraws the view. `onHealth` hears null, or a word or two for what is wrong. Gives a function that stops it. */
-export function follow({ scene, source, notices }, refresh, onHealth) {
+export function follow({ scene, source, notices, tellBrake }, refresh, onHealth) {
   let [edition, outdated] = [scene.edition, false];
 
   function tell(health, cause) {
@@ -23,6 +23,7 @@ export function follow({ scene, source, notices }, refresh, onHealth) {
     }
     if (status.run !== scene.run) return location.reload();
     tell(status.problem && "out of step", status.problem);
+    tellBrake(status.brake);
     notices.post("cluster", status.warnings);
     outdated ||= edition !== status.edition;
     edition = status.edition;

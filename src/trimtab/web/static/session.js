@@ -7,6 +7,8 @@ const ON_THE_CLUSTER = ["plan", "explain", "simulation"];
 
 export function openSession(index, scene, source) {
   const [banner, notices, problems] = [h("p.banner", { role: "alert" }), noticeBoard(), new Map()];
+  const tellBrake = (text) => notices.post("brake", text ? [{ tone: "bad", text }] : []);
+  tellBrake(scene.brake);
   notices.post("scene", scene.warnings, ON_THE_CLUSTER);
 
   function drawProblems() {
@@ -35,6 +37,7 @@ export function openSession(index, scene, source) {
     shortName,
     banner,
     notices,
+    tellBrake,
     edits: {},
     tunable: ON_THE_CLUSTER.filter((view) => !(view === "simulation" && scene.simulated)),
     nodeLink: (node, sort) => h("a.name", { href: link("plan", { sort, node }), title: node, "data-key": `node/${node}` }, shortName(node)),
