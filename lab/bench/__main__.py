@@ -5,14 +5,14 @@ import compileall
 from pathlib import Path
 
 import trimtab
-from lab.bench import offline, planning
+from lab.bench import offline, packing, planning
 from lab.bench.live import Bench
 from lab.bench.measure import hardware
 from lab.controlplane import ControlPlane
 from lab.generate import generate
 
 LIVE = ("plain", "devices", "mixed", "different", "storm", "plan")
-OFFLINE = ("decisions", "files", "start-up", "steering", "terminating")
+OFFLINE = ("decisions", "files", "start-up", "steering", "terminating", "packing")
 
 
 def main() -> None:
@@ -23,9 +23,16 @@ def main() -> None:
     parser.add_argument("--descheduler", type=Path, help="an upstream descheduler binary to compare the plan with")
     parser.add_argument("--offline", action="store_true", help="measure the engine alone, with no control plane")
     parser.add_argument("--only", nargs="+", choices=(*LIVE, *OFFLINE, "yaml"), help="run only these parts")
+    parser.add_argument("--dumps", type=Path, nargs="+", default=[], help="clusters to pack, in place of the recorded")
     arguments = parser.parse_args()
     wanted = arguments.only or (OFFLINE if arguments.offline else LIVE)
     compileall.compile_dir(Path(trimtab.__file__).parent, quiet=1)  # as pip does when it installs
+    if "packing" in wanted:
+        packing.compare_dumps(arguments.dumps)
+        for seed in range(arguments.seed, arguments.seed + 3) if not arguments.dumps else ():
+            packing.compare(f"40 generated nodes, seed {seed}", generate(40, 10, seed).cluster())
+        if len(wanted) == 1:
+            return
     generated = generate(arguments.nodes, seed=arguments.seed)
     print(f"{arguments.nodes:,} nodes, {sum(len(on) for _, on in generated.apps):,} pods; {hardware()}", flush=True)
     if "decisions" in wanted:

@@ -8,6 +8,7 @@ from rich.text import Text
 from trimtab.check.gate import Review, review_plan
 from trimtab.cli.move_tables import moves_section, short
 from trimtab.cli.output import safe, table
+from trimtab.cli.savings_tables import savings_lead, savings_sections
 from trimtab.cli.sections import Report, Section, first, print_report
 from trimtab.descheduling.plan import Code, NodeUtilization, Plan, Skip
 from trimtab.descheduling.wording import count, some
@@ -23,6 +24,7 @@ def print_plan(plan: Plan, review: Review | None = None, *, everything: bool = F
     review = review or review_plan(plan)
     sections = (
         *_baseline(review, everything),
+        *savings_sections(plan, everything),
         *moves_section("Moves", plan.all_moves, everything),
         *_skips(plan, everything),
         *_nodes(plan, everything),
@@ -32,6 +34,7 @@ def print_plan(plan: Plan, review: Review | None = None, *, everything: bool = F
 
 def _lead(plan: Plan, review: Review, everything: bool) -> Iterator[Text]:
     yield Text(_summary(plan, review), "bold")
+    yield from savings_lead(plan)
     for limit in review.exceeded:
         yield Text(f"Over the limit: {limit}.", "bold red")
     for risk in review.risks:

@@ -5,7 +5,7 @@ from rich.text import Text
 
 from trimtab.cli.output import safe, table
 from trimtab.cli.sections import Report, Section, print_report
-from trimtab.descheduling.wording import count
+from trimtab.descheduling.wording import count, money
 from trimtab.simulation.record import CycleRecord, Run, Simulation
 
 _BAR, _MOST_LOOPS = 20, 8
@@ -64,8 +64,12 @@ def _totals(simulation: Simulation) -> Table:
     if simulation.pending:
         rows.add_row("Pending before the first cycle", f"{simulation.pending:,}", style="yellow")
     rows.add_row("Left Pending", "", *(f"{run.cycles[-1].stranded:,}" for run in runs))
-    for label, *values in zip(_MEASURES, simulation.before, *(run.cycles[-1].disorder for run in runs), strict=True):
+    measures = list(zip(_MEASURES, simulation.before, *(run.cycles[-1].disorder for run in runs), strict=True))
+    for label, *values in measures[:1] if simulation.packs else measures:
         rows.add_row(str(label), *(f"{value:,.0f}" for value in values))
+    in_use = simulation.in_use, *(run.cycles[-1].in_use for run in runs)
+    rows.add_row("Nodes in use", *(f"{each.nodes:,}" for each in in_use))
+    rows.add_row("Their price", *(money(each.price) for each in in_use))
     return rows
 
 

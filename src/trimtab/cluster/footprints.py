@@ -40,6 +40,9 @@ class Footprints:
     def claim_users(self, claim_key: str) -> Counts:
         return self._of(claim_key)
 
+    def holders_of(self, term: PodTerm) -> Counts:
+        return Counts.of([self._holders.get(term, {})])
+
     def terms_about(self, pod: Pod, namespace_labels: Mapping[str, str]) -> list[tuple[PodTerm, Counts]]:
         return [
             (term, Counts.of([self._holders[term]]))

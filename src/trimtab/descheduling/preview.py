@@ -61,7 +61,11 @@ def play_rounds(
         leaving = {move.pod: pod for move in plan.moves if frees_room(pod := cluster.pods[move.pod], cluster)}
         new = apply_plan(plan, cluster, engine, now)
         yield Played(plan, new)
-        lost = [move for move in plan.moves if move.pod in leaving and not (move.pod in new and new[move.pod].ready)]
+        lost = [
+            move
+            for move in plan.moves
+            if move.pod in leaving and not _is_made_good(leaving[move.pod], new.get(move.pod))
+        ]
         for move in lost:
             spend_budget(leaving[move.pod], cluster)
         waiting = {move.workload: f"the replacement of {move.pod} is not Ready" for move in lost if move.replaced}
@@ -79,6 +83,11 @@ def play_rounds(
     yield Played(plan, {})
 
 
+def _is_made_good(old: Pod, new: Pod | None) -> bool:
+    """A pod that was not Ready is replaced once its replacement has a node."""
+    return new is not None and (new.ready or bool(new.node_name and not old.ready))
+
+
 def joined(plans: list[Plan], cluster: Cluster) -> Plan:
     """The first round, with the others as what comes later. The cluster is as it was before them all."""
     first, last = plans[0], plans[-1]
@@ -89,6 +98,7 @@ def joined(plans: list[Plan], cluster: Cluster) -> Plan:
         first,
         later=later,
         staying=last.skipped,
+        freed=last.freed,
         nodes=tuple(replace(node, final=end.after) for node, end in zip(first.nodes, final, strict=True)),
         warnings=tuple(dict.fromkeys(warning for plan in plans for warning in plan.warnings)),
     )

@@ -99,6 +99,7 @@ def plan_round(
         nodes=before_and_after(cluster, moves, {name for each in draft.classes for name in each.targets}),
         classes=tuple(draft.classes),
         verified=options.verify,
+        freed=draft.freed,
     )
     return Round(plan, tuple(draft.commands))
 
@@ -130,7 +131,9 @@ def _run(draft: Draft, policy: Policy, stand_ins: _StandIns, progress: Callable[
         if before == (len(draft.commands), len(draft.notes)):
             planner.note(_why_idle(draft, planner))
         for profile in schedulers:
-            draft.warnings += scheduler_conflicts(planner.strategy, strategy.args, profile)
+            draft.warnings += scheduler_conflicts(
+                planner.strategy, strategy.args, profile, steered=planner.options.steer
+            )
 
 
 def _caveats(draft: Draft, skipped: Sequence[Skip]) -> Iterator[str]:

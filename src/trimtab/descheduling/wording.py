@@ -19,6 +19,11 @@ def percent(value: float) -> str:
     return f"{round(value, 1):g}%"
 
 
+def money(value: float) -> str:
+    """In whatever unit the policy's prices have."""
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
 def duration(span: timedelta | float) -> str:
     """The two largest units: `3d4h`."""
     seconds = max(0, int(span.total_seconds() if isinstance(span, timedelta) else span))

@@ -9,10 +9,10 @@ from functools import partial
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.budgets import budget_objection, spend_budget
 from trimtab.descheduling.landing.replacement import likeness
-from trimtab.descheduling.measures.disorder import measure
 from trimtab.descheduling.options import Cycle, PlanOptions
 from trimtab.descheduling.plan import Move, Plan
 from trimtab.descheduling.policy.reading import Policy
+from trimtab.descheduling.policy.yardstick import Yardstick
 from trimtab.descheduling.preview import play_rounds
 from trimtab.descheduling.rounds import make_plan
 from trimtab.descheduling.wording import count
@@ -39,13 +39,13 @@ def simulate(
     progress: Callable[[str], None] = lambda _: None,
 ) -> Simulation:
     """Both sides start from the same cluster, which is left as it was."""
-    runs, warnings = [], list[str]()
+    runs, warnings, yardstick = [], list[str](), Yardstick.of(policy)
     for side, verify in (("upstream", False), ("trimtab", True)):
         own = replace(options or PlanOptions(), verify=verify)
         with cluster.trial():
             loop = Loop(cluster, policy, engine, own if verify else replace(own, surge=False, steer=False))
             settle(cluster, engine, now)
-            before, records = measure(cluster), []
+            before, in_use, records = yardstick.disorder(cluster), yardstick.spending(cluster), []
             pending = _pending(cluster, engine)
             for number in range(cycles):
                 progress(f"{side}, cycle {number + 1} of {cycles}")
@@ -55,7 +55,16 @@ def simulate(
     if pending:
         warnings.insert(0, _pending_warning(pending))
     total = sum(each.count for each in pending)
-    return Simulation(before, runs[0], runs[1], total, warnings=tuple(dict.fromkeys(warnings)), pending_pods=pending)
+    return Simulation(
+        before,
+        runs[0],
+        runs[1],
+        in_use,
+        yardstick.packs,
+        total,
+        warnings=tuple(dict.fromkeys(warnings)),
+        pending_pods=pending,
+    )
 
 
 def _pending(cluster: Cluster, engine: Engine) -> list[PendingPods]:
@@ -90,6 +99,7 @@ class Loop:
 
     def __init__(self, cluster: Cluster, policy: Policy, engine: Engine, options: PlanOptions) -> None:
         self._cluster, self._policy, self._engine, self._options = cluster, policy, engine, options
+        self._yardstick = Yardstick.of(policy)
         self._replacements: set[str] = set()  # UIDs
         self.warnings: list[str] = []
 
@@ -100,7 +110,9 @@ class Loop:
         evictions = [self._record(move, new and cluster.pods.get(new.key)) for move, new in evicted]
         self._replacements.update(new.uid for _, new in evicted if new)
         stranded = sum(pod.uid in self._replacements for pod in cluster.waiting.values())
-        return CycleRecord(evictions, refused, stranded, measure(cluster))
+        return CycleRecord(
+            evictions, refused, stranded, self._yardstick.disorder(cluster), self._yardstick.spending(cluster)
+        )
 
     def _verified(self, now: datetime) -> _Evicted:
         rounds = play_rounds(partial(self._plan, now), self._cluster, self._engine, now)

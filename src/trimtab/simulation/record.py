@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from trimtab.descheduling.measures.disorder import Disorder
+from trimtab.descheduling.measures.price import Spending
 
 FORMAT_VERSION = 1
 
@@ -22,6 +23,7 @@ class CycleRecord:
     refused: int  # attempts that a disruption budget turned down
     stranded: int  # replacements that are Pending at the cycle's end
     disorder: Disorder
+    in_use: Spending
 
     @property
     def returned(self) -> int:
@@ -29,7 +31,7 @@ class CycleRecord:
 
     def to_document(self) -> dict[str, Any]:
         counts = {"evictions": len(self.evictions), "returned": self.returned, "refused": self.refused}
-        return counts | {"stranded": self.stranded, "disorder": self.disorder._asdict()}
+        return counts | {"stranded": self.stranded, "disorder": self.disorder._asdict(), "inUse": self.in_use._asdict()}
 
 
 class Loop(NamedTuple):
@@ -71,6 +73,7 @@ class Run:
             "returned": self.returned,
             "stranded": self.cycles[-1].stranded,
             "disorder": self.cycles[-1].disorder._asdict(),
+            "inUse": self.cycles[-1].in_use._asdict(),
             "cycles": [cycle.to_document() for cycle in self.cycles],
             "loops": [loop._asdict() for loop in self.loops],
         }
@@ -90,6 +93,8 @@ class Simulation:
     before: Disorder
     upstream: Run
     trimtab: Run
+    in_use: Spending  # before the first cycle
+    packs: bool  # so that duplicates and excess are no disorder
     pending: int = 0  # pods with no node before the first cycle
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
@@ -100,6 +105,8 @@ class Simulation:
         return {
             "version": FORMAT_VERSION,
             "before": self.before._asdict(),
+            "inUse": self.in_use._asdict(),
+            "packs": self.packs,
             "pending": self.pending,
             "pendingPods": [asdict(each) for each in self.pending_pods],
             "upstream": self.upstream.to_document(),

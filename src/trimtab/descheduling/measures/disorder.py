@@ -20,13 +20,16 @@ class Disorder(NamedTuple):
     """Points by which each node's larger share of CPU or memory requests exceeds 50%, summed."""
 
 
-def measure(cluster: Cluster) -> Disorder:
+def measure(cluster: Cluster, *, packing: bool = False) -> Disorder:
+    """Where the aim is `packing`, neither a full node nor a shared one is disorder."""
     violations = duplicates = 0
     for name, node in cluster.nodes.items():
         pods = [pod for pod in cluster.pods_on(name) if not pod.terminating]
         violations += sum(_breaks_a_rule(pod, node) for pod in pods)
         owners = Counter(pod.controller.uid for pod in pods if pod.controller)
         duplicates += owners.total() - len(owners)
+    if packing:
+        return Disorder(violations, 0, 0.0)
     load = Load.requested(cluster, ())
     fullest = np.maximum(load.percent("cpu"), load.percent("memory"))
     return Disorder(violations, duplicates, round(float(np.maximum(fullest - 50, 0).sum()), 1))

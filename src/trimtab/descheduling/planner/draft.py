@@ -1,7 +1,7 @@
 """The plan while it is being made. The only writer of moves, and of the cluster that they change."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -10,7 +10,7 @@ from trimtab.descheduling.goals import Goal
 from trimtab.descheduling.landing.surge import RELEASED
 from trimtab.descheduling.measures.nodes import names_in, ready_nodes
 from trimtab.descheduling.options import Cycle
-from trimtab.descheduling.plan import Code, Confidence, Move, NodeClasses, Refusal, Skip
+from trimtab.descheduling.plan import Code, Confidence, Freed, Move, NodeClasses, Refusal, Skip
 from trimtab.descheduling.planner.candidate import Candidate, Command, Terms
 from trimtab.descheduling.planner.limits import Limits
 from trimtab.descheduling.planner.validator import Validator
@@ -42,7 +42,9 @@ class Draft:
         self.notes: list[str] = []
         self.warnings: list[str] = []
         self.classes: list[NodeClasses] = []
-        self._limits = limits
+        self.limits = limits
+        self.budgets = dict(cluster.budgets)  # before any is spent
+        self.freed: Freed | None = None
         self._groups = 0
         self.nodes = [cluster.nodes[name] for name in names_in(ready_nodes(cluster, node_selector), cluster)]
         # By node, the pods that may still be picked. Replacements and newly placed pods never join them.
@@ -74,14 +76,12 @@ class Draft:
                 while len(self.commands) > made:
                     self._take_back(self.commands.pop())
 
-    def try_move(
-        self, pods: Sequence[Pod], goal: Goal, profile: str, terms: Terms, record: bool, to: Mapping[str, str]
-    ) -> Verdict:
+    def try_move(self, pods: Sequence[Pod], goal: Goal, profile: str, terms: Terms, record: bool) -> Verdict:
         group, made = self._groups if len(pods) > 1 else None, len(self.commands)
         # The way is arranged once for the group, since a change to a node empties every cache.
         with self.trial() as trial, goal.way.arranged(self.cluster):
             for pod in pods:
-                refusal = self._move(Candidate(pod, goal, terms, to.get(pod.key, "")), profile, group)
+                refusal = self._move(Candidate(pod, goal, terms), profile, group)
                 if not refusal and pod is pods[-1] and (why := call(terms.strategy, goal.unmet, self.cluster)):
                     refusal = Refusal(Code.NO_GAIN, why)
                 if refusal:
@@ -103,7 +103,7 @@ class Draft:
 
     def _move(self, candidate: Candidate, profile: str, group: int | None) -> Refusal | None:
         pod = candidate.pod
-        landing = self._objection(candidate) or self.validator.carry_out(candidate)
+        landing = self.objection(candidate) or self.validator.carry_out(candidate)
         if isinstance(landing, Refusal):
             return landing
         move = Move(
@@ -129,16 +129,16 @@ class Draft:
         if landing.confidence is Confidence.STEERED and landing.node and landing.node != candidate.to:
             candidate = replace(candidate, to=landing.node)
         self.commands.append(Command(move, candidate))
-        self._limits.count(move, 1)
+        self.limits.count(move, 1)
         del self.offered[move.source][move.pod]
         return None
 
     def _take_back(self, command: Command) -> None:
         move = command.move
-        self._limits.count(move, -1)
+        self.limits.count(move, -1)
         self.offered[move.source] = dict(sorted({**self.offered[move.source], move.pod: command.pod}.items()))
 
-    def _objection(self, candidate: Candidate) -> Refusal | None:
+    def objection(self, candidate: Candidate) -> Refusal | None:
         pod = candidate.pod
         if self.offered[pod.node_name].get(pod.key) != pod:
             return Refusal(Code.ALREADY_MOVED, "it is leaving, or has only just been placed")
@@ -146,7 +146,7 @@ class Draft:
             return refusal
         if self.cycle.leave_alone and (why := self.cycle.leave_alone.get(workload_of(pod, self.cluster))) is not None:
             return Refusal(Code.BACKING_OFF, why)
-        return self._limits.reached(pod) or self.validator.objection(candidate)
+        return self.limits.reached(pod) or self.validator.objection(candidate)
 
 
 def _recreated_in_place(evicted: Sequence[Move], cluster: Cluster) -> set[str]:

@@ -1,7 +1,7 @@
 """What a strategy sees of the plan that is being made."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
@@ -12,9 +12,10 @@ from trimtab.descheduling.eligibility.marks import Marks
 from trimtab.descheduling.goals import Goal
 from trimtab.descheduling.measures.nodes import ready_nodes
 from trimtab.descheduling.options import Cycle, PlanOptions
-from trimtab.descheduling.plan import Move, NodeClasses, Refusal
+from trimtab.descheduling.plan import Freed, Move, NodeClasses, Refusal
 from trimtab.descheduling.planner.candidate import Terms
 from trimtab.descheduling.planner.draft import Draft, Verdict
+from trimtab.descheduling.planner.lookahead import Lookahead
 from trimtab.objects.node import Node
 from trimtab.objects.pod import Pod
 from trimtab.objects.selectors import Selector
@@ -71,20 +72,26 @@ class Planner:
         """Why the pod's scheduler cannot be predicted, unless --allow-unverified waives that."""
         return None if self.options.allow_unverified else self._draft.validator.forecast.doubt(pod)
 
-    def try_move(
-        self, pods: Pod | Sequence[Pod], goal: Goal, *, record: bool = True, to: Mapping[str, str] | None = None
-    ) -> Verdict:
+    def try_move(self, pods: Pod | Sequence[Pod], goal: Goal, *, record: bool = True) -> Verdict:
         """Moves the pods, in order, if every one may go and its replacement would meet the goal. Else none moves.
 
         A refusal goes into the plan, unless `record` is off: a search can try many groups and report one reason.
-        Under --steer, `to` names by pod key the node to choose, if it is good.
         """
         group = [pods] if isinstance(pods, Pod) else list({pod.key: pod for pod in pods}.values())
-        return self._draft.try_move(group, goal, self.profile, self._terms, record, to or {})
+        return self._draft.try_move(group, goal, self.profile, self._terms, record)
 
     def trial(self) -> AbstractContextManager[Trial]:
         """Undoes the moves of its block, with their share of budgets and limits, unless it is kept. Trials nest."""
         return self._draft.trial()
+
+    @contextmanager
+    def lookahead(self) -> Iterator[Lookahead]:
+        """A trial that is always undone, in which moves spend no disruption budget."""
+        with self._draft.trial():
+            yield Lookahead(self._draft, self.profile, self._terms)
+
+    def report(self, freed: Freed) -> None:
+        self._draft.freed = freed
 
     def skip(self, pod: Pod, refusal: Refusal, *, along_with: Sequence[Pod] = ()) -> None:
         """Records a pod that the strategy wanted and gave up on by itself, and any that stay because it does."""
@@ -98,12 +105,16 @@ class Planner:
 
     def classes(self, fresh: NodeClasses) -> NodeClasses:
         """Reports how the strategy classes the nodes. In a cycle's later plans, the first plan's answer stands."""
+        self._draft.classes.append(self.first_classes() or replace(fresh, profile=self.profile, strategy=self.strategy))
+        return self._draft.classes[-1]
+
+    def first_classes(self) -> NodeClasses | None:
+        """What `classes` is about to return in a cycle's later plans."""
         own = (self.profile, self.strategy)
         # Profiles may share a name, and then only their order tells them apart.
         namesakes = sum((each.profile, each.strategy) == own for each in self._draft.classes)
         earlier = islice((each for each in self.cycle.classes if (each.profile, each.strategy) == own), namesakes, None)
-        self._draft.classes.append(next(earlier, replace(fresh, profile=self.profile, strategy=self.strategy)))
-        return self._draft.classes[-1]
+        return next(earlier, None)
 
     def _signed(self, text: str) -> str:
         return f"{self.strategy} (profile {self.profile}): {text}" if self.profile else f"{self.strategy}: {text}"

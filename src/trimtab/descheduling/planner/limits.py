@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from math import inf
 
 from trimtab.descheduling.plan import Cause, Code, Move, Refusal
 from trimtab.objects.pod import Pod
@@ -26,6 +27,11 @@ class Limits:
     def count(self, move: Move, change: int) -> None:
         for scope in _scopes(move.source, move.namespace).items():
             self._spent[scope] += change
+
+    def left(self, node: str | None = None) -> float:
+        """In the whole cycle, or on one node."""
+        cause, scope = (Cause.NODE_LIMIT, node) if node else (Cause.CYCLE_LIMIT, "")
+        return max(0, self._limits.get(cause, inf) - self._spent[cause, scope])
 
     def reached(self, pod: Pod) -> Refusal | None:
         for cause, limit in self._limits.items():

@@ -128,6 +128,9 @@ class Validator:
             trial.keep()
         return result._replace(outage=outage)
 
+    def may_surge(self, pod: Pod) -> bool:
+        return self.options.surge and not self._surges.obstacle(pod)
+
     def _from_budget(self, pod: Pod) -> Refusal | None:
         detail = budget_objection(pod, self.cluster)
         return Refusal(Code.BUDGET, detail) if detail else None

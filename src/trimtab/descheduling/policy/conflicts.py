@@ -17,13 +17,13 @@ _ENFORCED_BY = {
 }
 
 
-def scheduler_conflicts(strategy: str, args: Any, profile: ProfileConfig) -> Iterator[str]:
+def scheduler_conflicts(strategy: str, args: Any, profile: ProfileConfig, *, steered: bool = False) -> Iterator[str]:
     lean = leaning(profile)
-    if (strategy in PACKERS and lean.spreads) or (strategy == _LOW and lean.packs):
+    if not steered and ((strategy in PACKERS and lean.spreads) or (strategy == _LOW and lean.packs)):
         effect, better = ("emptiest", "MostAllocated") if strategy in PACKERS else ("fullest", "LeastAllocated")
         yield (
             f"{strategy} fights {profile.name}, which scores with {lean.scoring} and so sends evicted pods to the "
-            f"{effect} nodes; set the scoringStrategy of {FIT} to {better}"
+            f"{effect} nodes; use --steer, or set the scoringStrategy of {FIT} to {better}"
         )
     if plugin := _ENFORCED_BY.get(strategy):
         for point in ("filter", "score") if _evicts_for_preferences(args) else ("filter",):

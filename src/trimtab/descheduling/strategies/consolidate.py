@@ -2,27 +2,37 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import timedelta
 from itertools import islice
+from math import inf
 from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta, field
 
-from trimtab.cluster.arrays import Mask, Rows
+from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, Problems, exclusions_only, percentages
 from trimtab.descheduling.eligibility.order import largest_first
-from trimtab.descheduling.goals import Goal, Guard, Permit, Rank
+from trimtab.descheduling.goals import Guard, Rank
+from trimtab.descheduling.landing.closing import being_removed
 from trimtab.descheduling.landing.holds import Hold, could_help
 from trimtab.descheduling.landing.leaning import leaning
 from trimtab.descheduling.measures.nodes import names_in, ready_nodes, uncordoned
+from trimtab.descheduling.measures.price import PriceRule, in_use, prices
 from trimtab.descheduling.measures.utilization import Load, Thresholds, why_none_underused
-from trimtab.descheduling.plan import Code, Refusal
+from trimtab.descheduling.packing.end_state import Brief, choose
+from trimtab.descheduling.packing.goals import Aims, Packed, within
+from trimtab.descheduling.packing.passes import pursue
+from trimtab.descheduling.packing.problem import Bounds
+from trimtab.descheduling.packing.savings import report
+from trimtab.descheduling.packing.sweep import TOO_LITTLE
+from trimtab.descheduling.plan import Code, NodeClasses, Packing, Refusal
 from trimtab.descheduling.planner.draft import Verdict
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.descheduling.wording import count
-from trimtab.descheduling.workloads import newcomer_on, tenants
+from trimtab.descheduling.workloads import tenants
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
 
@@ -36,35 +46,34 @@ class ConsolidateArgs(Spec, frozen=True):
     min_nodes: Annotated[int, Meta(ge=1)] = 1
     hold: Literal["IfSchedulerPacks", "Always", "Never"] = "IfSchedulerPacks"
     evictable_namespaces: Names = Names()
+    prices: tuple[PriceRule, ...] = ()
+    min_saving_per_move: Annotated[float, Meta(ge=0, le=1e12)] = 0
+    close_for: timedelta = timedelta(0)
+
+    def aims(self) -> Aims:
+        return Aims(self.target_thresholds, self.close_for)
 
     def problems(self) -> Problems:
         yield from percentages("thresholds", self.thresholds)
         yield from percentages("targetThresholds", self.target_thresholds) if self.target_thresholds else ()
+        if not timedelta(0) <= self.close_for <= timedelta(days=1):
+            yield "closeFor", "must be between 0 and 24h"
         yield from exclusions_only("evictableNamespaces", self.evictable_namespaces)
 
 
-class Emptying(Goal):
-    rank = Rank.PACKING
-    permits = Permit.NOTHING
+class Emptying(Packed):
     alone = True
 
-    def __init__(self, pods: Sequence[Pod], targets: Thresholds, avoided: Sequence[str], holds: Sequence[str]) -> None:
-        self._node, self._leaving = pods[0].node_name, {pod.uid for pod in pods}
-        self._targets, self._avoided = targets, avoided
-        self.aim = "stay in use" + (" and within targetThresholds" if targets else "")
+    def __init__(self, pods: Sequence[Pod], aims: Aims, avoided: Sequence[str], holds: Sequence[str]) -> None:
+        self.empties, self._leaving = pods[0].node_name, {pod.uid for pod in pods}
+        (self._targets, self.close_for), self._avoided = aims, avoided
+        self.aim = "stay in use" + (" and within targetThresholds" if aims.targets else "")
         self.way = Hold(tuple(holds))
         held = f", holding {count(len(holds), 'node')} meanwhile" if holds else ""
-        super().__init__(f"empties {self._node}{held}")
+        super().__init__(f"empties {self.empties}{held}")
 
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:
-        columns, open_ = cluster.columns, _in_use(cluster) & ~cluster.node_labels.named(self._avoided)
-        for resource, percent in self._targets.items():
-            after = columns.requested[resource] + pod.requests.wanted.get(resource, 0)
-            open_ &= after * 100.0 <= percent * columns.allocatable[resource]
-        return open_
-
-    def obstacle(self, pod: Pod, cluster: Cluster) -> str | None:
-        return newcomer_on(self._node, self._leaving, cluster)
+        return in_use(cluster) & ~cluster.node_labels.named(self._avoided) & within(self._targets, pod, cluster)
 
 
 class Consolidate(Strategy):
@@ -74,11 +83,35 @@ class Consolidate(Strategy):
     args: ConsolidateArgs
 
     def prepare(self, planner: Planner) -> Iterator[Guard]:
-        yield Guard(Rank.PACKING, "the number of nodes in use", lambda _, cluster: _in_use(cluster))
+        self._fillable = frozenset[str]()
+        yield Guard(Rank.PACKING, "the number of nodes in use", self._open)
 
     def balance(self, planner: Planner) -> None:
-        cluster, allowed = planner.cluster, self._allowance(planner)
-        if not allowed:
+        self._prices, first = prices(planner.cluster, self.args.prices), planner.first_classes()
+        packing = first.packing if first else None
+        if planner.options.steer:
+            packing = packing or self._choose(planner)
+            planner.classes(NodeClasses(self.name, "", tuple(sorted(packing.emptied)), (), {}, 0, packing=packing))
+            self._fillable = packing.filled
+            pursue(packing, self.args.aims(), self._excluded, planner)
+        else:
+            self._empty_as_predicted(planner)
+        report(planner, self.args.prices, self._below_thresholds(planner), packing.filled if packing else ())
+
+    def _open(self, pod: Pod, cluster: Cluster) -> Mask:
+        fillable = self._fillable
+        return in_use(cluster) | cluster.memo.of_nodes(("named", fillable), lambda: cluster.node_labels.named(fillable))
+
+    def _choose(self, planner: Planner) -> Packing:
+        cluster, bounds = planner.cluster, self._bounds(planner)
+        empty = planner.node_mask & uncordoned(cluster) & ~in_use(cluster) & ~being_removed(cluster)
+        self._fillable = frozenset(names_in(empty, cluster))
+        underused, aims = sorted(self._underused(planner)), self.args.aims()
+        return choose(Brief(underused, sorted(self._fillable), self._prices, aims, bounds, self._excluded), planner)
+
+    def _empty_as_predicted(self, planner: Planner) -> None:
+        bounds = self._bounds(planner)
+        if not (allowed := int(min(bounds.emptied, bounds.fewer))):
             planner.note("minNodes or maxNodes lets no further node be emptied")
             return
         queue = {node: pods for node in self._underused(planner) if (pods := self._movable(node, planner))}
@@ -92,24 +125,31 @@ class Consolidate(Strategy):
                 for landing in {name for move in verdict.moves for name in move.among}:
                     queue.pop(landing, None)  # it stays, even if a pod only might land there
         if emptied:
-            planner.note(f"frees {count(len(emptied), 'node')} ({_resources(emptied, cluster)}): {', '.join(emptied)}")
+            planner.note(
+                f"frees {count(len(emptied), 'node')} ({_resources(emptied, planner.cluster)}): {', '.join(emptied)}"
+            )
 
-    def _allowance(self, planner: Planner) -> int:
-        in_use = np.count_nonzero(_in_use(planner.cluster) & uncordoned(planner.cluster) & planner.node_mask)
-        spare = int(in_use) - self.args.min_nodes
+    def _bounds(self, planner: Planner) -> Bounds:
         own = (planner.profile, planner.strategy)
         earlier = {move.source for move in planner.cycle.evicted if (move.profile, move.strategy) == own}
-        return max(0, spare if self.args.max_nodes is None else min(spare, self.args.max_nodes - len(earlier)))
+        used = np.count_nonzero(in_use(planner.cluster) & uncordoned(planner.cluster) & planner.node_mask)
+        emptied = inf if self.args.max_nodes is None else max(0, self.args.max_nodes - len(earlier))
+        return Bounds(inf, emptied, max(0, int(used) - self.args.min_nodes), self.args.min_saving_per_move)
 
     def _underused(self, planner: Planner) -> list[str]:
         """The cheapest to empty first. A cordoned node is someone else's to drain."""
         cluster, thresholds = planner.cluster, self.args.thresholds
-        load, open_ = Load.requested(cluster, thresholds), planner.node_mask & uncordoned(cluster) & _in_use(cluster)
-        nodes = names_in(open_ & ~load.above(thresholds), cluster)
+        load, nodes = Load.requested(cluster, thresholds), self._below_thresholds(planner)
         if not nodes:
+            open_ = planner.node_mask & uncordoned(cluster) & in_use(cluster)
             planner.note(why_none_underused(load, thresholds, open_, cluster))
         row_of = cluster.columns.row_of
         return sorted(nodes, key=lambda n: (load.overshoot(row_of[n], thresholds), len(cluster.pods_on(n))))
+
+    def _below_thresholds(self, planner: Planner) -> list[str]:
+        cluster, thresholds = planner.cluster, self.args.thresholds
+        above = Load.requested(cluster, thresholds).above(thresholds)
+        return names_in(planner.node_mask & uncordoned(cluster) & in_use(cluster) & ~above, cluster)
 
     def _movable(self, node: str, planner: Planner) -> list[Pod]:
         """All of the node's pods, the largest first, or none."""
@@ -117,23 +157,26 @@ class Consolidate(Strategy):
         if not {pod.key for pod in pods} <= {pod.key for pod in planner.pods_on(node)}:
             return []  # it has taken pods in this cycle, and so stays
         for pod in pods:
-            if refusal := self._protection(pod, planner):
+            if refusal := self._excluded(pod) or planner.protection(pod):
                 planner.skip(pod, refusal, along_with=pods)
                 return []
+        if self._prices[planner.cluster.columns.row_of[node]] < len(pods) * self.args.min_saving_per_move:
+            planner.skip(pods[0], TOO_LITTLE, along_with=pods)
+            return []
         return pods
 
     def _empty(self, pods: Sequence[Pod], next_up: Sequence[str], planner: Planner) -> Verdict:
         """Onto other nodes than those that are to be emptied next. With a hold only if it takes one."""
-        targets = self.args.target_thresholds
-        verdict = planner.try_move(pods, Emptying(pods, targets, next_up, ()))
+        aims = self.args.aims()
+        verdict = planner.try_move(pods, Emptying(pods, aims, next_up, ()))
         if verdict.refusal and could_help(verdict.refusal) and (holds := self._holds(pods, next_up, planner)):
-            return planner.try_move(pods, Emptying(pods, targets, next_up, holds))
+            return planner.try_move(pods, Emptying(pods, aims, next_up, holds))
         return verdict
 
-    def _protection(self, pod: Pod, planner: Planner) -> Refusal | None:
+    def _excluded(self, pod: Pod) -> Refusal | None:
         if not self.args.evictable_namespaces.admits(pod.namespace):
             return Refusal(Code.PROTECTED, "evictableNamespaces excludes it")
-        return planner.protection(pod)
+        return None
 
     def _holds(self, pods: Sequence[Pod], next_up: Sequence[str], planner: Planner) -> list[str]:
         """A scheduler that packs avoids empty nodes by itself. One that spreads must be kept off them all."""
@@ -141,27 +184,19 @@ class Consolidate(Strategy):
         packs = all(leaning(planner.engine.profile_for(pod).config).packs for pod in pods)
         if self.args.hold == "Always" and not packs:
             cluster = planner.cluster
-            return [*clearing, *names_in(planner.node_mask & uncordoned(cluster) & ~_in_use(cluster), cluster)]
+            return [*clearing, *names_in(planner.node_mask & uncordoned(cluster) & ~in_use(cluster), cluster)]
         if not packs:
-            planner.warn("the scheduler favours the emptiest nodes; score with MostAllocated, or set hold: Always")
+            planner.warn(
+                "the scheduler favours empty nodes; use --steer, score with MostAllocated, or set hold: Always"
+            )
         return clearing if packs and self.args.hold != "Never" else []
-
-
-def _in_use(cluster: Cluster) -> Mask:
-    residents = cluster.columns.residents
-
-    def compute(rows: Rows) -> Mask:
-        chosen = np.arange(len(residents))[rows].tolist()
-        return np.array([any(tenants(reversed(residents[row].values()))) for row in chosen], np.bool_)
-
-    return cluster.memo.of_rows("in use", compute)
 
 
 def _spare(nodes: Iterable[str], targets: Thresholds, cluster: Cluster) -> list[str]:
     """The first so many nodes that the others could make up for, going by their sums alone."""
     load = Load.requested(cluster, targets)
     ceilings = load.ceilings(targets)
-    open_ = _in_use(cluster) & uncordoned(cluster) & ready_nodes(cluster)
+    open_ = in_use(cluster) & uncordoned(cluster) & ready_nodes(cluster)
     free = {r: int((ceilings[r] - used)[open_].sum()) for r, used in load.used.items()}
     spare = []
     for node in nodes:

@@ -7,6 +7,7 @@ import numpy as np
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import ScopedArgs
 from trimtab.descheduling.goals import Guard, Permit, Rank
+from trimtab.descheduling.landing.closing import CLOSED
 from trimtab.descheduling.landing.holds import HOLD
 from trimtab.descheduling.measures.measure import Amounts, Cost, Obey
 from trimtab.descheduling.planner.handle import Planner
@@ -28,7 +29,7 @@ class Args(ScopedArgs, frozen=True):
             names = {taint.key, f"{taint.key}={taint.value}"} if taint.value else {taint.key}
             included = self.included_taints is None or not names.isdisjoint(self.included_taints)
             heeded = taint.effect == effect and included and names.isdisjoint(self.excluded_taints)
-            if heeded and taint.key != HOLD.key and not taint.tolerated_by(pod.tolerations):
+            if heeded and taint.key not in (HOLD.key, CLOSED) and not taint.tolerated_by(pod.tolerations):
                 return taint
         return None
 

@@ -61,9 +61,9 @@ export function planLists(session, highlight) {
 export function moveLines(move, { podLink, nodeLink }) {
   const nowhere = !move.replaced ? "deleted" : move.confidence === "unverified" ? "unknown" : "Pending";
   return [
-    h("div.bar", podLink(move.pod), move.outage && h("span.tag.warn", "outage"), h(`span.tag.${move.confidence === "unverified" ? "warn" : ""}`, move.confidence)),
+    h("div.bar", podLink(move.pod), move.method === "surge" && h("span.tag", "surge"), move.outage && h("span.tag.warn", "outage"), h(`span.tag.${move.confidence === "unverified" ? "warn" : ""}`, move.confidence)),
     h("p.route", nodeLink(move.from), " → ", move.likely && "likely ", move.to ? nodeLink(move.to) : nowhere),
-    h("p.quiet", move.round > 1 && `Round ${move.round}: `, move.reason),
+    h("p.quiet", move.round > 1 && `Round ${move.round}: `, move.reason, move.noSurge && `; no surge: ${move.noSurge}`),
   ];
 }
 

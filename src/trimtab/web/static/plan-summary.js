@@ -24,8 +24,12 @@ export function summary({ overview, plan, resource }, { link, nodeLink, scene },
     stat("Fullest node", sorted(resource, shift(percent(before.level), percent(after.level))), [named(before), before.name !== after.name && [" → ", named(after)]]),
     plan.known && [
       stat("Rule violations", disorder("violations", "violations"), "taints, node affinity"),
-      stat("Duplicates", disorder("duplicates", "duplicates"), "same owner and node"),
-      stat("Excess load", disorder("excess", "fullest"), "points above 50%"),
+      plan.freed
+        ? [
+            stat("Nodes in use", sorted("pods", shift(number(plan.inUse.before), number(plan.inUse.after))), `${number(plan.freed.nodes.length)} can go`),
+            stat("Their price", shift(number(plan.freed.before), number(plan.freed.after)), `${percent(plan.freed.share - plan.freed.filled.share)} less`),
+          ]
+        : [stat("Duplicates", disorder("duplicates", "duplicates"), "same owner and node"), stat("Excess load", disorder("excess", "fullest"), "points above 50%")],
     ],
   ];
 }

@@ -21,6 +21,10 @@ const DISORDER = [
   ["Duplicates", "duplicates"],
   ["Excess load", "excess"],
 ];
+const IN_USE = [
+  ["Nodes", "nodes"],
+  ["Their price", "price"],
+];
 
 export function simulationView(session) {
   const [controls, body] = [h("div.bar"), h("div.stack")];
@@ -54,9 +58,11 @@ function comparison(simulation) {
   const runs = SIDES.map((side) => simulation[side]);
   const cost = ([name, remark, read]) => versus(name, remark, runs.map(read));
   const left = ([name, field]) => versus(name, `${number(simulation.before[field])} at the start`, runs.map((run) => run.disorder[field]), simulation.before[field]);
+  const used = ([name, field]) => versus(name, `${number(simulation.inUse[field])} at the start`, runs.map((run) => run.inUse[field]), simulation.inUse[field]);
   return [
     card(["What it costs", h("span.quiet", `over ${count(runs[0].cycles.length, "cycle")}`)], h("div.measures", COSTS.map(cost))),
-    h("div.pair", card("Evictions in each cycle", perCycle(runs)), card(["Disorder left", h("span.quiet", "less is better")], DISORDER.map(left))),
+    h("div.pair", card("Evictions in each cycle", perCycle(runs)), card(["Disorder left", h("span.quiet", "less is better")], (simulation.packs ? DISORDER.slice(0, 1) : DISORDER).map(left))),
+    card(["Nodes in use", h("span.quiet", "at the end")], h("div.measures", IN_USE.map(used))),
     h("div.pair", SIDES.map((side) => loops(side, simulation[side].loops))),
     simulation.notes.map((text) => h("p.quiet", text)),
   ];

@@ -1,0 +1,123 @@
+"""The cluster as a packing problem: pods that may move, the room on each node, and what the node costs."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from trimtab.cluster.arrays import Floats, Ints, Mask, Rows
+from trimtab.descheduling.landing.replacement import likeness, renew
+from trimtab.descheduling.measures.price import in_use, unit_price
+from trimtab.descheduling.measures.utilization import Thresholds
+from trimtab.descheduling.packing.rules import Balance, Rulebook, Rules, Tally
+from trimtab.descheduling.planner.handle import Planner
+from trimtab.descheduling.workloads import next_requests
+from trimtab.objects.pod import Pod
+from trimtab.scheduling.devices.extended import countable
+
+# What these filters say changes as pods move, so the search keeps count by itself.
+_COUNTED = frozenset({"NodeResourcesFit", "NodePorts", "PodTopologySpread"})
+_TRIFLE = 0.001  # the worth of a whole node's amount of a resource that has no price
+
+
+class Bounds(NamedTuple):
+    moves: float
+    emptied: float  # nodes
+    fewer: float  # by how many the nodes in use may fall
+    saving_per_move: float
+
+
+@dataclass
+class Problem:
+    """Nodes and pods go by their places in `nodes` and `pods`."""
+
+    nodes: list[str]
+    prices: Floats
+    in_use: Mask
+    optional: Mask  # the nodes that may be emptied, and the empty ones that may be filled
+    room: Ints  # by resource and node
+    sizes: Floats  # the worth of each node's room if it were empty
+    worth: Floats  # of a unit of each resource
+    tallies: list[Tally]
+    balances: list[Balance]
+    pods: list[Pod]
+    homes: list[int]
+    needs: Ints  # by pod and resource
+    allowed: list[Mask]  # by pod, the nodes other than its home that it could go to
+    rules: list[Rules]
+    bounds: Bounds
+
+
+class Survey:
+    """Gathers a problem, pod by pod."""
+
+    def __init__(self, planner: Planner, targets: Thresholds) -> None:
+        self._planner, self._cluster, self._targets = planner, planner.cluster, targets
+        self._nodes = sorted(planner.cluster.nodes)  # so that the order of a dump decides nothing
+        self._place = {name: at for at, name in enumerate(self._nodes)}
+        self._rows: Rows = np.array([planner.cluster.columns.row_of[name] for name in self._nodes], np.intp)
+        self._rulebook = Rulebook(planner.cluster, self._rows)
+        self._kinds: dict[Hashable, tuple[Mask, Rules]] = {}
+        self._masks: dict[bytes, Mask] = {}
+        self._pods: list[Pod] = []
+        self._allowed: list[Mask] = []
+        self._rules: list[Rules] = []
+
+    def add(self, pod: Pod, good: Mask) -> None:
+        """`good` has the rows that the planner would accept for it, filters aside."""
+        if (kind := likeness(pod.changed(node_name=""))) not in self._kinds:
+            spreads = [each for each in self._planner.engine.spread_of(pod, self._cluster) if each.hard]
+            self._kinds[kind] = self._filtered(pod), self._rulebook.rules(pod, spreads)
+        (allowed, rules), home = self._kinds[kind], self._place[pod.node_name]
+        good = good[self._rows]
+        good[home] = True  # which lets replicas share one array
+        allowed = allowed & good
+        self._pods.append(pod)
+        self._rules.append(rules)
+        self._allowed.append(self._masks.setdefault(allowed.tobytes(), allowed))
+
+    def problem(self, optional: Sequence[str], prices: Floats, bounds: Bounds) -> Problem:
+        cluster, rows, pods = self._cluster, self._rows, self._pods
+        wanted: list[Mapping[str, int]] = [next_requests(pod, cluster).wanted for pod in pods]
+        resources = sorted({"pods"}.union(*wanted))
+        room = np.array([self._room(resource)[rows] for resource in resources])
+        worth = [unit_price(each) or _TRIFLE / max(1, cluster.columns.allocatable[each].max()) for each in resources]
+        return Problem(
+            nodes=self._nodes,
+            prices=prices[rows],
+            in_use=in_use(cluster)[rows],
+            optional=cluster.node_labels.named(optional)[rows],
+            room=room,
+            sizes=np.array(worth) @ (room + np.array([cluster.columns.requested[r][rows] for r in resources])),
+            worth=np.array(worth),
+            tallies=self._rulebook.tallies,
+            balances=self._rulebook.balances,
+            pods=pods,
+            homes=[self._place[pod.node_name] for pod in pods],
+            needs=np.array([[each.get(r, 0) for r in resources] for each in wanted], np.int64).reshape(-1, len(room)),
+            allowed=self._allowed,
+            rules=self._rules,
+            bounds=bounds,
+        )
+
+    def _room(self, resource: str) -> Ints:
+        """Negative on a node that is above its target."""
+        capacity = countable(resource, self._cluster, self._planner.engine.version)
+        if resource in self._targets:
+            capacity = (capacity * (self._targets[resource] / 100)).astype(np.int64)
+        return capacity - self._cluster.columns.requested[resource]
+
+    def _filtered(self, pod: Pod) -> Mask:
+        """The nodes that the filters leave, apart from what the search counts by itself."""
+        cluster = self._cluster
+        with cluster.trial():
+            cluster.remove("Pod", pod.key)
+            new = renew(pod, cluster, self._planner.now)
+            outcome = self._planner.engine.profile_for(new).filters.judge(new, cluster)
+        allowed = cluster.columns.alive.copy()
+        for plugin, rejections in outcome.steps:
+            for each in rejections:
+                if plugin != "InterPodAffinity" and not (each.resolvable and plugin in _COUNTED):
+                    allowed &= ~each.mask
+        return allowed[self._rows]

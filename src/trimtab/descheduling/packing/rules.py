@@ -1,0 +1,163 @@
+"""The rules between pods, as the search counts them: so many of one kind in one domain, and no more.
+
+They only have to be nearly right, since every move goes through the planner afterwards.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from trimtab.cluster.arrays import Counts, Rows
+from trimtab.cluster.state import Cluster
+from trimtab.objects.node import HOSTNAME
+from trimtab.objects.pod import Pod
+from trimtab.objects.pod_rules import PodTerm, Role, Spread
+from trimtab.scheduling.plugins.pod_topology_spread import scope_of
+
+
+class Tally(NamedTuple):
+    """Pods of some kind, by domain."""
+
+    domains: Sequence[int]  # for each node; negative if it is in none
+    counts: dict[int, int]
+
+
+class Balance(NamedTuple):
+    """A hard spread constraint over zones, or over other domains of several nodes."""
+
+    domains: Sequence[int]  # for each node; negative if the constraint ignores it
+    counts: dict[int, int]  # of every domain
+    max_skew: int
+    enough_domains: bool
+
+    def allows(self, counts: Mapping[int, int], source: int, domain: int) -> bool:
+        """Whether a scheduler would put the replacement of a pod from one domain in the other."""
+        fewest = min(count - (each == source) for each, count in counts.items()) if self.enough_domains else 0
+        return counts.get(domain, 0) - (domain == source) + 1 - fewest <= self.max_skew
+
+    def has_order(self, moves: list[tuple[int, int]]) -> bool:
+        """Whether moves between these domains can be made one by one."""
+        counts = dict(self.counts)
+        while moves:
+            allowed = (move for move in moves if self.allows(counts, *move))
+            if (move := max(allowed, key=lambda move: move[0] == move[1], default=None)) is None:
+                return False
+            moves.remove(move)
+            shift(counts, *move)
+        return True
+
+
+def shift(counts: dict[int, int], source: int, domain: int) -> None:
+    for each, change in ((source, -1), (domain, 1)):
+        if each in counts:
+            counts[each] += change
+
+
+class Rules(NamedTuple):
+    """Of one pod. Tallies go by their numbers."""
+
+    counted_in: tuple[int, ...]
+    limits: tuple[tuple[int, int], ...]  # a tally, and the count that closes a domain to the pod
+    company: tuple[int, ...]  # the tallies that must have a pod in its domain
+    balances: tuple[int, ...]
+
+
+class Rulebook:
+    def __init__(self, cluster: Cluster, rows: Rows) -> None:
+        """`rows` has the row of each node of the search."""
+        self._cluster, self._rows = cluster, rows
+        self._numbers: dict[Hashable, int] = {}
+        self._domains: dict[Hashable, Sequence[int]] = {}
+        self._place = dict(zip(rows.tolist(), range(len(rows)), strict=True))
+        self.tallies: list[Tally] = []
+        self.balances: list[Balance] = []
+
+    def rules(self, pod: Pod, spreads: Sequence[Spread]) -> Rules:
+        found = [*self._apart(pod), *self._ports(pod), *self._by_host(pod, spreads), *self._replicas(pod)]
+        sought = [term for term, _ in self._cluster.terms_about(pod) if term.role == Role.REQUIRED]
+        return Rules(
+            tuple(dict.fromkeys([*(counted for counted, _, _ in found), *map(self._selected, sought)])),
+            tuple(dict.fromkeys((limited, limit) for _, limited, limit in found)),
+            tuple(map(self._selected, pod.affinity.required)),
+            tuple(self._balance(pod, each, spreads) for each in spreads if each.topology_key != HOSTNAME),
+        )
+
+    def _balance(self, pod: Pod, spread: Spread, all_: Sequence[Spread]) -> int:
+        keys = tuple(each.topology_key for each in all_)
+        if (name := (spread, keys, pod.namespace, pod.node_rules, pod.tolerations)) not in self._numbers:
+            scope = scope_of(spread, pod, self._cluster, keys)
+            totals, codes = scope.totals(spread, pod, self._cluster), np.where(scope.nodes, scope.domains.codes, -1)
+            counts = {code: int(totals[code]) for code in scope.in_play.tolist()}
+            domains = self._domains.setdefault(codes.tobytes(), codes[self._rows].tolist())
+            self._numbers[name] = len(self.balances)
+            self.balances.append(Balance(domains, counts, spread.max_skew, len(counts) >= max(1, spread.min_domains)))
+        return self._numbers[name]
+
+    def _apart(self, pod: Pod) -> Iterator[tuple[int, int, int]]:
+        """Anti-affinity works both ways, between a term's holders and the pods that it selects."""
+        cluster = self._cluster
+        about = {term: holders for term, holders in cluster.terms_about(pod) if term.role == Role.FORBIDDEN}
+        for term in dict.fromkeys([*pod.affinity.forbidden, *about]):
+            selected = self._selected(term)
+            holders = self._tally(("holders", term), term.topology_key, partial(cluster.footprints.holders_of, term))
+            if term in pod.affinity.forbidden:
+                yield holders, selected, 1
+            if term in about:
+                yield selected, holders, 1
+
+    def _selected(self, term: PodTerm) -> int:
+        matching = partial(self._cluster.count, term.selector, self._cluster.namespaces_of(term))
+        return self._tally(("selected", term), term.topology_key, matching)
+
+    def _ports(self, pod: Pod) -> Iterator[tuple[int, int, int]]:
+        for port in pod.containers.host_ports:
+            anywhere = port._replace(ip="0.0.0.0")
+            users = self._tally(anywhere, "", partial(self._cluster.footprints.port_users, anywhere))
+            yield users, users, 1
+
+    def _by_host(self, pod: Pod, spreads: Sequence[Spread]) -> Iterator[tuple[int, int, int]]:
+        """An emptied node still counts as a domain, so the skew is the count itself."""
+        for each in spreads:
+            if each.topology_key == HOSTNAME and each.selector.matches(pod.labels):
+                matching = partial(self._cluster.count, each.selector, (pod.namespace,), terminating=False)
+                peers = self._tally((each.selector, pod.namespace), "", matching)
+                yield peers, peers, each.max_skew
+
+    def _replicas(self, pod: Pod) -> Iterator[tuple[int, int, int]]:
+        """Last among a pod's rules, so that `kept_apart` can find it."""
+        assert pod.controller
+        nodes = nodes_of_replicas(pod, self._cluster)
+        rows = np.array([self._cluster.columns.row_of[node] for node in nodes], np.intp)
+        replicas = self._tally(pod.controller.uid, "", lambda: Counts(rows, np.ones(len(rows), np.int64)))
+        yield replicas, replicas, len(nodes) - (len(set(nodes)) > 1)
+
+    def _tally(self, name: Hashable, topology_key: str, count: Callable[[], Counts]) -> int:
+        if name not in self._numbers:
+            domains, counts = self._domains_by(topology_key), Counter[int]()
+            for row, amount in zip(*(each.tolist() for each in count()), strict=True):
+                if row in self._place:
+                    counts[domains[self._place[row]]] += amount
+            self._numbers[name] = len(self.tallies)
+            self.tallies.append(Tally(domains, dict(counts)))
+        return self._numbers[name]
+
+    def _domains_by(self, key: str) -> Sequence[int]:
+        """With no key, each node is a domain."""
+        if key not in self._domains:
+            codes = self._cluster.node_labels.domains(key).codes[self._rows] - 1 if key else np.arange(len(self._rows))
+            self._domains[key] = codes.tolist()
+        return self._domains[key]
+
+
+def kept_apart(rules: Rules) -> Rules:
+    """The same rules, and no node that has one of its owner's pods."""
+    return rules._replace(limits=(*rules.limits[:-1], (rules.limits[-1][0], 1)))
+
+
+def nodes_of_replicas(pod: Pod, cluster: Cluster) -> list[str]:
+    """One for each running pod of its owner, itself included."""
+    pods = cluster.pods_of(pod.controller.uid) if pod.controller else (pod,)
+    return [each.node_name for each in pods if each.node_name and not (each.deleted or each.finished)]

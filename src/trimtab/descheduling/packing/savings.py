@@ -1,0 +1,27 @@
+"""What a cycle's consolidation comes to, in nodes and in price."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from trimtab.descheduling.measures.nodes import names_in
+from trimtab.descheduling.measures.pools import pool_of
+from trimtab.descheduling.measures.price import PriceRule, in_use, listed_price, price_of, spending
+from trimtab.descheduling.plan import Freed, PricedNode
+from trimtab.descheduling.planner.handle import Planner
+from trimtab.descheduling.wording import count
+
+
+def report(planner: Planner, rules: Sequence[PriceRule], underused: Iterable[str], filled: Collection[str]) -> None:
+    cluster = planner.cluster
+
+    def priced(names: Iterable[str]) -> tuple[PricedNode, ...]:
+        nodes = (cluster.nodes[name] for name in sorted(names) if name in cluster.nodes)
+        return tuple(PricedNode(node.key, pool_of(node), price_of(node, rules)) for node in nodes)
+
+    used = set(names_in(in_use(cluster) & cluster.columns.alive, cluster))
+    left = {move.source for move in (*planner.cycle.evicted, *planner.moves) if move.strategy == planner.strategy}
+    after = spending(cluster, rules).price
+    planner.report(Freed(priced(left - used), priced(used.intersection(filled)), priced(underused), after))
+    unlisted = [node.key for node in planner.nodes if listed_price(node, rules) is None]
+    if unlisted and any(rule.price is not None for rule in rules):
+        which = f"{count(len(unlisted), 'node')}, such as {unlisted[0]}"
+        planner.warn(f"no price applies to {which}, so the formula's stands in, which may be in other units")

@@ -1,0 +1,160 @@
+"""Looks for the cheapest end state in few moves.
+
+Best-fit sets the floor, and how many moves are reasonable. Annealing then closes and opens nodes at random. An end
+state counts only if best-fit finds nothing more in it, since the next cycle starts with best-fit and must move nothing.
+The work is counted and the random numbers are seeded, so the same problem gives the same answer on any machine.
+"""
+
+from math import log
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from trimtab.cluster.arrays import Mask
+from trimtab.descheduling.packing.fitting import Fitter
+from trimtab.descheduling.packing.layout import NOWHERE, Layout
+from trimtab.descheduling.packing.problem import Problem
+from trimtab.descheduling.packing.sweep import sweep
+from trimtab.descheduling.plan import Packing, Refusal
+
+_MORE_MOVES = 1.3  # than best-fit makes
+_REPLACING = 0.4  # best-fit fills empty nodes only if they cost at most this share of the one that they replace
+_WORK_PER_NODE, _MOST_WORK = 1600, 70_000
+_STAGES = 20
+_HEAT = 0.15  # at first, as a share of a usual node's price
+_PUSHES = 6
+_SHORT_WALK = 100
+_STEPS = ((1, 0), (1, 0), (1, 1), (1, 1), (1, 1), (2, 1), (1, 2), (0, 1), (0, 0), (0, 0))  # nodes to close and to open
+
+
+class _Found(NamedTuple):
+    rank: tuple[float, float, int]  # the lower, the better
+    at: list[int]
+    open: Mask
+    reasons: dict[int, Refusal]
+
+
+def search(problem: Problem) -> Packing:
+    found, layout = _Search(problem).run(), Layout(problem)
+    layout.become(found.at, found.open)
+    emptied = (problem.in_use > found.open).nonzero()[0].tolist()
+    moving = [*(layout.turns() or ()), *(pod for node in emptied for pod in layout.natives[node])]
+    return Packing(
+        landings=tuple((problem.pods[pod].uid, problem.nodes[found.at[pod]]) for pod in moving),
+        emptied=frozenset(problem.nodes[node] for node in emptied),
+        filled=frozenset(problem.nodes[node] for node in (problem.in_use < found.open).nonzero()[0]),
+        holders=tuple((problem.pods[pod].key, why) for pod, why in found.reasons.items()),
+    )
+
+
+class _Search:
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._layout, self._random = problem, Layout(problem), Random(0)
+        self._fitter = Fitter(self._layout, self._random)
+        self._allowance = self._floor = 0.0
+        self._per_move = 0.0  # what annealing charges for a move; it rises while there are too many
+        self._next_look = 0
+
+    def run(self) -> _Found:
+        layout, problem = self._layout, self._problem
+        sweep(layout, self._fitter)
+        self._floor = layout.saving
+        if not layout.moves:
+            sweep(layout, self._fitter, _REPLACING)
+        self._allowance = min(int(_MORE_MOVES * layout.moves), problem.bounds.moves)
+        self._best = self._rested()
+        if not layout.moves:
+            return self._best
+        self._per_move = max(problem.bounds.saving_per_move, 0.3 * layout.saving / layout.moves)
+        heat = _HEAT * float(np.median(problem.prices[problem.optional]))
+        work = min(_MOST_WORK, _WORK_PER_NODE * int(np.count_nonzero(problem.optional))) // _STAGES
+        for stage in range(_STAGES):
+            self._anneal(layout.work + work, heat * (1 - (stage + 1) / _STAGES))
+            self._per_move *= 1.25 if max(layout.moves, self._best.rank[0]) > self._allowance else 0.8
+            self._per_move = max(self._per_move, problem.bounds.saving_per_move)
+            self._consider()
+            self._improve_best(layout.work + work // 2)
+        return self._best
+
+    def _improve_best(self, until: int) -> None:
+        """Annealing favours states from which best-fit would go on. Short walks from the best one find others."""
+        layout, mark = self._layout, self._layout.mark()
+        while layout.work < until:
+            layout.become(self._best.at, self._best.open)
+            self._anneal(layout.work + _SHORT_WALK, 0)
+        layout.undo(mark)
+
+    def _gain(self, saving: float, moves: int) -> float:
+        return saving - self._per_move * (moves + max(0, moves - self._allowance) / 2)
+
+    def _rank(self) -> tuple[float, float, int]:
+        layout = self._layout
+        worth = layout.saving - layout.moves * self._problem.bounds.saving_per_move
+        return max(layout.moves, self._allowance), -round(worth, 6), layout.moves
+
+    def _rested(self) -> _Found:
+        """What best-fit makes of the layout, which is left as it was. Such looks take a fifth of the work at most."""
+        layout, mark, work, before = self._layout, self._layout.mark(), self._layout.work, None
+        while before != layout.mark():
+            before, reasons = layout.mark(), sweep(layout, self._fitter, _REPLACING)
+        found = _Found(self._rank(), list(layout.at), layout.open.copy(), reasons)
+        layout.undo(mark)
+        self._next_look = layout.work + 4 * (layout.work - work)
+        return found
+
+    def _consider(self) -> None:
+        if self._layout.saving >= self._floor - 1e-6 and self._rank() < self._best.rank:
+            self._best = min(self._best, self._rested(), key=lambda found: found.rank)
+
+    def _anneal(self, until: int, heat: float) -> None:
+        layout = self._layout
+        while layout.work < until:
+            layout.work += 1
+            mark, least = layout.mark(), self._gain(layout.saving, layout.moves) + heat * log(1 - self._random.random())
+            pods = self._shake(least)
+            fitted = pods is not None and self._fitter.fit(pods, pushes=_PUSHES) is None
+            gains = fitted and self._gain(layout.saving, layout.moves) >= least
+            if not (gains and layout.is_within_bounds() and layout.has_order()):
+                layout.undo(mark)
+            elif layout.work >= self._next_look:
+                self._consider()
+
+    def _shake(self, least: float) -> list[int] | None:
+        """Closes and opens nodes, and gives the pods that then have none. None if that cannot gain enough."""
+        layout, problem, random = self._layout, self._problem, self._random
+        closing, opening = random.choice(_STEPS)
+        if not closing + opening:
+            return self._loosen()
+        used, spare = (layout.open & problem.optional).nonzero()[0], (problem.optional > layout.open).nonzero()[0]
+        if len(used) < closing or len(spare) < opening:
+            return None
+        fullness = layout.fullness()
+        closed = {int(min(random.choices(used, k=2), key=fullness.__getitem__)) for _ in range(closing)}
+        opened = {int(node) for node in random.choices(spare, k=opening)} if opening else set()
+        saving = layout.saving + sum(problem.prices[n] for n in closed) - sum(problem.prices[n] for n in opened)
+        leaving = sum(problem.homes[pod] == node for node in closed for pod in layout.on[node])
+        returning = sum(len(layout.natives[node]) for node in opened) + min(3, len(layout.displaced))
+        if self._gain(saving, layout.moves + leaving - returning) < least:
+            return None
+        pods = [pod for node in sorted(closed) for pod in layout.close(node)]
+        for node in sorted(opened):
+            layout.switch(node)
+            for pod in layout.natives[node]:
+                layout.move(pod, node)
+        return [pod for pod in pods if layout.at[pod] == NOWHERE]
+
+    def _loosen(self) -> list[int]:
+        """Takes the newcomers off a few nodes, which may let a displaced pod stay at home."""
+        layout, homes, random = self._layout, self._problem.homes, self._random
+        used = layout.open.nonzero()[0]
+        nodes = [int(max(random.choices(used, k=3), key=layout.slack.__getitem__)) for _ in range(2)]
+        if layout.displaced:
+            displaced = random.choice(sorted(layout.displaced))
+            nodes += homes[displaced], layout.at[displaced]
+        pods = [pod for node in dict.fromkeys(nodes) for pod in layout.on[node] if homes[pod] != node]
+        for pod in pods:
+            layout.move(pod, NOWHERE)
+        for pod in filter(layout.fits_at_home, pods):
+            layout.move(pod, homes[pod])
+        return [pod for pod in pods if layout.at[pod] == NOWHERE]
