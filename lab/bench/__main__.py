@@ -5,7 +5,7 @@ import compileall
 from pathlib import Path
 
 import trimtab
-from lab.bench import offline, packing, planning
+from lab.bench import consolidation, offline, packing, planning
 from lab.bench.live import Bench
 from lab.bench.measure import hardware
 from lab.controlplane import ControlPlane
@@ -22,7 +22,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--descheduler", type=Path, help="an upstream descheduler binary to compare the plan with")
     parser.add_argument("--offline", action="store_true", help="measure the engine alone, with no control plane")
-    parser.add_argument("--only", nargs="+", choices=(*LIVE, *OFFLINE, "yaml"), help="run only these parts")
+    parser.add_argument(
+        "--only", nargs="+", choices=(*LIVE, *OFFLINE, "yaml", "consolidation"), help="run only these parts"
+    )
     parser.add_argument("--dumps", type=Path, nargs="+", default=[], help="clusters to pack, in place of the recorded")
     arguments = parser.parse_args()
     wanted = arguments.only or (OFFLINE if arguments.offline else LIVE)
@@ -31,8 +33,10 @@ def main() -> None:
         packing.compare_dumps(arguments.dumps)
         for seed in range(arguments.seed, arguments.seed + 3) if not arguments.dumps else ():
             packing.compare(f"40 generated nodes, seed {seed}", generate(40, 10, seed).cluster())
-        if len(wanted) == 1:
-            return
+    if "consolidation" in wanted:
+        consolidation.run_live((arguments.dumps or packing.DUMPS)[0])
+    if set(wanted) <= {"packing", "consolidation"}:
+        return
     generated = generate(arguments.nodes, seed=arguments.seed)
     print(f"{arguments.nodes:,} nodes, {sum(len(on) for _, on in generated.apps):,} pods; {hardware()}", flush=True)
     if "decisions" in wanted:

@@ -2,25 +2,18 @@
 
 import asyncio
 from collections.abc import Iterable
-from typing import Any
-
-import msgspec
 
 from trimtab.descheduling.execution.brake import Attempt
 from trimtab.descheduling.landing.holds import HOLD, Hold
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.ways import Way
 from trimtab.kube.client import Client
-from trimtab.kube.errors import ApiError, KubeError, MissingRights, NotLeader
-from trimtab.kube.resources import Resource
-from trimtab.live.descheduler.store import MISSING_RIGHT_FIX
+from trimtab.kube.errors import KubeError, NotLeader
+from trimtab.live.descheduler.taints import Taints, edit_taints
 from trimtab.live.descheduler.ways import LiveWay, Needs
 from trimtab.live.logs import Log
 from trimtab.live.mirror import Mirror
-from trimtab.objects.kinds import KINDS
 
-_NODES = Resource.of(KINDS["Node"])
-_CONFLICTS = 8
 _SPREAD_SECONDS = 1
 """The scheduler watches nodes and pods apart, and nothing tells when it has seen a taint."""
 _log = Log(__name__)
@@ -67,27 +60,9 @@ class Holds(LiveWay):
         return (key, value) == (HOLD.key, self._owner)
 
     async def _write(self, node: str, *, held: bool) -> bool:
-        """Whether it changed the node. A patch replaces all taints, so it names the version that it has read."""
-        for _ in range(_CONFLICTS):
-            try:
-                found = msgspec.json.decode(await self._client.request("GET", _NODES.path(node)))
-                taints = found.get("spec", {}).get("taints") or []
-                if (wanted := self._edited(taints, held)) == taints:
-                    return False
-                version = {"resourceVersion": found["metadata"]["resourceVersion"]}
-                patch, merge = {"metadata": version, "spec": {"taints": wanted}}, "application/merge-patch+json"
-                await self._client.request("PATCH", _NODES.path(node), patch, content_type=merge)
-                return True
-            except ApiError as error:
-                if error.status == 404:
-                    return False
-                if error.status == 403:
-                    raise MissingRights(["get and patch nodes"], MISSING_RIGHT_FIX) from error
-                if error.status != 409:
-                    raise
-        raise KubeError(f"cannot change the taints of {node}: others keep changing the node")
+        return await edit_taints(self._client, node, lambda taints: self._edited(taints, held))
 
-    def _edited(self, taints: list[dict[str, Any]], held: bool) -> list[dict[str, Any]]:
+    def _edited(self, taints: Taints, held: bool) -> Taints:
         if not held:
             return [each for each in taints if not self._is_ours(each.get("key"), each.get("value"))]
         if any(each.get("key") == HOLD.key for each in taints):

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
 from trimtab.kube.client import Client
 from trimtab.kube.errors import KubeError
+from trimtab.live.descheduler.closures import Closures
 from trimtab.live.descheduler.evacuations import Evacuations
 from trimtab.live.descheduler.gates import Gates
 from trimtab.live.descheduler.holds import Holds
@@ -18,6 +19,7 @@ from trimtab.live.descheduler.surges import Surges
 from trimtab.live.descheduler.tracing import Span, no_span
 from trimtab.live.descheduler.ways import LiveWay, signature
 from trimtab.live.descheduler.webhook import Webhook
+from trimtab.live.lifecycle import background
 from trimtab.live.mirror import Mirror
 from trimtab.live.stopping import check_running
 
@@ -44,10 +46,11 @@ class Services:
     surges: Surges
     steering: Steering
     gates: Gates
+    closures: Closures
 
     @property
     def ways(self) -> tuple[LiveWay, ...]:
-        return self.steering, self.surges, self.holds
+        return self.steering, self.surges, self.closures, self.holds
 
     async def recover(self) -> None:
         """Takes back what was left behind, by a crash or by a write that failed."""
@@ -91,6 +94,7 @@ async def open_services(
         steering = Steering(client, webhook or Webhook(mirror.cluster), gates)
         store, evacuations = Store(client, settings.state_config_map), Evacuations(settings.evictions_in_background)
         holds, surges = Holds(client, mirror, owner), Surges(client, mirror, owner)
-        yield Services(
-            settings, client, disrupter, mirror, reporter, store, evacuations, span, holds, surges, steering, gates
-        )
+        closures = Closures(client, leaseless, mirror.cluster)
+        async with nullcontext() if settings.dry_run or installation else background(closures.watch_over()):
+            ways = holds, surges, steering, gates, closures
+            yield Services(settings, client, disrupter, mirror, reporter, store, evacuations, span, *ways)
