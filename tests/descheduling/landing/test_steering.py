@@ -23,6 +23,7 @@ from trimtab.descheduling.planner.validator import Validator
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import cluster, node, pod, workload
 
+GPU = "nvidia.com/gpu"
 ZONE = "topology.kubernetes.io/zone"
 
 
@@ -130,3 +131,17 @@ def test_a_pod_that_the_webhook_leaves_out_is_only_predicted():
     state = cluster(node("a"), node("b"), workload("web", ["a", "a"], cpu=1, labels={"trimtab.io/steer": "false"}))
     (move,) = plan(state, DUPLICATES, steer=True).moves
     assert move.to == "b" and move.confidence != "steered"
+
+
+def test_make_room_needs_no_hold():
+    state = cluster(node("a", cpu=8), node("b", cpu=2.5), workload("web", ["a", "a"], cpu=1), pod("job", cpu=8))
+    assert all("holding" in move.reason for move in plan(state, {"MakeRoom": {}}).moves)
+    made = plan(state, {"MakeRoom": {}}, steer=True)
+    assert [(move.to, move.reason) for move in made.moves] == [("b", "makes room for default/job")] * 2
+
+
+def test_make_room_keeps_replacements_off_the_node_that_the_next_pod_needs():
+    nodes = [node(name, cpu=64, allocatable={GPU: 8}) for name in "abc"]
+    tasks = workload("task", ["a", "b", *["c"] * 6], cpu=4, requests={GPU: 1})
+    jobs = [pod(f"job-{n}", requests={GPU: 8}) for n in range(2)]
+    assert moves(plan(cluster(nodes, tasks, jobs), {"MakeRoom": {}}, steer=True)) == [("task-0", "c"), ("task-1", "c")]

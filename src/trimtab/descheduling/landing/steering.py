@@ -7,12 +7,13 @@ import numpy as np
 
 from trimtab.cluster.arrays import Rows
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.goals import Goal
 from trimtab.descheduling.landing.pending import PendingPods
 from trimtab.descheduling.landing.shortcut import is_stock, only_fills_its_node
 from trimtab.descheduling.landing.shortfall import filtered_out
 from trimtab.descheduling.landing.target import Target
 from trimtab.descheduling.landing.terminating import Terminating
-from trimtab.descheduling.measures.measure import Lower
+from trimtab.descheduling.measures.measure import Amounts, Lower
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.plugin import call
 from trimtab.descheduling.workloads import Return
@@ -42,6 +43,14 @@ def pointing_to_steering(refusal: Refusal, outcome: Outcome, target: Target) -> 
     return refusal
 
 
+class Choosy(Goal):
+    """A goal that likes some of its landings better than others."""
+
+    def drawbacks(self, pod: Pod, cluster: Cluster) -> Amounts:
+        """For each row. Steering picks among the lowest."""
+        raise NotImplementedError
+
+
 class Choice:
     """Picks a good node that takes one replacement at every moment of its move. Made with the old pod in place."""
 
@@ -56,6 +65,8 @@ class Choice:
         if isinstance(goal, Lower):
             self._change = call(type(goal.measure).__name__, goal.measure.change, old, cluster)
             self._noise = goal.measure.noise
+        elif isinstance(goal, Choosy):
+            self._change = goal.drawbacks(old, cluster)
 
     def after_eviction(self, new: Pod, returns: Return, pending: PendingPods, now: datetime) -> str | Refusal | None:
         """The old pod is off the cluster. None leaves it to prediction: the replacement may do well by waiting."""

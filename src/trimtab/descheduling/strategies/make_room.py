@@ -6,15 +6,18 @@ from functools import partial
 from itertools import islice
 from typing import Annotated
 
+import numpy as np
 from msgspec import Meta
 
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, Problems, ScopedArgs, exclusions_only
-from trimtab.descheduling.goals import Goal, Guard, Permit, Rank
+from trimtab.descheduling.goals import Guard, Permit, Rank
 from trimtab.descheduling.landing.holds import Hold, could_help
 from trimtab.descheduling.landing.pending import fits_without
 from trimtab.descheduling.landing.replacement import likeness
+from trimtab.descheduling.landing.steering import Choosy
+from trimtab.descheduling.measures.measure import Amounts
 from trimtab.descheduling.plan import Code
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.strategy import Strategy
@@ -44,7 +47,7 @@ class MakeRoomArgs(ScopedArgs, frozen=True):
         yield from exclusions_only("evictableNamespaces", self.evictable_namespaces)
 
 
-class RoomFor(Goal):
+class RoomFor(Choosy):
     rank = Rank.ROOM
     aim = "leave the room to the Pending pod"
     permits = Permit.NOTHING
@@ -54,11 +57,20 @@ class RoomFor(Goal):
         holding = f", holding {clearing.node} meanwhile" if held else ""
         super().__init__(f"makes room for {waiting.key}{holding}")
         self.way = Hold((clearing.node,)) if held else PLAIN
-        self.awaits = waiting.key
+        self.awaits, self._wanted = waiting.key, waiting.requests.wanted
         self._node, self._leaving, self._engine = clearing.node, [pod.key for pod in clearing.pods], engine
 
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:
         return cluster.columns.alive
+
+    def drawbacks(self, pod: Pod, cluster: Cluster) -> Amounts:
+        """A node with more than half of the room that the Pending pod needs is the next that would be cleared."""
+        allocatable, requested = cluster.columns.allocatable, cluster.columns.requested
+        roomy = [
+            (allocatable[r] >= n) & (2 * (allocatable[r] - requested[r]) > n) for r, n in self._wanted.items() if n
+        ]
+        nearly_clear: Amounts = np.logical_and.reduce(roomy).astype(np.int8)
+        return nearly_clear
 
     def obstacle(self, pod: Pod, cluster: Cluster) -> str | None:
         waiting = cluster.waiting.get(self.awaits)
@@ -145,7 +157,7 @@ class MakeRoom(Strategy):
                 self._tries_left -= 1
                 if verdict.refusal.code in _FINAL or (size == 1 and verdict.refusal.code == Code.BUDGET):
                     staying.add(verdict.culprit)
-                elif self.args.hold and could_help(verdict.refusal):
+                elif self.args.hold and not planner.options.steer and could_help(verdict.refusal):
                     to_hold.append(clearing)
             if any(planner.try_move(each.pods, RoomFor(waiting, each, planner.engine, held=True)) for each in to_hold):
                 return True
