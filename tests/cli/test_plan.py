@@ -6,6 +6,8 @@ import yaml
 from typer.testing import CliRunner
 
 from tests.descheduling.plans import DATA, retiring
+from tests.extensions.configs import policy_with
+from trimtab import testing
 from trimtab.cli.app import app
 from trimtab.testing import node, workload
 
@@ -83,3 +85,15 @@ def test_a_bad_policy_exits_2_with_the_file_and_the_cause(tmp_path, old, new, ca
     assert (result.exit_code, result.stdout) == (2, "")
     assert "bad.yaml" in result.stderr
     assert cause in result.stderr
+
+
+def test_consolidation_says_which_nodes_can_go_and_what_holds_the_others(tmp_path):
+    nodes = [testing.node(name, labels={"pool": "general"}) for name in "abc"]
+    pods = [*testing.workload("web", ["a"], cpu=1), testing.pod("bare", on="b"), testing.pod("other", on="c")]
+    (dump := tmp_path / "dump.json").write_text(json.dumps({"kind": "List", "items": [*nodes, *pods]}))
+    (rules := tmp_path / "policy.json").write_text(json.dumps(policy_with(balance={"Consolidate": {}})))
+    text = " ".join(plan("-f", dump, "--policy-config-file", rules, "--steer").stdout.split())
+    assert "It frees 1 node: the price in use falls from 18 to 12 (33.3%)." in text
+    assert "general 1 6 33.3% a" in text and "b general 6 default/bare: it has no owner" in text
+    refused = plan("-f", dump, "--steer", "--no-verify")
+    assert refused.exit_code and "cannot go with --no-verify" in refused.stderr

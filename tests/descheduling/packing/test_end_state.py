@@ -13,7 +13,7 @@ from trimtab.cluster.state import Cluster
 from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.descheduling.measures.price import PriceRule, price_of, spending
 from trimtab.descheduling.options import Cycle, PlanOptions
-from trimtab.descheduling.plan import Plan
+from trimtab.descheduling.plan import NodeClasses, Packing, Plan
 from trimtab.descheduling.policy.reading import load_policy
 from trimtab.descheduling.preview import preview_cycle
 from trimtab.errors import InputError
@@ -239,3 +239,12 @@ def test_the_order_of_a_dump_decides_nothing():
     first = cycle(Cluster(objects), {"DefaultEvictor": {"evictLocalStoragePods": True}})
     Random(1).shuffle(objects)
     assert first.moves and cycle(Cluster(objects), {"DefaultEvictor": {"evictLocalStoragePods": True}}) == first
+
+
+def test_a_node_that_stays_may_be_empty_for_a_moment():
+    state = loaded([3], [2], [2], more=[pod("x", on="n2")])
+    uid = {each.node_name: each.uid for each in state.pods.values() if each.controller}
+    packing = Packing(((uid["n1"], "n2"), (uid["n0"], "n1")), frozenset({"n0"}))
+    earlier = Cycle(classes=[NodeClasses("Consolidate", "default", (), (), {}, 0, packing=packing)])
+    made = planned(state, {"Consolidate": ALL}, steer=True, cycle=earlier).plan
+    assert [(move.source, move.to) for move in made.moves] == [("n1", "n2"), ("n0", "n1")]

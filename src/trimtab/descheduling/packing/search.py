@@ -20,7 +20,7 @@ from trimtab.descheduling.plan import Packing, Refusal
 
 _MORE_MOVES = 1.3  # than best-fit makes
 _REPLACING = 0.4  # best-fit fills empty nodes only if they cost at most this share of the one that they replace
-_WORK_PER_NODE, _MOST_WORK = 1600, 70_000
+_WORK_PER_NODE, _MOST_WORK = 1600, 90_000
 _STAGES = 20
 _HEAT = 0.15  # at first, as a share of a usual node's price
 _PUSHES = 6
@@ -74,7 +74,8 @@ class _Search:
             self._per_move *= 1.25 if max(layout.moves, self._best.rank[0]) > self._allowance else 0.8
             self._per_move = max(self._per_move, problem.bounds.saving_per_move)
             self._consider()
-            self._improve_best(layout.work + work // 2)
+            is_short_of_moves = layout.moves > 0.9 * self._allowance
+            self._improve_best(layout.work + work // 2 * is_short_of_moves)
         return self._best
 
     def _improve_best(self, until: int) -> None:

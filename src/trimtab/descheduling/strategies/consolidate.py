@@ -83,7 +83,7 @@ class Consolidate(Strategy):
     args: ConsolidateArgs
 
     def prepare(self, planner: Planner) -> Iterator[Guard]:
-        self._fillable = frozenset[str]()
+        self._fillable = frozenset[str]()  # nodes of the end state, which may be empty for a moment
         yield Guard(Rank.PACKING, "the number of nodes in use", self._open)
 
     def balance(self, planner: Planner) -> None:
@@ -92,7 +92,7 @@ class Consolidate(Strategy):
         if planner.options.steer:
             packing = packing or self._choose(planner)
             planner.classes(NodeClasses(self.name, "", tuple(sorted(packing.emptied)), (), {}, 0, packing=packing))
-            self._fillable = packing.filled
+            self._fillable = frozenset(node for _, node in packing.landings)
             pursue(packing, self.args.aims(), self._excluded, planner)
         else:
             self._empty_as_predicted(planner)
@@ -105,9 +105,9 @@ class Consolidate(Strategy):
     def _choose(self, planner: Planner) -> Packing:
         cluster, bounds = planner.cluster, self._bounds(planner)
         empty = planner.node_mask & uncordoned(cluster) & ~in_use(cluster) & ~being_removed(cluster)
-        self._fillable = frozenset(names_in(empty, cluster))
+        self._fillable = frozenset(names_in(empty | in_use(cluster), cluster))
         underused, aims = sorted(self._underused(planner)), self.args.aims()
-        return choose(Brief(underused, sorted(self._fillable), self._prices, aims, bounds, self._excluded), planner)
+        return choose(Brief(underused, names_in(empty, cluster), self._prices, aims, bounds, self._excluded), planner)
 
     def _empty_as_predicted(self, planner: Planner) -> None:
         bounds = self._bounds(planner)
