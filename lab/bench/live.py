@@ -152,9 +152,10 @@ class Bench:
     def _plan(self, upstream: Path | None) -> None:
         self._settle()
         flags: list[str | Path] = ["--kubeconfig", self._plane.kubeconfig, "--policy-config-file", POLICY]
-        ours = run([*TRIMTAB, "plan", *flags, "-o", "json"], _LIMIT)
+        ours = run([*TRIMTAB, "plan", *flags, "--steer", "-o", "json"], _LIMIT)
+        plan = json.loads(ours.output)
         print(f"\nplan: {POLICY.name}")
-        say("  trimtab", f"{ours}, {len(json.loads(ours.output)['moves']):,} moves")
+        say("  trimtab --steer, whole cycle", f"{ours}, {len(plan['moves']) + len(plan['later']):,} moves")
         if upstream:  # last, since it really evicts: its first dry-run cycle would see an empty cluster
             limits = ["--client-connection-qps=100000", "--client-connection-burst=100000"]
             theirs = run(

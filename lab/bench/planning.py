@@ -2,6 +2,7 @@
 
 import gc
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from random import Random
@@ -15,6 +16,7 @@ from trimtab.descheduling.measures.disorder import measure
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Code, Plan
 from trimtab.descheduling.policy.reading import Policy, load_policy
+from trimtab.descheduling.preview import preview_cycle
 from trimtab.descheduling.rounds import make_plan
 from trimtab.scheduling.engine import Engine
 
@@ -24,13 +26,13 @@ NOW = datetime(2030, 1, 1, tzinfo=UTC)
 def steering(generated: Generated) -> None:
     cluster, policy = generated.cluster(), load_policy(str(POLICY))
     for label, options in (("predicted", PlanOptions()), ("steered", PlanOptions(steer=True))):
-        seconds, plan = _timed(cluster, policy, options)
-        uncertain = len({skip.pod for skip in plan.skipped if skip.code == Code.UNCERTAIN})
+        seconds, plan = _timed(cluster, policy, options, preview_cycle)
+        uncertain = len({skip.pod for skip in plan.last_skipped if skip.code == Code.UNCERTAIN})
         with cluster.trial():
-            apply_plan(plan, cluster, Engine(), NOW)
+            apply_plan(Plan(plan.all_moves), cluster, Engine(), NOW)
             excess = measure(cluster).excess
-        outcome = f"{len(plan.moves):,} moves, {uncertain:,} LandingUncertain, excess left {excess:,.0f}"
-        say(f"one round, {label}", f"{seconds:.2f} CPU-s, {outcome}")
+        outcome = f"{len(plan.all_moves):,} moves, {uncertain:,} LandingUncertain, excess left {excess:,.0f}"
+        say(f"whole cycle, {label}", f"{seconds:.2f} CPU-s, {outcome}")
 
 
 def terminating(generated: Generated) -> None:
@@ -47,12 +49,14 @@ def terminating(generated: Generated) -> None:
     )
 
 
-def _timed(cluster: Cluster, policy: Policy, options: PlanOptions) -> tuple[float, Plan]:
+def _timed(
+    cluster: Cluster, policy: Policy, options: PlanOptions, planning: Callable[..., Plan] = make_plan
+) -> tuple[float, Plan]:
     """From cold caches."""
     fresh = cluster.snapshot()
     gc.freeze()
     began = time.process_time()
-    plan = make_plan(fresh, policy, Engine(), NOW, options)
+    plan = planning(fresh, policy, Engine(), NOW, options)
     spent = time.process_time() - began
     gc.unfreeze()
     return spent, plan

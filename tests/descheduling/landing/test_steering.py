@@ -145,3 +145,8 @@ def test_make_room_keeps_replacements_off_the_node_that_the_next_pod_needs():
     tasks = workload("task", ["a", "b", *["c"] * 6], cpu=4, requests={GPU: 1})
     jobs = [pod(f"job-{n}", requests={GPU: 8}) for n in range(2)]
     assert moves(plan(cluster(nodes, tasks, jobs), {"MakeRoom": {}}, steer=True)) == [("task-0", "c"), ("task-1", "c")]
+
+
+def test_of_two_pods_that_would_relieve_a_node_the_smaller_is_steered():
+    state = cluster(node("a"), node("b"), workload("big", ["a"], cpu="1800m"), workload("small", ["a"], cpu="500m"))
+    assert moves(plan(state, LOW, steer=True)) == [("small-0", "b")]

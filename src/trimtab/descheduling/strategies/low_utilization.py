@@ -28,6 +28,8 @@ from trimtab.descheduling.wording import count, percent
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
 
+_WASTE = 1e-6
+
 
 class PrometheusQuery(Spec, frozen=True):
     query: str = ""
@@ -162,6 +164,8 @@ class LowNodeUtilization(Strategy):
 
     def _relieve(self, node: str, load: Load, planner: Planner) -> None:
         row, targets = planner.cluster.columns.row_of[node], self._targets.on(node)
+        if not load.misses(row, targets):  # an earlier round has relieved it
+            return
         allowed = self._allowance(node, planner)
         for pod in self._in_order(planner.pods_on(node), row, load, planner):
             if not (misses := load.misses(row, targets)):
@@ -193,9 +197,11 @@ class LowNodeUtilization(Strategy):
             sizes = np.array([[each.get(resource, 0) for resource in targets] for each in amounts], np.float64)
             sizes *= [100 / max(1, int(load.capacity[resource][row])) for resource in targets]
             tried = np.zeros(len(left), np.bool_)
+            # Steering fills the underused nodes to their targets, so of two pods that help alike the smaller goes.
+            waste = sizes.sum(axis=1) * _WASTE * planner.options.steer
             for _ in left:
                 over = [max(0.0, load.percent_on(row, resource) - target) for resource, target in targets.items()]
-                best = int(np.where(tried, -1, np.minimum(sizes, over).sum(axis=1)).argmax())
+                best = int(np.where(tried, -1, np.minimum(sizes, over).sum(axis=1) - waste).argmax())
                 tried[best] = True
                 yield left[best]
 
