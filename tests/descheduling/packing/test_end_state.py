@@ -248,3 +248,9 @@ def test_a_node_that_stays_may_be_empty_for_a_moment():
     earlier = Cycle(classes=[NodeClasses("Consolidate", "default", (), (), {}, 0, packing=packing)])
     made = planned(state, {"Consolidate": ALL}, steer=True, cycle=earlier).plan
     assert [(move.source, move.to) for move in made.moves] == [("n1", "n2"), ("n0", "n1")]
+
+
+@pytest.mark.parametrize("fields", [{"labels": {"trimtab.io/steer": "false"}}, {"schedulerName": "volcano"}])
+def test_a_pod_that_cannot_be_steered_holds_its_node(fields):
+    state = cluster(node("a"), node("b"), workload("web", ["a"], **fields), pod("bare", on="b"))
+    assert held(cycle(state, flags={"allow_unverified": True}))["a"] == [("default/web-0", "Unverified")]

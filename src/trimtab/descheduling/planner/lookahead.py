@@ -3,6 +3,7 @@
 from trimtab.cluster.arrays import Mask
 from trimtab.descheduling.eligibility.availability import is_last_ready
 from trimtab.descheduling.goals import Goal
+from trimtab.descheduling.landing.steering import STEER
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.planner.candidate import Candidate, Terms
 from trimtab.descheduling.planner.draft import Draft, Verdict
@@ -29,6 +30,8 @@ class Lookahead:
             return Refusal(Code.NOT_REPLACED, "no controller would replace it")
         if doubt := validator.forecast.doubt(pod):
             return Refusal(Code.UNVERIFIED, f"{doubt}, so it cannot be steered")
+        if pod.labels.get(STEER) == "false":
+            return Refusal(Code.UNVERIFIED, f"it is labelled {STEER}: false, so it cannot be steered")
         if terms.options.no_outage and is_last_ready(pod, draft.cluster) and not validator.may_surge(pod):
             return OUTAGE
         target = candidate.target(draft.cluster, validator.now)
