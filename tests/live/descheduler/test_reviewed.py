@@ -21,6 +21,7 @@ def save_plan(scene, path):
 
 def test_only_the_reviewed_moves_are_made_through_all_rounds(scene, tmp_path):
     scene.tainted(2, budget("web", allowed=1), *workload("gone", ["old"]), *workload("pair", ["old", "new"]))
+    scene.plane.load([node("other", unschedulable=True), *workload("unreviewed", ["other"] * 2)])
     scene.come_alive()
     wait_for(lambda: scene.api.get("PodDisruptionBudget", "default/web")["status"].get("disruptionsAllowed"))
     saved = save_plan(scene, tmp_path / "plan.json")
@@ -30,10 +31,11 @@ def test_only_the_reviewed_moves_are_made_through_all_rounds(scene, tmp_path):
     scene.api.patch(
         "Pod", "default/pair-1", {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}, "status"
     )
-    scene.plane.load(workload("late", ["old"]))
+    scene.api.patch("Node", "other", {"spec": {"taints": [{"key": "retired", "effect": "NoSchedule"}]}})
     wait_for(lambda: not scene.api.get("Pod", "default/gone-0"))
     log = scene.run_once(f"--plan={tmp_path / 'plan.json'}")
-    assert sorted(each["metadata"]["name"] for each in scene.staying_on("old")) == ["late-0", "pair-0"], log
+    assert sorted(each["metadata"]["name"] for each in scene.staying_on("old")) == ["pair-0"], log
+    assert scene.ready_on("other") == 2
     gone, dark = (line for line in log.splitlines() if "out of date" in line)
     assert "gone-0" in gone and "the pod is gone" in gone
     assert "pair-0" in dark and "only Ready pod" in dark
