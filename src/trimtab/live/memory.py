@@ -7,7 +7,7 @@ import sys
 
 _PERIOD_SECONDS = 30
 _THAW_SECONDS = 600
-_SWITCH_SECONDS = 50e-6
+_SWITCH_SECONDS = 10e-6
 _NEVER = 2**31 - 1
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
