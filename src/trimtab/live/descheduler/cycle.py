@@ -1,5 +1,6 @@
 """One cycle: plan, apply, and plan again as budgets refill, until nothing is left to gain or the time is up."""
 
+import asyncio
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -101,6 +102,7 @@ class CycleRun:
         self.progress.evicted += plan.all_moves
         for move in plan.all_moves:
             self._reporter.would_evict(move)
+            await asyncio.sleep(0)  # Thousands of log lines would hold up the webhook and the probes.
 
     async def _evict_blindly(self) -> None:
         """As upstream: one after the other, with no look at what comes of it. Only the brake stops it."""

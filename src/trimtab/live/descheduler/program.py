@@ -29,6 +29,7 @@ from trimtab.live.election import Elector
 from trimtab.live.events import EventWriter
 from trimtab.live.lifecycle import background
 from trimtab.live.logs import Log
+from trimtab.live.memory import keep_responsive
 from trimtab.live.mirror import Mirror
 from trimtab.live.server import serve_status
 from trimtab.live.state_report import reporting_state
@@ -75,6 +76,8 @@ class Descheduler:
             await stack.enter_async_context(mirror.running())
             await stack.enter_async_context(reporting_state(mirror.cluster))
             await mirror.wait_synced(patient=not settings.once, fix=MISSING_RIGHT_FIX)
+            if settings.options.steer:
+                await stack.enter_async_context(background(keep_responsive()))
             for warning in self._engine(version, mirror).warnings:
                 _log.warning("Scheduler", detail=warning)
             events = EventWriter(client, CONTROLLER)
