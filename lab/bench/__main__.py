@@ -5,14 +5,14 @@ import compileall
 from pathlib import Path
 
 import trimtab
-from lab.bench import consolidation, offline, packing, planning
+from lab.bench import answers, consolidation, offline, packing, planning
 from lab.bench.live import Bench
 from lab.bench.measure import hardware
 from lab.controlplane import ControlPlane
 from lab.generate import generate
 
 LIVE = ("plain", "devices", "mixed", "different", "storm", "plan")
-OFFLINE = ("decisions", "files", "start-up", "steering", "terminating", "packing")
+OFFLINE = ("decisions", "files", "start-up", "steering", "terminating", "packing", "drain", "explain")
 
 
 def main() -> None:
@@ -51,6 +51,10 @@ def main() -> None:
         planning.steering(generated)
     if "terminating" in wanted:
         planning.terminating(generated)
+    if "drain" in wanted:
+        answers.drain_check(generated)
+    if "explain" in wanted:
+        answers.remedies(generated)
     if set(wanted) & set(LIVE):
         with ControlPlane() as plane:
             Bench(plane).run(generated, arguments.pods, wanted, arguments.descheduler)

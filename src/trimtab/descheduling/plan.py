@@ -120,6 +120,7 @@ class Move:
     def to_document(self) -> dict[str, Any]:
         return {
             "pod": self.pod,
+            "uid": self.uid,
             "strategy": self.strategy,
             "profile": self.profile,
             "from": self.source,

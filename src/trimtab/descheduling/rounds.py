@@ -123,17 +123,24 @@ def _run(draft: Draft, policy: Policy, stand_ins: _StandIns, progress: Callable[
     for step in steps:
         guards += [(step.planner.strategy, guard) for guard in call(step.planner.strategy, _prepare, step)]
     draft.place_pending()
-    schedulers = _schedulers(draft)
+    schedulers, idle = _schedulers(draft), list[str]()
     for strategy, point, planner in steps:
         progress(planner.strategy, planner.profile)
         before = len(draft.commands), len(draft.notes)
         call(planner.strategy, getattr(strategy, point), planner)
         if before == (len(draft.commands), len(draft.notes)):
-            planner.note(_why_idle(draft, planner))
+            if why := _why_none_moved(draft, planner):
+                planner.note(why)
+            else:
+                idle.append(planner.strategy)
         for profile in schedulers:
             draft.warnings += scheduler_conflicts(
                 planner.strategy, strategy.args, profile, steered=planner.options.steer
             )
+    if idle:
+        pods = sum(len(draft.offered[node.key]) for node in draft.nodes)
+        among = f"{count(pods, 'pod')} on {count(len(draft.nodes), 'node')}"
+        draft.notes.append(f"{', '.join(dict.fromkeys(idle))}: nothing to do among {among}")
 
 
 def _caveats(draft: Draft, skipped: Sequence[Skip]) -> Iterator[str]:
@@ -178,11 +185,10 @@ def _prepare(step: _Step) -> list[Guard]:
     return guards
 
 
-def _why_idle(draft: Draft, planner: Planner) -> str:
+def _why_none_moved(draft: Draft, planner: Planner) -> str | None:
     own = (planner.profile, planner.strategy)
     codes = Counter(skip.code for skip in draft.skips.values() if (skip.profile, skip.strategy) == own)
     if not codes:
-        pods = sum(len(draft.offered[node.key]) for node in draft.nodes)
-        return f"nothing to do among {count(pods, 'pod')} on {count(len(draft.nodes), 'node')}"
+        return None
     reasons = ", ".join(f"{number:,} {code}" for code, number in codes.most_common())
     return f"wanted {count(codes.total(), 'pod')} and moves none ({reasons})"

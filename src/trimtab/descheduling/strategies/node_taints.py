@@ -41,6 +41,7 @@ class Untolerated(Cost):
         self._args, self._effect = args, effect
         self.rank, self.permits = _EFFECTS[effect]
         self.name = f"its toleration of {effect} taints"
+        self.harm = f"meet a {effect} taint that it does not tolerate"
 
     def costs(self, pod: Pod, cluster: Cluster) -> Amounts:
         args, effect = self._args, self._effect
