@@ -18,7 +18,7 @@ def command(
     from trimtab.live.descheduler.controls import pause
 
     name = state_flags.checked(state_configmap)
-    is_new = state_flags.with_client(kubeconfig, context, lambda client: pause(client, name, reason[:200]))
+    existed = state_flags.with_client(kubeconfig, context, lambda client: pause(client, name, reason[:200]))
     print(f"Paused. The descheduler that keeps its state in {name} evicts nothing until `trimtab resume`.")
-    if is_new:
+    if not existed:
         print_warnings([f"{name} did not exist. If the descheduler has another --state-configmap, it is not paused."])

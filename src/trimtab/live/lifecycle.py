@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from trimtab.live.memory import keep_level
-from trimtab.live.stopping import noting
+from trimtab.live.stopping import is_heeded, noting
 
 T = TypeVar("T")
 
@@ -23,7 +23,8 @@ def run_until_signalled(program: Coroutine[Any, Any, T]) -> T | None:
 
         @cache  # it runs once, though a terminal that closes may send SIGHUP twice
         def stop() -> None:
-            task.cancel()
+            if not is_heeded():
+                task.cancel()
             for number in (signal.SIGTERM, signal.SIGINT):
                 loop.remove_signal_handler(number)
                 signal.signal(number, signal.SIG_DFL)

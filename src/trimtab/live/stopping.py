@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from trimtab.errors import TrimtabError
 
 _signals: list[int] = []
+_raised: list[bool] = []
 
 
 class Stopping(TrimtabError):
@@ -28,8 +29,15 @@ def noting(numbers: Iterable[int]) -> Iterator[None]:
         pass
     finally:
         _signals.clear()
+        _raised.clear()
 
 
 def check_running() -> None:
     if _signals:
+        _raised.append(True)
         raise Stopping("the process has been told to stop")
+
+
+def is_heeded() -> bool:
+    """Whether the program is already unwinding. A cancellation would then only break off its cleaning up."""
+    return bool(_raised)

@@ -52,11 +52,11 @@ def test_two_failures_in_a_row_of_different_workloads_set_the_brake(trouble):
 
 def test_a_success_ends_the_row_but_does_not_release_the_brake(trouble):
     trouble.fail(0)
-    trouble.brake.succeed(trouble.attempts[2])
+    trouble.brake.succeed(trouble.attempts[2], ())
     trouble.fail(1)
     assert trouble.brake.halt() is None
     trouble.fail(0)
-    trouble.brake.succeed(trouble.attempts[2])
+    trouble.brake.succeed(trouble.attempts[2], ())
     assert len(trouble.brake.halt().workloads) == 2
 
 
@@ -66,6 +66,19 @@ def test_it_is_released_once_the_workloads_are_whole_and_the_back_off_has_passed
         trouble.state.put(new.changed(ready=True))
     trouble.heal(now)
     assert (trouble.brake.halt() is None) is released
+
+
+def test_a_success_does_not_forgive_a_service_that_is_still_down(trouble):
+    trouble.fail(0)
+    trouble.brake.succeed(trouble.attempts[2], trouble.brake.dark(trouble.state))
+    trouble.fail(1)
+    assert trouble.brake.halt()
+
+
+def test_an_eviction_with_a_long_grace_period_is_neither_judged_nor_waited_for(trouble):
+    trouble.state.put(trouble.planned[0].pod.changed(deleted=NOW + timedelta(days=1)))
+    assert [attempt.outlasts_its_time(trouble.state, LATER) for attempt in trouble.attempts[:2]] == [True, False]
+    assert [attempt.is_overdue(trouble.state, LATER) for attempt in trouble.attempts[:2]] == [False, True]
 
 
 def test_a_workload_that_was_deleted_or_scaled_to_nothing_is_whole(trouble):

@@ -5,6 +5,7 @@ from tests.descheduling.execution.world import World, put, services
 from tests.descheduling.plans import TAINTS, commands, deployment, retiring
 from trimtab.descheduling.execution.flight import Result, Stage
 from trimtab.objects.kinds import SURGE_KINDS
+from trimtab.objects.meta import FrozenMap
 from trimtab.testing import budget, cluster, node, pod, workload
 
 
@@ -56,7 +57,6 @@ def test_a_replacement_that_is_lost_gets_a_successor():
         ({"replicas": 2}, "scaled down"),
         ({"deleted": True}, "deleted"),
         ({"uid": "new"}, "deleted"),
-        ({"updating": True}, "rolling out"),
         ({"update_revision": "2"}, "rolling out"),
         ({"stopped": True}, "suspended"),
     ],
@@ -161,3 +161,43 @@ def test_a_surge_whose_pod_was_given_back_evicts_nothing():
     world.state.put(flight.pod)
     world.ready(flight)
     assert (flight.stage, flight.result, flight.retired) == (Stage.OVER, Result.MOOT, False)
+
+
+def test_a_surge_does_not_evict_a_pod_that_has_been_protected_meanwhile():
+    world, flight = surging()
+    assert world.pipeline.protection(flight, world.now) is None
+    old = flight.old_pod(world.state)
+    world.state.put(old.changed(annotations=FrozenMap({**old.annotations, "karpenter.sh/do-not-disrupt": "true"})))
+    assert "do-not-disrupt" in world.pipeline.protection(flight, world.now).detail
+
+
+def test_our_own_eviction_is_not_taken_for_the_rollout_of_a_stateful_set():
+    world, flight = flying(services(1, ["old", "new"], kind="StatefulSet"))
+    edit(world, flight, updating=True)  # as under OnDelete, once a pod is missing
+    assert flight.stage is Stage.CREATING
+
+
+def test_a_rollout_of_a_service_that_is_down_does_not_end_its_outage():
+    world, flight = flying(services(2, ["old"]))
+    world.bind(flight)
+    edit(world, flight, update_revision="2")
+    assert flight.stage is Stage.STARTING and not world.start()
+    world.wait(301)
+    assert flight.result is Result.FAILED
+
+
+@pytest.mark.parametrize("flaps", [False, True])
+def test_a_replacement_that_does_not_stay_ready_is_a_failure(flaps):
+    world, flight = flying()
+    for step in (world.ready, world.bind) * (1 + flaps):
+        step(flight)
+    world.wait(0 if flaps else 301)
+    assert (flight.stage, flight.result) == (Stage.OVER, Result.FAILED)
+
+
+def test_what_becomes_of_a_replacement_much_later_is_not_the_moves_doing():
+    world, flight = flying()
+    world.ready(flight)
+    world.wait(301)
+    world.bind(flight)
+    assert flight.result is Result.SUCCEEDED

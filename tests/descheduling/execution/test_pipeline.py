@@ -1,7 +1,10 @@
 import pytest
 
 from tests.descheduling.execution.world import World, put, services
-from tests.descheduling.plans import DUPLICATES, LOW, NOW, TAINTS, commands, retiring
+from tests.descheduling.plans import DUPLICATES, LOW, NOW, RESTART, TAINTS, commands, retiring
+from trimtab.descheduling.goals import Onto
+from trimtab.descheduling.planner.strategy import Strategy
+from trimtab.descheduling.registry import PLUGINS
 from trimtab.testing import budget, cluster, node, pod, workload
 
 
@@ -37,7 +40,8 @@ def test_looking_changes_nothing():
 
 def test_the_least_risky_move_goes_first():
     state = services(1, ["old"], workload("spare", ["old", "new"]))
-    assert names(World(state).start()) == ["spare-0"]
+    riskiest_first = sorted(commands(state, TAINTS), key=lambda command: not command.move.outage)
+    assert names(World(state, riskiest_first).start()) == ["spare-0"]
 
 
 def test_only_one_move_at_a_time_leaves_a_workload_without_a_ready_pod():
@@ -170,3 +174,53 @@ def test_a_suspect_node_gets_one_pod_at_a_time_and_no_blind_outage(on, runs_a_po
     world = World(cluster(retiring("old"), node("full", pods=3, unschedulable=True), node("new"), apps), slots=16)
     world.pipeline.suspects = {"new"}
     assert len(world.start()) == probes
+
+
+def test_a_group_keeps_its_order_whatever_the_risks():
+    """`first` leaves b for c, which makes room on b for `second`."""
+    first = workload("first", ["b"], cpu=3, nodeSelector={"disk": "x"})
+    second = workload("second", ["a", "full"], cpu=3, nodeSelector={"net": "x"})
+    b = node("b", labels={"disk": "x", "net": "x"})
+    others = node("c", labels={"disk": "x"}), node("full", cpu=3, labels={"net": "x"})
+    state = cluster(retiring("a"), b, others, first, second, pod("r", on="c"))
+
+    class Chain(Strategy):
+        def balance(self, planner):
+            pods = [planner.cluster.pods[key] for key in ("default/first-0", "default/second-0")]
+            planner.try_move(pods, Onto("chain", ["b", "c"]))
+
+    planned = commands(state, {"Chain": {}}, plugins={**PLUGINS, "Chain": Chain}, steer=True)
+    assert [(each.pod.name, each.move.to) for each in planned] == [("first-0", "c"), ("second-0", "b")]
+    world, moved = World(state, planned), []
+    while started := world.start():
+        moved += [each.pod.name for each in started]
+        world.ready(*started)
+        world.state.remove("Pod", started[0].move.pod)
+    assert moved == ["first-0", "second-0"]
+
+
+@pytest.mark.parametrize("configured", [RESTART, TAINTS], ids=["restarted", "evicted for good"])
+def test_a_daemon_set_loses_one_pod_at_a_time(configured):
+    state = cluster(retiring("a"), retiring("b"), workload("cni", ["a", "b"], kind="DaemonSet")[1:])
+    world = World(state, commands(state, configured | {"DefaultEvictor": {"evictDaemonSetPods": True}}), slots=16)
+    (first,) = world.start()
+    world.wait(5)
+    assert not world.start()
+    state.remove("Pod", first.move.pod)
+    world.wait(0)
+    if configured is RESTART:
+        world.create(first, key="default/elsewhere", uid="elsewhere", node_name="b", ready=True)
+        world.bind(first, "a")
+        assert not world.start()
+        world.create(first, node_name="a", ready=True)
+        world.wait(0)
+    assert names(world.start()) == ["cni-1"]
+
+
+def test_nothing_starts_while_a_replacement_that_was_ready_is_not():
+    world = World(services(4, ["old", "new"]))
+    world.ready(*(first := world.start()))
+    world.bind(*first)
+    assert not world.start()
+    world.ready(*first)
+    assert len(world.start()) == 2

@@ -31,10 +31,10 @@ def services(count, on=("old", "new"), *more, **fields):
 
 
 class World:
-    def __init__(self, state, planned=None, engine=None, slots=1, now=NOW):
+    def __init__(self, state, planned=None, engine=None, slots=None, now=NOW):
         self.state, self.now = state, now
         self.pipeline = Pipeline(state, engine or Engine(), TIMEOUT)
-        self.pipeline.pace.slots = slots
+        self.pipeline.pace.slots = slots or self.pipeline.pace.slots
         self.pipeline.load(commands(state, TAINTS) if planned is None else planned)
 
     def start(self):

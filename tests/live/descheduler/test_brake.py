@@ -1,10 +1,12 @@
 """What a broken cluster costs, with real controllers and a real scheduler."""
 
+import json
 import signal
 
 import pytest
 
 from lab.controlplane import wait_for
+from tests.live.descheduler.scene import policy
 from trimtab.testing import node, workload
 
 QUOTA = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "full"}, "spec": {"hard": {"pods": "0"}}}
@@ -154,3 +156,24 @@ def test_no_eviction_starts_after_sigterm(scene, relay, flags, during):
     process = scene.start(*flags, "--descheduling-interval=100ms", kubeconfig=relay.kubeconfig)
     assert process.wait() == 0, process.log()
     assert [evictions()] == at_signal
+
+
+def test_a_healed_brake_is_released_under_no_verify(scene):
+    scene.services(2)
+    strength = {"kind": "ReplicaSet", "key": "default/gone", "uid": "u", "parentUid": "", "ready": 1, "known": True}
+    failure = {"strength": strength, "node": "", "reason": "x", "until": "2020-01-01T00:00:00Z"}
+    data = {"brake.json": json.dumps({"version": 1, "engaged": True, "failures": {"a": failure, "b": failure}})}
+    metadata = {"namespace": "kube-system", "name": "trimtab-descheduler"}
+    scene.api.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
+    assert "totalEvicted=2" in scene.run_once("--no-verify")
+
+
+def test_pods_that_are_recreated_in_place_are_under_the_brake(plane, scene):
+    apps = [workload(f"app{n:02}", ["old"]) for n in range(6)]
+    for owner, _ in apps:
+        owner["spec"]["template"]["spec"]["nodeName"] = "old"
+    plane.load([node("old"), node("new"), *(each for app in apps for each in app)])
+    scene.come_alive(starts=lambda pod: False)
+    scene.policy_file = plane.write("policy", policy("PodLifeTime", {"maxPodLifeTimeSeconds": 0}))
+    scene.run_once("--recovery-timeout=2s", code=1)
+    assert scene.dark(6) == 2

@@ -7,7 +7,6 @@ from trimtab.live.descheduler.store import Store
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 KEY = "kube-system/state"
-PAUSED = '{"version": 1, "paused": {"since": "2026-01-01T00:00:00Z"}}'
 
 
 async def test_changes_from_several_programs_are_all_kept(plane, client, relay):
@@ -15,7 +14,7 @@ async def test_changes_from_several_programs_are_all_kept(plane, client, relay):
 
     def pause_meanwhile(request):
         if request.startswith("PATCH") and "fieldManager" not in request and not raced:
-            raced.append(plane.api.patch("ConfigMap", KEY, {"data": {"brake.json": PAUSED}}))
+            raced.append(plane.api.patch("ConfigMap", KEY, {"data": {"paused": "by hand"}}))
 
     relay.before = pause_meanwhile
     ours.change(lambda state: state.backoff.add("shop/Deployment/web", "it came back", NOW))
@@ -47,3 +46,12 @@ async def test_state_that_cannot_be_read_is_not_taken_for_none(plane, client, ke
     plane.api.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {key: text}})
     with pytest.raises(KubeError, match=message):
         await Store(client, KEY).load()
+
+
+async def test_a_pause_does_not_compete_with_a_leader_that_writes_all_the_time(plane, client, relay):
+    await Store(client, KEY).set_pause("")
+    relay.before = lambda request: plane.api.patch("ConfigMap", KEY, {"data": {"busy": str(len(relay.requests))}})
+    store = Store(client, KEY)
+    assert await store.set_pause("release week")
+    await store.load()
+    assert store.state.brake.paused.reason == "release week"

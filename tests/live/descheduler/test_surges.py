@@ -1,9 +1,22 @@
 """Surges, with the real Deployment, ReplicaSet, disruption and garbage controllers."""
 
+import json
+import os
+import signal
+
 import pytest
 
 from lab.controlplane import wait_for
+from tests.descheduling.plans import deployment as owned
 from tests.live.descheduler.rollouts import Witness, identities, left_behind, live_pods, retire_under
+from trimtab.descheduling.landing.surge import RELEASED
+from trimtab.descheduling.options import PlanOptions
+from trimtab.live.descheduler.program import Descheduler
+from trimtab.live.descheduler.reporter import Reporter
+from trimtab.live.descheduler.settings import Settings
+from trimtab.live.lifecycle import run_until_signalled
+from trimtab.live.server import Serving
+from trimtab.live.stopping import check_running
 
 
 def generations(scene):
@@ -90,11 +103,46 @@ def test_a_rollout_a_scale_and_a_deletion_in_mid_surge_leave_nothing_behind(scen
     assert (left_behind(scene), "app00" in witness.dark, "did not recover" in process.log()) == ([], False, False)
 
 
-def test_a_released_pod_whose_replica_set_has_gone_is_evicted(scene):
-    retire_under(scene, 1).starts = lambda pod: False
-    process = scene.start("--surge")
-    process.wait_for_log("Replacement landed")
-    process.kill()
-    scene.api.raw("DELETE", scene.api.path("ReplicaSet", scene.api.list("ReplicaSet")[0]["metadata"]["name"]))
-    assert "whose ReplicaSet is gone" in scene.command("cleanup")
+def test_a_released_pod_whose_replica_set_has_gone_serves_until_it_is_adopted_or_replaced(scene):
+    """No controller runs, so nothing makes the ReplicaSet anew."""
+    first, *_, new = objects = owned("web", ["old", "new"])
+    release = {
+        "revision": "old",
+        "replicaSet": "gone",
+        "replicaSetUid": "gone",
+        "by": "",
+        "until": "2020-01-01T00:00:00Z",
+    }
+    scene.plane.load(objects[:2])
+    uid = scene.api.get("Deployment", "web")["metadata"]["uid"]
+    released = objects[2] | {
+        "metadata": {"name": "web-0", "annotations": {RELEASED: json.dumps(release | {"deploymentUid": uid})}}
+    }
+    released["metadata"]["ownerReferences"] = [
+        {"apiVersion": "apps/v1", "kind": first["kind"], "name": "web", "uid": uid}
+    ]
+    scene.plane.load([released])
+    assert "default/web-0" in scene.command("cleanup", code=1).splitlines()[-1]
+
+    new["metadata"]["ownerReferences"][0]["uid"] = scene.api.get("ReplicaSet", "web")["metadata"]["uid"]
+    scene.plane.load([new])
+    scene.command("pause")
+    scene.run_once(code=1)
+    assert left_behind(scene) == ["web-0"]
+    scene.command("resume")
+    assert "whose ReplicaSet is gone" in scene.run_once()
     assert scene.staying_on("old") == []
+
+
+def test_a_signal_that_is_heeded_before_it_cancels_still_undoes_the_surge(scene, monkeypatch):
+    def signal_in_mid_callback(*_):
+        os.kill(os.getpid(), signal.SIGTERM)
+        check_running()
+
+    retire_under(scene, 1).starts = lambda pod: False
+    monkeypatch.setattr(Reporter, "landed", signal_in_mid_callback)
+    settings = Settings(
+        str(scene.policy_file), Serving("127.0.0.1", 0), str(scene.plane.kubeconfig), options=PlanOptions(surge=True)
+    )
+    run_until_signalled(Descheduler(settings).run())
+    assert left_behind(scene) == [] and scene.events("SurgeStarted")

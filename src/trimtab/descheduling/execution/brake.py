@@ -3,6 +3,7 @@
 It is stored, so every rule here holds across cycles, restarts and leaders.
 """
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.execution.wishes import Strength
+from trimtab.descheduling.execution.wishes import Strength, must_recover
 from trimtab.descheduling.plan import Confidence
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.workloads import tenants
@@ -50,7 +51,7 @@ class Attempt(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, command: Command, cluster: Cluster, now: datetime, timeout: timedelta) -> "Attempt":
         move, strength = command.move, Strength.of(command.pod, cluster)
-        if not move.replaced or (move.to is None and move.confidence is not Confidence.UNVERIFIED and not move.outage):
+        if not must_recover(command, cluster):
             strength = msgspec.structs.replace(strength, ready=0)
         steered = move.confidence is Confidence.STEERED
         return cls(move.pod, move.uid, move.workload, strength, now.replace(microsecond=0), now + timeout, steered)
@@ -60,6 +61,10 @@ class Attempt(msgspec.Struct, frozen=True):
         old = cluster.pods.get(self.pod)
         exit_ = old.deleted if old and old.uid == self.uid else None
         return now > (exit_ + (self.until - self.since) if exit_ else self.until)
+
+    def outlasts_its_time(self, cluster: Cluster, now: datetime) -> bool:
+        """It is not overdue only because its old pod has a long grace period."""
+        return now > self.until and not self.is_overdue(cluster, now)
 
     def replacement(self, cluster: Cluster) -> Pod | None:
         """The one that has not come up."""
@@ -85,8 +90,7 @@ class Closure(msgspec.Struct, frozen=True):
 
 
 class Pause(msgspec.Struct, frozen=True):
-    since: Time
-    reason: str = ""
+    reason: str
 
 
 class Healed(NamedTuple):
@@ -110,10 +114,14 @@ class Brake(msgspec.Struct):
     def forget(self, attempt: Attempt) -> None:
         self.attempts.pop(attempt.uid, None)
 
-    def succeed(self, attempt: Attempt) -> None:
+    def succeed(self, attempt: Attempt, still_dark: Collection[str]) -> None:
+        """It ends a row of failures, but for those that have left a service down: they must not add up."""
         self.forget(attempt)
         if not self.engaged:
-            self.failures.clear()
+            self.failures = {name: each for name, each in self.failures.items() if name in still_dark}
+
+    def dark(self, cluster: Cluster) -> frozenset[str]:
+        return frozenset(name for name, each in self.failures.items() if each.strength.is_dark(cluster))
 
     def fail(self, attempt: Attempt, replacement: Pod | None, why: str, until: datetime) -> None:
         """`until` is the end of the workload's back-off."""
@@ -128,7 +136,7 @@ class Brake(msgspec.Struct):
             self.closed[node] = Closure(replacement.key, replacement.uid, replacement.created or attempt.since, again)
 
     def resume(self) -> None:
-        self.paused, self.engaged = None, False
+        self.engaged = False
         self.failures.clear()
         self.closed.clear()
 
@@ -148,9 +156,7 @@ class Brake(msgspec.Struct):
     def halt(self) -> Halt | None:
         if self.paused:
             why = f" ({self.paused.reason})" if self.paused.reason else ""
-            return Halt(
-                Reason.PAUSED, f"it was paused at {self.paused.since:%Y-%m-%dT%H:%M:%SZ}{why}; see trimtab resume"
-            )
+            return Halt(Reason.PAUSED, f"it was paused{why}; see trimtab resume")
         if not self.engaged:
             return None
         failed = (f"{name}{f' on {each.node}' if each.node else ''}" for name, each in self.failures.items())

@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.execution.review import judge
-from trimtab.descheduling.execution.wishes import no_longer_wanted
+from trimtab.descheduling.execution.wishes import Strength, is_stranded, must_recover, no_longer_wanted
 from trimtab.descheduling.landing.surge import RELEASED
 from trimtab.descheduling.plan import Confidence, Method
 from trimtab.descheduling.planner.candidate import Command
@@ -47,12 +47,17 @@ class Flight:
         self.retired = not self.surges
         """Whether the old pod has been asked to leave."""
         self.unwanted = False
+        self.must_recover = must_recover(command, cluster)
+        self.has_relapsed = False
         self._timeout, self._since = timeout, now
         self._owner = cluster.workload_of(self.pod)
         self._siblings = {pod.uid for pod in cluster.pods_of(self.move.owner_uid or "")}
-        self._after_exit = return_of(self.pod, cluster) is Return.AFTER_EXIT
+        self._strength = Strength.of(self.pod, cluster)
+        self._in_place = return_of(self.pod, cluster) is Return.IN_PLACE
+        self._after_exit = return_of(self.pod, cluster) is not Return.AT_ONCE
         self._had_allowance = {each.key for each in cluster.budgets_for(self.pod) if each.disruptions_allowed > 0}
-        self._proving = timedelta(seconds=self._owner.min_ready_seconds if self._owner and self.surges else 0)
+        is_staked = self.surges or self.move.outage
+        self._proving = timedelta(seconds=self._owner.min_ready_seconds if self._owner and is_staked else 0)
         self._ready_since: datetime | None = None
         self._seen_released = False
 
@@ -71,23 +76,20 @@ class Flight:
     @property
     def is_racing(self) -> bool:
         """Whether its replacement has yet to be scheduled, and so competes with that of any move that starts now."""
-        return self.stage in (Stage.CREATING, Stage.BINDING)
-
-    @property
-    def must_recover(self) -> bool:
-        """Not so for a pod that was unhealthy already, or that is left Pending on purpose while others serve."""
-        return self.move.replaced and self.pod.ready and (self.move.outage or not self._is_stranded)
-
-    @property
-    def _is_stranded(self) -> bool:
-        return self.move.to is None and self.move.confidence is not Confidence.UNVERIFIED
+        return self.move.replaced and self.stage in (Stage.CREATING, Stage.BINDING)
 
     @property
     def deadline(self) -> datetime:
         return self._since + self._timeout + self._proving
 
     def is_stalling(self, now: datetime) -> bool:
-        return self.is_racing and not self._is_stranded and now > self._since + STALL
+        is_slow = (
+            self.stage in (Stage.CREATING, Stage.BINDING)
+            and self.must_recover
+            and not is_stranded(self.move)
+            and now > self._since + STALL
+        )
+        return is_slow or self.has_relapsed
 
     def is_overdue(self, now: datetime) -> bool:
         return self.stage not in (Stage.SETTLING, Stage.OVER) and now > self.deadline
@@ -101,9 +103,12 @@ class Flight:
             budgets = filter(None, map(cluster.budgets.get, self._had_allowance))
             if now >= self._since + _REFILL or all(budget.disruptions_allowed > 0 for budget in budgets):
                 self.end(Result.SUCCEEDED)
-        elif not self.move.replaced:
-            self.end(Result.MOOT)
-        elif self.stage is not Stage.OVER:
+        elif self.stage is Stage.OVER:
+            return
+        elif not (self.move.replaced or self.must_recover):
+            if not (self._in_place and self.old_pod(cluster)):  # an owner loses such pods one at a time
+                self.end(Result.MOOT)
+        else:
             self._follow_replacement(cluster, now)
             self._follow_old_pod(cluster, now)
             self._take_stock(cluster, now)
@@ -120,6 +125,23 @@ class Flight:
             self.miss = f"{new.key} is still Pending, and was expected on {self.move.to}"
         self.end(Result.FAILED if self.must_recover else Result.MOOT, why)
 
+    def relapses(self, cluster: Cluster, now: datetime) -> bool:
+        """Takes up again a flight whose replacement was Ready and is not, as with a container that has no probe.
+
+        It gets its time anew, once.
+        """
+        new = self.replacement and cluster.pods.get(self.replacement.key)
+        if self.result is not Result.SUCCEEDED or now > self.deadline or not (new and self._could_replace(new)):
+            return False
+        if new.ready or new.finished:
+            return False
+        self.replacement, self._ready_since, self._since = new, None, now
+        self.stage, self.result = Stage.STARTING, Result.MOOT
+        if self.has_relapsed:
+            self.end(Result.FAILED, f"{new.key}, which replaced {self.move.pod}, does not stay Ready")
+        self.has_relapsed = True
+        return True
+
     def end(self, result: Result, why: str = "") -> None:
         self.stage, self.result, self.why = Stage.OVER, result, why
 
@@ -135,6 +157,8 @@ class Flight:
 
     def _could_replace(self, pod: Pod) -> bool:
         if pod.uid in self._siblings or pod.terminating or pod.phase == "Failed" or not (owner := pod.controller):
+            return False
+        if self._in_place and pod.node_name != self.move.source:
             return False
         return owner.kind != "StatefulSet" or pod.key == self.move.pod
 
@@ -157,13 +181,14 @@ class Flight:
             self.end(Result.MOOT, f"{self.move.pod} was given back to its ReplicaSet")
         elif not self.retired and self.miss:
             self.end(Result.MOOT, self.miss)
-        elif self._ready_since and (self.retired or now >= self._ready_since + self._proving):
+        elif self._ready_since and now >= self._ready_since + self._proving:
             self.stage = Stage.SETTLING if self.retired else Stage.RETIRING
             if self.retired:
                 self._since = now
         elif why := no_longer_wanted(self.pod, new, self._owner, cluster):
             self.unwanted = True
-            self.end(Result.MOOT, why)
+            if not (self.move.outage and self._strength.is_dark(cluster)):  # else it is still the one outage
+                self.end(Result.MOOT, why)
         elif new and not self.must_recover and (new.node_name or self.move.to is None):
             self.end(Result.MOOT, f"the replacement of {self.move.pod} is not Ready")
         else:

@@ -28,7 +28,7 @@ class Pace:
         self._proven: set[str] = set()  # workloads whose replacements have been seen to start
 
     def learn(self, flight: Flight) -> None:
-        if flight.result is Result.SUCCEEDED:
+        if flight.result is Result.SUCCEEDED and not flight.has_relapsed:
             self.slots = min(2 * self.slots, MOST_IN_FLIGHT)
             self._proven.add(flight.move.workload)
         elif flight.result is Result.FAILED:

@@ -9,9 +9,11 @@ from trimtab.cluster.state import Cluster
 from trimtab.descheduling.execution.admission import Admission, admission, starting_sibling
 from trimtab.descheduling.execution.flight import Flight, Stage
 from trimtab.descheduling.execution.pace import MOST_IN_FLIGHT, Pace, may_probe, risk
+from trimtab.descheduling.execution.review import protection
 from trimtab.descheduling.goals import Goal, Rank
 from trimtab.descheduling.plan import Code, Confidence, Refusal, Skip
 from trimtab.descheduling.planner.candidate import Command
+from trimtab.descheduling.planner.validator import Validator
 from trimtab.scheduling.engine import Engine
 
 
@@ -43,7 +45,7 @@ class Pipeline:
 
     def before_plan(self) -> None:
         """Call it when the cluster is copied for a plan. Moves go on while that is made."""
-        self._ended_before_plan, self._is_spoiled = len(self.ended), False
+        self._ended_before_plan, self._is_spoiled = set(self.ended), False
         self._load_must_wait = any(not _is_for_load(flight.command) for flight in self.flights)
 
     def load(self, commands: Sequence[Command], held_back: Collection[str] = ()) -> None:
@@ -71,13 +73,18 @@ class Pipeline:
 
     def confirm(self, command: Command, now: datetime) -> Command | None:
         """Looks at a move once more, after it has been prepared for. It must still be the move that was."""
-        if self._bar_if_starting(command, now):
+        if not self.pace.has_slot(self.flights, now) or self._bar_if_starting(command, now):
             return None
         with self._look(command, now) as look:
             fresh = self._review(command, look)
-            if fresh and _manner(fresh) == _manner(command) and self._has_turn(fresh) and look.can_join(fresh):
+            is_same = fresh is not None and _manner(fresh) == _manner(command)
+            if fresh and is_same and self._has_turn(fresh) and look.can_join(fresh):
                 return fresh
         return None
+
+    def protection(self, flight: Flight, now: datetime) -> Refusal | None:
+        validator = Validator(self._cluster, self._engine, now, flight.command.candidate.terms.options)
+        return protection(flight.command, flight.old_pod(self._cluster) or flight.pod, validator)
 
     def launch(self, command: Command, now: datetime) -> Flight:
         self._queue = [each for each in self._queue if each.move.pod != command.move.pod]
@@ -91,6 +98,9 @@ class Pipeline:
         return self.flights[-1]
 
     def advance(self, now: datetime) -> None:
+        for flight in [flight for flight in self.ended if flight.relapses(self._cluster, now)]:
+            self.ended.remove(flight)
+            self.flights.append(flight)
         for flight in self.flights:
             before = flight.stage
             flight.advance(self._cluster, now)
@@ -140,9 +150,9 @@ class Pipeline:
             return False
         if not self.flights or self._is_spoiled:
             return True
-        refilled = {flight.move.workload for flight in self.ended[self._ended_before_plan :]}.intersection(
-            self._held_back
-        )
+        refilled = {
+            flight.move.workload for flight in self.ended if flight not in self._ended_before_plan
+        }.intersection(self._held_back)
         refilled -= {each.move.workload for each in self._queue}
         return bool(refilled) and all(each.move.group not in self._begun for each in self._queue)
 
@@ -171,7 +181,7 @@ class Pipeline:
         """Moves for load use up the empty nodes. They wait for a plan in which nothing else can go, so that the room
         is first offered to the rules, spread and duplicates that a budget held back.
         """
-        queue = sorted(self._queue, key=risk) if self.pace.slots == 1 and not self._begun else self._queue[:]
+        queue = _least_risky_first(self._queue) if self.pace.slots == 1 and not self._begun else self._queue[:]
         for for_load in (False, True):
             for command in queue:
                 if _is_for_load(command) is not for_load or command.move.pod in self._deferred:
@@ -189,8 +199,8 @@ class Pipeline:
         return self.pace.admits(command, flights) and may_probe(command, self.suspects, flights, self._cluster)
 
     def _review(self, command: Command, look: Admission) -> Command | None:
-        if command.move.workload in self.leave_alone:
-            return None
+        if command.move.workload in self.leave_alone or all(each.move.pod != command.move.pod for each in self._queue):
+            return None  # its group may have been dropped a moment ago
         result = look.review(command, self._queue)
         if isinstance(result, Command):
             self._queue = [result if each.move.pod == command.move.pod else each for each in self._queue]
@@ -220,6 +230,12 @@ class Pipeline:
     def _drop_barred(self) -> None:
         broken = {each.move.group for each in self._queue if each.move.workload in self.leave_alone} - {None}
         self._queue = [e for e in self._queue if e.move.workload not in self.leave_alone and e.move.group not in broken]
+
+
+def _least_risky_first(queue: Sequence[Command]) -> list[Command]:
+    """A group keeps its order, since one of its moves may clear the way for the next."""
+    worst = {each.move.group: risk(each) for each in sorted(queue, key=risk)}
+    return sorted(queue, key=lambda each: risk(each) if each.move.group is None else worst[each.move.group])
 
 
 def _is_for_load(command: Command) -> bool:

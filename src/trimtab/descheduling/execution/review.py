@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.landing.surge import RELEASED, REVISION_LABEL
 from trimtab.descheduling.landing.target import Target
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.planner.validator import Validator
+from trimtab.objects.meta import FrozenMap
 from trimtab.objects.pod import Pod
 
 
@@ -56,3 +58,11 @@ def judge(command: Command, replacement: Pod, cluster: Cluster) -> str | None:
         if node not in cluster.nodes or target.good[cluster.columns.row_of[node]]:
             return None
     return f"it landed on {node}, which does not {command.goal.aim}"
+
+
+def protection(command: Command, released: Pod, validator: Validator) -> Refusal | None:
+    """Why the policy keeps a released pod after all. Minutes may have passed since its move was validated."""
+    labels = FrozenMap({**released.labels, REVISION_LABEL: command.pod.labels[REVISION_LABEL]})
+    annotations = FrozenMap({key: value for key, value in released.annotations.items() if key != RELEASED})
+    pod = released.changed(labels=labels, annotations=annotations, owners=command.pod.owners)
+    return validator.filtered(pod, command.candidate.terms.filters)

@@ -6,8 +6,25 @@ import msgspec
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.owners import is_rolling_out
+from trimtab.descheduling.plan import Confidence, Move
+from trimtab.descheduling.planner.candidate import Command
+from trimtab.descheduling.workloads import Return, return_of
 from trimtab.objects.pod import Pod
 from trimtab.objects.workloads import Workload
+
+
+def is_stranded(move: Move) -> bool:
+    return move.replaced and move.to is None and move.confidence is not Confidence.UNVERIFIED
+
+
+def must_recover(command: Command, cluster: Cluster) -> bool:
+    """Not so for a pod that was unhealthy already, or that is left Pending on purpose while others serve.
+
+    A DaemonSet puts back a pod that is restarted, but not one that is evicted for breaking a rule.
+    """
+    move, pod = command.move, command.pod
+    comes_back = move.replaced or (move.restart and return_of(pod, cluster) is Return.IN_PLACE)
+    return comes_back and pod.ready and (move.outage or not is_stranded(move))
 
 
 def no_longer_wanted(old: Pod, replacement: Pod | None, before: Workload | None, cluster: Cluster) -> str | None:
@@ -19,7 +36,10 @@ def no_longer_wanted(old: Pod, replacement: Pod | None, before: Workload | None,
         return f"{name} was deleted"
     if owner.stopped:
         return f"{name} has succeeded or was suspended"
-    if owner.kind != "Job" and (owner.update_revision != before.update_revision or is_rolling_out(owner, cluster)):
+    # Under OnDelete, a StatefulSet's counts look like a rollout whenever a pod is missing.
+    if owner.update_revision != before.update_revision or (
+        owner.kind == "ReplicaSet" and is_rolling_out(owner, cluster)
+    ):
         return f"{name} is rolling out"
     ours = {old.uid, replacement.uid if replacement else ""}
     others = sum(not (pod.terminating or pod.finished or pod.uid in ours) for pod in cluster.pods_of(owner.uid))
@@ -48,6 +68,9 @@ class Strength(msgspec.Struct, frozen=True, rename="camel"):
         parent = workload.controller.uid if workload and workload.kind == "ReplicaSet" and workload.controller else ""
         ready = _serving(cluster.pods_of(owner.uid))
         return cls(owner.kind, f"{pod.namespace}/{owner.name}", owner.uid, parent, ready, workload is not None)
+
+    def is_dark(self, cluster: Cluster) -> bool:
+        return not msgspec.structs.replace(self, ready=min(self.ready, 1)).is_regained(cluster)
 
     def is_regained(self, cluster: Cluster) -> bool:
         """It has as many Ready pods again, or as many as it now wants."""

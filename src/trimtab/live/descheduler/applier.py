@@ -4,6 +4,7 @@ It is one task, so nothing here races with anything else here.
 """
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -28,8 +29,10 @@ from trimtab.live.stopping import check_running
 
 T = TypeVar("T")
 _UNDO_SECONDS = 15
+_STATE_SECONDS = 1
 _RETIRE_PAUSE_SECONDS = 2
-_WORTH_RETRYING = (Cause.BUDGET, Cause.STALE_BUDGET, Cause.THROTTLED)
+_WORTH_RETRYING = (Cause.BUDGET, Cause.STALE_BUDGET, Cause.THROTTLED, Cause.NO_ANSWER)
+"""Giving a pod back after an eviction that may yet happen could lose both it and its replacement."""
 _log = Log(__name__)
 
 
@@ -54,7 +57,7 @@ class Applier:
         try:
             with self._changes.noticed():
                 yield
-                await self.until(lambda: not self._pipeline.flights)
+                await self.until(lambda: not self._pipeline.flights or self._progress.is_long_over)
                 await self._store.save()
         finally:
             with suppress(TimeoutError):
@@ -113,9 +116,9 @@ class Applier:
         flight = None
         try:
             await self._store.save()
+            stored_at = time.monotonic()
             if self._progress.may_go_on() and await self._prepare(command, attempt):
-                await self._progress.confirm_view()
-                self._pipeline.advance(_now())
+                await self._look_afresh(stored_at)
                 if self._progress.may_go_on() and (fresh := self._pipeline.confirm(command, _now())):
                     flight = self._pipeline.launch(fresh, _now())
         finally:
@@ -123,6 +126,14 @@ class Applier:
                 self._store.change(lambda state: state.brake.forget(attempt))
         if flight:
             await self._disturb(flight, attempt)
+
+    async def _look_afresh(self, state_read_at: float = -math.inf) -> None:
+        """At the cluster and at the brake. The wait for either can be long enough to make the other stale."""
+        await self._progress.confirm_view()
+        if time.monotonic() > state_read_at + _STATE_SECONDS:
+            await self._store.load()
+            await self._progress.confirm_view()
+        self._pipeline.advance(_now())
 
     async def _prepare(self, command: Command, attempt: Attempt) -> bool:
         try:
@@ -170,7 +181,7 @@ class Applier:
                 progress.landed(flight, flight.replacement)
         over = pipeline.collect()
         for flight in over:
-            progress.conclude(flight, self._attempts.pop(flight))
+            progress.conclude(flight, self._attempts[flight])
         await self._undo_the_rest()
         if any(flight.result is Result.FAILED or flight.miss for flight in over):
             await self._store.save()
@@ -187,10 +198,11 @@ class Applier:
         """A budget counts the replacement a moment after it is Ready, and has the last word."""
         if budget_objection(flight.old_pod(self._cluster) or flight.pod, self._cluster):
             return
-        await self._store.load()
-        await self._progress.confirm_view()
-        self._pipeline.advance(_now())
+        await self._look_afresh()
         if flight.stage is not Stage.RETIRING or self._progress.is_halted():
+            return
+        if refusal := self._pipeline.protection(flight, _now()):
+            flight.end(Result.MOOT, f"{flight.move.pod} must stay: {refusal.detail}")
             return
         failure = await self._disruptions.evict(flight.move, flight.pod)
         if failure is None:

@@ -1,9 +1,9 @@
 """What an operator does to a descheduler from outside: set or release its brake, and clean up after it."""
 
-from collections.abc import Callable
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from trimtab.descheduling.execution.brake import Brake, Pause
+from trimtab.descheduling.execution.brake import Brake
 from trimtab.kube.client import Client
 from trimtab.kube.errors import KubeError, MissingRights
 from trimtab.kube.resources import Resource
@@ -17,42 +17,46 @@ from trimtab.objects.kinds import KINDS
 
 
 async def pause(client: Client, config_map: str, reason: str) -> bool:
-    """Whether the ConfigMap had to be made."""
-    paused = Pause(datetime.now(UTC).replace(microsecond=0), reason)
-    return not (await _change(client, config_map, lambda brake: setattr(brake, "paused", paused))).uid
+    """Whether the ConfigMap existed."""
+    with _as_a_person():
+        return await Store(client, config_map).set_pause(reason)
 
 
 async def resume(client: Client, config_map: str) -> Brake:
-    """Gives the brake as it was."""
-    return (await _change(client, config_map, Brake.resume)).state.brake
-
-
-async def _change(client: Client, config_map: str, edit: Callable[[Brake], None]) -> Store:
-    """Gives the store as it was."""
+    """Gives the brake as it was. The pause ends last, so that no cycle starts on half of this."""
     before, store = Store(client, config_map), Store(client, config_map)
-    try:
+    with _as_a_person():
         await before.load()
-        store.change(lambda state: edit(state.brake))
+        store.change(lambda state: state.brake.resume())
         await store.save()
+        await store.set_pause(None)
+    return before.state.brake
+
+
+@contextmanager
+def _as_a_person() -> Iterator[None]:
+    """The descheduler's role is no remedy for a person."""
+    try:
+        yield
     except MissingRights as error:
-        raise MissingRights(error.rights) from error  # The descheduler's role is no remedy for a person.
-    return before
+        raise MissingRights(error.rights) from error
 
 
 async def clean_up(client: Client, config_map: str) -> None:
     """Lifts gates, gives released pods back and takes holds off. Raises KubeError if something is left."""
+
+    async def permit_eviction() -> Client:
+        return client  # whatever the brake says: no descheduler will come after
+
     resources = [Resource.of(KINDS[kind]) for kind in ("Pod", "Node", "ReplicaSet")]
     async with Mirror(client, resources=resources).running() as mirror:
         await mirror.wait_synced()
         owner = signature(config_map)
-        gates, surges, holds = (
-            Gates(client, mirror.cluster),
-            Surges(client, mirror, owner),
-            Holds(client, mirror, owner),
-        )
+        surges = Surges(client, mirror, owner, permit_eviction)
+        gates, holds = Gates(client, mirror.cluster), Holds(client, mirror, owner)
         await gates.sweep()
         await surges.recover()
         await holds.recover()
         await mirror.confirm()
-        if left := [*(pod.key for pod in gates.gated()), *surges.ours(), *holds.ours()]:
+        if left := [*(pod.key for pod in gates.gated()), *surges.released(), *holds.ours()]:
             raise KubeError(f"still gated, released or held: {', '.join(left)}")

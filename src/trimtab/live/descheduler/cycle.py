@@ -91,7 +91,7 @@ class CycleRun:
         if not (before.failures or before.closed):
             return
         healed = before.healed(self._cluster, datetime.now(UTC))
-        if self._services.settings.dry_run or not self._services.settings.options.verify:
+        if self._services.settings.dry_run:
             before.forgive(healed)
         else:
             self._store.change(lambda state: state.brake.forgive(healed))
@@ -107,6 +107,7 @@ class CycleRun:
     async def _evict_blindly(self) -> None:
         """As upstream: one after the other, with no look at what comes of it. Only the brake stops it."""
         progress, disruptions = self.progress, Disruptions(self._services, self._policy, self.progress)
+        await self._store.save()  # only if something has healed
         for move in (await self._plan()).plan.moves if not progress.is_halted() else ():
             await self._store.load()
             await progress.confirm_view()

@@ -27,7 +27,7 @@ class Disruptions:
         if failure and failure.cause == Cause.NO_ANSWER:
             if await self._went_through(move):
                 failure = None
-            else:
+            elif move not in progress.in_doubt:
                 progress.in_doubt.append(move)
         if failure:
             self._report(move, pod, failure)

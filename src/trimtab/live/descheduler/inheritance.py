@@ -15,11 +15,14 @@ _log = Log(__name__)
 
 
 async def settle_inherited(services: Services, progress: Progress, applier: Applier) -> None:
-    """Returns when each has ended, or nothing more may start in this cycle."""
+    """Waits for each to end, unless a long grace period holds it up or nothing more may start in this cycle."""
     cluster, store = services.mirror.cluster, services.store
 
     def has_ended(attempt: Attempt) -> bool:
         return attempt.strength.is_regained(cluster) or attempt.is_overdue(cluster, datetime.now(UTC))
+
+    def is_waited_for(attempt: Attempt) -> bool:
+        return not (has_ended(attempt) or attempt.outlasts_its_time(cluster, datetime.now(UTC)))
 
     def judge(attempt: Attempt) -> None:
         if attempt.strength.is_regained(cluster):
@@ -28,13 +31,16 @@ async def settle_inherited(services: Services, progress: Progress, applier: Appl
             why = f"an earlier run moved {attempt.pod}, and its workload did not recover in time"
             services.reporter.inherited_failure(attempt, why)
             progress.fail(attempt, attempt.replacement(cluster), why)
+        else:
+            progress.pipeline.leave_alone[attempt.workload] = f"{attempt.pod}, which was evicted, is still leaving"
+            progress.pipeline.has_outage_in_doubt |= attempt.strength.is_dark(cluster)
 
     if not (attempts := list(store.state.brake.attempts.values())):
         return
     await progress.confirm_view(anew=True)  # The view must be younger than the eviction.
-    for attempt in (attempt for attempt in attempts if not has_ended(attempt)):
+    for attempt in filter(is_waited_for, attempts):
         _log.info("Waiting for a move that an earlier run began", pod=attempt.pod, workload=attempt.workload)
-    await applier.until(lambda: all(map(has_ended, attempts)) or not progress.may_go_on())
+    await applier.until(lambda: not any(map(is_waited_for, attempts)) or not progress.may_go_on())
     if not all(attempt.strength.is_regained(cluster) for attempt in attempts):
         await progress.confirm_view(anew=True)
     for attempt in attempts:

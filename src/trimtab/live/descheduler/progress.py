@@ -35,8 +35,15 @@ class Progress:
         return self._deadline - time.monotonic()
 
     @property
+    def is_long_over(self) -> bool:
+        """Only a long grace period keeps a move going for so long. It is stored, so the next cycle can judge it."""
+        return self.seconds_left < -2 * self.timeout.total_seconds() - _PATIENCE_SECONDS
+
+    @property
     def spent(self) -> tuple[Move, ...]:
-        surging = (flight.move for flight in self.pipeline.flights if flight.move not in self.evicted)
+        surging = (
+            flight.move for flight in self.pipeline.flights if flight.move not in (*self.evicted, *self.in_doubt)
+        )
         return (*self.evicted, *self.in_doubt, *surging, *self._services.evacuations.moves)
 
     async def confirm_view(self, anew: bool = False) -> None:
@@ -58,7 +65,7 @@ class Progress:
         if flight.miss:
             self._reporter.missed(move, replacement, flight.miss)
             self.back_off(move.workload, flight.miss)
-        else:
+        elif move.replaced:
             self._reporter.landed(move, replacement)
         if flight.steered:
             gated = self._services.steering.was_gated(flight)
@@ -72,13 +79,14 @@ class Progress:
         if flight.miss and flight.replacement and not flight.landing:
             self._reporter.missed(move, flight.replacement, flight.miss)
             self.back_off(move.workload, flight.miss)
-        if flight.surges:
+        if flight.surges and not flight.has_relapsed:
             self._reporter.surged(move, completed=flight.retired, why=flight.why)
         if flight.result is Result.FAILED:
             self._reporter.unrecovered(move, flight.replacement, flight.why)
             self.fail(attempt, flight.replacement, flight.why)
         elif flight.result is Result.SUCCEEDED:
-            self._store.change(lambda state: state.brake.succeed(attempt))
+            dark = self._store.state.brake.dark(self._services.mirror.cluster)
+            self._store.change(lambda state: state.brake.succeed(attempt, dark))
         else:
             self._store.change(lambda state: state.brake.forget(attempt))
             if flight.unwanted:

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
+from trimtab.descheduling.execution.brake import incident
 from trimtab.kube.client import Client
 from trimtab.kube.errors import KubeError
 from trimtab.live.descheduler.closures import Closures
@@ -87,14 +88,20 @@ async def open_services(
         check_running()
         client.before_write()
 
+    async def permit_eviction() -> Client | None:
+        await services.confirm_view(FRESH_SECONDS)
+        await store.load()
+        return None if store.state.brake.halt() or incident(mirror.cluster) else disrupter
+
     owner = signature(installation or settings.state_config_map)
     async with client.sibling(settings.qps, settings.burst) as disrupter, client.sibling() as leaseless:
         disrupter.before_write = may_disrupt
         gates = Gates(leaseless, mirror.cluster)
         steering = Steering(client, webhook or Webhook(mirror.cluster), gates)
         store, evacuations = Store(client, settings.state_config_map), Evacuations(settings.evictions_in_background)
-        holds, surges = Holds(client, mirror, owner), Surges(client, mirror, owner)
+        holds, surges = Holds(client, mirror, owner), Surges(client, mirror, owner, permit_eviction)
         closures = Closures(client, leaseless, mirror.cluster)
+        ways = holds, surges, steering, gates, closures
+        services = Services(settings, client, disrupter, mirror, reporter, store, evacuations, span, *ways)
         async with nullcontext() if settings.dry_run or installation else background(closures.watch_over()):
-            ways = holds, surges, steering, gates, closures
-            yield Services(settings, client, disrupter, mirror, reporter, store, evacuations, span, *ways)
+            yield services

@@ -1,6 +1,6 @@
 """Keeps the brake and the back-offs in a ConfigMap, across restarts, failovers and one-shot runs.
 
-Several programs write it: the leader, `trimtab pause` and `resume`, a `move` from a laptop. So a change is a function,
+Several programs write it: the leader, `trimtab resume`, a `move` from a laptop. So a change is a function,
 which is applied to the latest state and written on condition that nobody has come between.
 """
 
@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 import msgspec
 
 from trimtab.descheduling.execution.backoff import Backoff
-from trimtab.descheduling.execution.brake import Brake
+from trimtab.descheduling.execution.brake import Brake, Pause
 from trimtab.kube.client import MERGE_PATCH, Client
 from trimtab.kube.errors import ApiError, KubeError, MissingRights
 from trimtab.kube.resources import CONFIG_MAPS
@@ -20,6 +20,7 @@ FORMAT_VERSION = 1
 DEFAULT_CONFIG_MAP = "kube-system/trimtab-descheduler"
 MISSING_RIGHT_FIX = "apply trimtab's add-on role (deploy/descheduler-addon-role.yaml) beside the descheduler's own"
 _KEYS = ("backoff.json", "brake.json")
+_PAUSED = "paused"
 _CONFLICTS = 8
 
 T = TypeVar("T", Backoff, Brake)
@@ -30,7 +31,8 @@ class State(NamedTuple):
     brake: Brake
 
     def encoded(self) -> dict[str, str]:
-        return {key: msgspec.json.encode(part).decode() for key, part in zip(_KEYS, self, strict=True)}
+        brake = {key: value for key, value in msgspec.to_builtins(self.brake).items() if key != _PAUSED}
+        return {key: msgspec.json.encode(part).decode() for key, part in zip(_KEYS, (self.backoff, brake), strict=True)}
 
 
 class ConfigMap(msgspec.Struct):
@@ -38,7 +40,9 @@ class ConfigMap(msgspec.Struct):
     data: dict[str, str] = {}
 
     def state(self) -> State:
-        return State(self._part(_KEYS[0], Backoff), self._part(_KEYS[1], Brake))
+        state = State(self._part(_KEYS[0], Backoff), self._part(_KEYS[1], Brake))
+        state.brake.paused = Pause(self.data[_PAUSED][:300]) if _PAUSED in self.data else None
+        return state
 
     def _part(self, key: str, kind: type[T]) -> T:
         if not (text := self.data.get(key)):
@@ -85,6 +89,25 @@ class Store:
                 return
         raise KubeError(f"cannot save the ConfigMap {self.key}: others keep changing it")
 
+    async def set_pause(self, reason: str | None) -> bool:
+        """None ends it. It has a key of its own and no condition, so no busy leader can come between.
+
+        Says whether the ConfigMap existed.
+        """
+        try:
+            await self._patch({"data": {_PAUSED: reason}})
+        except ApiError as error:
+            if error.status != 404:
+                raise self._explained(error, "patch") from error
+            if reason is not None:
+                await self._write("", {})
+                await self._patch({"data": {_PAUSED: reason}})
+            return False
+        return True
+
+    async def _patch(self, patch: dict[str, object]) -> None:
+        await self._client.request("PATCH", CONFIG_MAPS.path(self.key), patch, content_type=MERGE_PATCH)
+
     async def _read(self) -> tuple[str, dict[str, str]]:
         try:
             found = await self._client.get(CONFIG_MAPS.path(self.key), ConfigMap)
@@ -104,8 +127,7 @@ class Store:
         path = CONFIG_MAPS.path(self.key)
         try:
             if version:
-                patch = {"metadata": {"resourceVersion": version}, "data": data}
-                await self._client.request("PATCH", path, patch, content_type=MERGE_PATCH)
+                await self._patch({"metadata": {"resourceVersion": version}, "data": data})
                 return True
             # Unlike POST, an apply that creates the object can be granted for that one name. It owns no key, so it
             # takes none away if someone else has just created the object.

@@ -5,7 +5,7 @@ ReplicaSet then has one pod too many and deletes the one that is least ready, or
 """
 
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC, datetime
 
 import msgspec
@@ -20,11 +20,14 @@ from trimtab.live.descheduler.ways import LiveWay, Needs
 from trimtab.live.logs import Log
 from trimtab.live.mirror import Mirror
 from trimtab.objects.kinds import KubeObject
-from trimtab.objects.meta import Time
+from trimtab.objects.meta import FrozenMap, Time
 from trimtab.objects.pod import Pod
 
 _RETRY_SECONDS = 3
 _log = Log(__name__)
+
+Permit = Callable[[], Awaitable[Client | None]]
+"""Gives the client to evict with, unless nothing may be evicted now."""
 
 
 class Release(msgspec.Struct, frozen=True, rename="camel"):
@@ -47,11 +50,12 @@ class Release(msgspec.Struct, frozen=True, rename="camel"):
             release = msgspec.json.decode(pod.annotations[RELEASED], type=cls)
         except msgspec.DecodeError:
             return None
-        return release if pod.controller is None or pod.controller.uid == release.replica_set_uid else None
+        return release if pod.controller is None or pod.controller.name == release.replica_set else None
 
 
 class Surges(LiveWay):
-    def __init__(self, client: Client, mirror: Mirror, owner: str) -> None:
+    def __init__(self, client: Client, mirror: Mirror, owner: str, permit_eviction: Permit) -> None:
+        self.permit_eviction = permit_eviction
         self._client, self._cluster, self._owner = client, mirror.cluster, owner
         self._released: dict[str, tuple[Pod, Release]] = {}  # by UID; also those whose write may have landed
         self._tried_at: dict[str, float] = {}
@@ -62,8 +66,8 @@ class Surges(LiveWay):
     def __len__(self) -> int:
         return len(self._released)
 
-    def ours(self) -> list[str]:
-        return [pod.key for pod, release in self._released.values() if release.by == self._owner]
+    def released(self) -> list[str]:
+        return [pod.key for pod, _ in self._released.values()]
 
     async def release(self, flight: Flight, until: datetime, client: Client) -> None:
         """Raises KubeError. The patch names the version of the pod that was validated."""
@@ -114,19 +118,25 @@ class Surges(LiveWay):
                 self._tried_at.pop(pod.uid, None)
 
     async def _give_back(self, pod: Pod, release: Release) -> None:
-        replica_set = self._cluster.get("ReplicaSet", f"{pod.namespace}/{release.replica_set}")
-        if replica_set is None or replica_set.uid != release.replica_set_uid or replica_set.deleted:
-            failure = await evict_pod(self._client, pod.key, pod.uid, "its ReplicaSet was deleted during a surge", None)
-            if failure and failure.cause not in (Cause.GONE, Cause.REPLACED):
-                raise KubeError(f"its ReplicaSet is gone, and evicting it gave: {failure.message}")
-            _log.info("Evicted a released pod whose ReplicaSet is gone", pod=pod.key)
-            return
-        control = {"controller": True, "blockOwnerDeletion": True}
-        owner = _reference("ReplicaSet", release.replica_set, release.replica_set_uid) | control
+        revisions = [each for each in self._cluster.relations.workloads_of(release.deployment_uid) if not each.deleted]
+        labels = FrozenMap({**pod.labels, REVISION_LABEL: release.revision})
+        own = self._cluster.get("ReplicaSet", f"{pod.namespace}/{release.replica_set}")
+        adopts = own is not None and not own.deleted and own.selector.matches(labels)
+        if adopts and own.uid == release.replica_set_uid:
+            control = {"controller": True, "blockOwnerDeletion": True}
+            await self._restore(pod, release, [_reference("ReplicaSet", own.name, own.uid) | control])
+        elif adopts or not pod.owners:  # it was made anew, or the Deployment was deleted and its pods left running
+            await self._restore(pod, release, [])
+        elif any(each.ready and not each.terminating for rs in revisions for each in self._cluster.pods_of(rs.uid)):
+            await self._evict(pod)
+        else:
+            raise KubeError("its ReplicaSet is gone, and no other pod of its Deployment is Ready")
+
+    async def _restore(self, pod: Pod, release: Release, owners: list[dict[str, object]]) -> None:
         metadata = {
             "labels": {REVISION_LABEL: release.revision},
             "annotations": {RELEASED: None},
-            "ownerReferences": [{"uid": release.deployment_uid, "$patch": "delete"}, owner],
+            "ownerReferences": [{"uid": release.deployment_uid, "$patch": "delete"}, *owners],
         }
         try:
             await _patch(self._client, pod, metadata)
@@ -134,6 +144,15 @@ class Surges(LiveWay):
             if error.status != 404:
                 raise
         _log.info("Gave a released pod back to its ReplicaSet", pod=pod.key)
+
+    async def _evict(self, pod: Pod) -> None:
+        """A later revision serves, and nothing else would ever end this one."""
+        if not (client := await self.permit_eviction()):
+            raise KubeError("its ReplicaSet is gone, and it may not be evicted now")
+        failure = await evict_pod(client, pod.key, pod.uid, "its ReplicaSet was deleted during a surge", None)
+        if failure and failure.cause not in (Cause.GONE, Cause.REPLACED):
+            raise KubeError(f"its ReplicaSet is gone, and evicting it gave: {failure.message}")
+        _log.info("Evicted a released pod whose ReplicaSet is gone", pod=pod.key)
 
     def _notice(self, old: KubeObject | None, new: KubeObject | None) -> None:
         if isinstance(new, Pod) and (release := Release.on(new)):
