@@ -4,7 +4,7 @@ from trimtab.cli import options, state_flags
 
 
 def command(
-    state_configmap: state_flags.StateConfigMap = state_flags.DEFAULT,
+    state_configmap: state_flags.FoundConfigMap = None,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
 ) -> None:
@@ -13,6 +13,5 @@ def command(
     from trimtab.live.logs import configure_logging
 
     configure_logging()
-    name = state_flags.checked(state_configmap)
-    state_flags.with_client(kubeconfig, context, lambda client: clean_up(client, name))
+    state_flags.with_state(kubeconfig, context, state_configmap, clean_up)
     print("No pod is gated or released, and no node is held.")

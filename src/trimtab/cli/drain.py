@@ -42,7 +42,7 @@ def command(
     grace_period: request_flags.GracePeriod = -1,
     timeout: Annotated[str, typer.Option(metavar="DURATION", help="No move starts later. 0 is no limit.")] = "0",
     recovery_timeout: request_flags.RecoveryTimeout = "5m",
-    state_configmap: state_flags.StateConfigMap = state_flags.DEFAULT,
+    state_configmap: state_flags.FoundConfigMap = None,
     files: options.Files = None,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,

@@ -22,7 +22,7 @@ def command(
     delete_emptydir_data: request_flags.DeleteEmptyDirData = False,
     grace_period: request_flags.GracePeriod = -1,
     recovery_timeout: request_flags.RecoveryTimeout = "5m",
-    state_configmap: state_flags.StateConfigMap = state_flags.DEFAULT,
+    state_configmap: state_flags.FoundConfigMap = None,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
     scheduler_config: options.SchedulerConfigFile = None,

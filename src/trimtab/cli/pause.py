@@ -1,5 +1,6 @@
 """`trimtab pause`."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -10,15 +11,14 @@ from trimtab.cli.output import print_warnings
 
 def command(
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Shown wherever the brake is reported.")] = "",
-    state_configmap: state_flags.StateConfigMap = state_flags.DEFAULT,
+    state_configmap: state_flags.FoundConfigMap = None,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
 ) -> None:
     """Set the descheduler's brake. It evicts nothing more, across restarts too, until `trimtab resume`."""
     from trimtab.live.descheduler.controls import pause
 
-    name = state_flags.checked(state_configmap)
-    existed = state_flags.with_client(kubeconfig, context, lambda client: pause(client, name, reason[:200]))
+    name, existed = state_flags.with_state(kubeconfig, context, state_configmap, partial(pause, reason=reason[:200]))
     print(f"Paused. The descheduler that keeps its state in {name} evicts nothing until `trimtab resume`.")
-    if not existed:
+    if not existed and (state_configmap or name == state_flags.DEFAULT):
         print_warnings([f"{name} did not exist. If the descheduler has another --state-configmap, it is not paused."])

@@ -48,7 +48,7 @@ def command(
     steer: plan_flags.Steer = False,
     no_verify: plan_flags.NoVerify = False,
     plugin_files: options.PluginFiles = None,
-    state_configmap: state_flags.StateConfigMap = state_flags.DEFAULT,
+    state_configmap: state_flags.FoundConfigMap = None,
     first_round: FirstRound = False,
     baseline: Baseline = None,
     max_moves: MaxMoves = None,
@@ -108,7 +108,7 @@ def command(
         raise typer.Exit(1)
 
 
-def _outlook(kubeconfig: str | None, context: str | None, config_map: str, cluster: "Cluster") -> "Outlook":
+def _outlook(kubeconfig: str | None, context: str | None, config_map: str | None, cluster: "Cluster") -> "Outlook":
     from trimtab.live.descheduler.outlook import best_outlook
 
     return state_flags.with_client(kubeconfig, context, lambda client: best_outlook(client, config_map, cluster))

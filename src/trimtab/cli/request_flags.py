@@ -36,7 +36,7 @@ def request_for(
     kubeconfig: str | None,
     context: str | None,
     kubernetes_version: str | None,
-    state_configmap: str,
+    state_configmap: str | None,
     recovery_timeout: str,
     timeout: str = "0",
 ) -> "Request":
@@ -60,7 +60,7 @@ def request_for(
         options=flags,
         cycle_deadline=parse_seconds("--timeout", timeout) or float("inf"),
         recovery_timeout=patience,
-        state_config_map=state_flags.checked(state_configmap),
+        state_config_map=state_flags.checked(state_configmap) or "",
     )
     return Request(name, settings, setup.config, setup.kinds, say)
 

@@ -12,15 +12,24 @@ if TYPE_CHECKING:
     from trimtab.kube.client import Client
 
 T = TypeVar("T")
+Name = TypeVar("Name", str, str | None)
 DEFAULT = "kube-system/trimtab-descheduler"
 StateConfigMap = Annotated[
     str,
     typer.Option("--state-configmap", metavar="NAMESPACE/NAME", help="Keeps the descheduler's brake and back-offs."),
 ]
+FoundConfigMap = Annotated[
+    str | None,
+    typer.Option(
+        "--state-configmap",
+        metavar="NAMESPACE/NAME",
+        help=f"Keeps the descheduler's brake. The default is that of the chart's descheduler, else {DEFAULT}.",
+    ),
+]
 
 
-def checked(name: str) -> str:
-    if not re.fullmatch(r"[a-z0-9-]+/[a-z0-9.-]+", name):
+def checked(name: Name) -> Name:
+    if name is not None and not re.fullmatch(r"[a-z0-9-]+/[a-z0-9.-]+", name):
         raise InputError(f"--state-configmap must be NAMESPACE/NAME, not {name!r}")
     return name
 
@@ -37,3 +46,17 @@ def with_client(kubeconfig: str | None, context: str | None, work: "Callable[[Cl
 
     credentials = load_credentials(kubeconfig, context)
     return asyncio.run(run())
+
+
+def with_state(
+    kubeconfig: str | None, context: str | None, given: str | None, work: "Callable[[Client, str], Awaitable[T]]"
+) -> tuple[str, T]:
+    """Gives the ConfigMap's name too."""
+    from trimtab.live.descheduler.installations import find_state
+
+    async def run(client: "Client") -> tuple[str, T]:
+        name = await find_state(client, given)
+        return name, await work(client, name)
+
+    checked(given)
+    return with_client(kubeconfig, context, run)

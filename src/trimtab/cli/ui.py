@@ -60,7 +60,7 @@ def command(
     surge: plan_flags.Surge = False,
     steer: plan_flags.Steer = False,
     no_verify: plan_flags.NoVerify = False,
-    state_configmap: state_flags.StateConfigMap = state_flags.DEFAULT,
+    state_configmap: state_flags.FoundConfigMap = None,
     archive: Archive = None,
     no_cluster: NoCluster = False,
     port: web_flags.Port = web_flags.DEFAULT_PORT,
@@ -153,7 +153,7 @@ def _credentials(kubeconfig: str | None, context: str | None, in_cluster: bool, 
 
 @asynccontextmanager
 async def _followed(
-    credentials: "Credentials", setup: options.Setup, state: str
+    credentials: "Credentials", setup: options.Setup, state: str | None
 ) -> "AsyncIterator[tuple[str, Following]]":
     from trimtab.web.following import follow
 

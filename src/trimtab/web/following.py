@@ -8,7 +8,6 @@ from contextlib import asynccontextmanager, suppress
 from trimtab.kube.client import Client
 from trimtab.kube.credentials import Credentials
 from trimtab.live.descheduler.outlook import Outlook, best_outlook
-from trimtab.live.descheduler.store import DEFAULT_CONFIG_MAP
 from trimtab.live.lifecycle import background
 from trimtab.live.mirror import Mirror
 from trimtab.objects.decoder import Decoder
@@ -18,7 +17,7 @@ _PROOF_EVERY, _PATIENCE, _GLANCE = 15, 10, 3  # seconds
 
 
 class Following:
-    def __init__(self, client: Client, mirror: Mirror, server_version: str, state: str = DEFAULT_CONFIG_MAP) -> None:
+    def __init__(self, client: Client, mirror: Mirror, server_version: str, state: str | None = None) -> None:
         self.client = client
         self.mirror = mirror
         self.server_version = server_version
@@ -63,7 +62,7 @@ class Following:
 
 @asynccontextmanager
 async def follow(
-    credentials: Credentials, extra_kinds: Iterable[Kind] = (), state: str = DEFAULT_CONFIG_MAP
+    credentials: Credentials, extra_kinds: Iterable[Kind] = (), state: str | None = None
 ) -> AsyncIterator[Following]:
     """Enters the block once the whole cluster has been read."""
     async with Client(credentials) as client:

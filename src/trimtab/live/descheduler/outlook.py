@@ -8,8 +8,10 @@ from typing import Any
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.execution.brake import Halt, incident
 from trimtab.descheduling.options import PlanOptions
+from trimtab.errors import TrimtabError
 from trimtab.kube.client import Client
-from trimtab.kube.errors import KubeError, MissingRights
+from trimtab.kube.errors import MissingRights
+from trimtab.live.descheduler.installations import find_state
 from trimtab.live.descheduler.store import DEFAULT_CONFIG_MAP, Store
 
 
@@ -48,10 +50,10 @@ async def read_outlook(client: Client, config_map: str, cluster: Cluster) -> Out
     return Outlook(brake.halt() or incident(cluster), brake.closed_nodes(), backoff.active(now), notes)
 
 
-async def best_outlook(client: Client, config_map: str, cluster: Cluster) -> Outlook:
+async def best_outlook(client: Client, config_map: str | None, cluster: Cluster) -> Outlook:
     """A plan is of use without the state, so a failure is only noted."""
     try:
-        return await read_outlook(client, config_map, cluster)
-    except KubeError as error:
+        return await read_outlook(client, await find_state(client, config_map), cluster)
+    except TrimtabError as error:
         note = f"Could not look at the descheduler's brake, closed nodes and back-offs: {error}"
         return Outlook(incident(cluster), notes=(note,))

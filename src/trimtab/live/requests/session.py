@@ -18,6 +18,7 @@ from trimtab.errors import TrimtabError
 from trimtab.kube.client import Client
 from trimtab.kube.credentials import load_credentials
 from trimtab.live.descheduler.cycle import CycleRun, Planning
+from trimtab.live.descheduler.installations import find_state
 from trimtab.live.descheduler.reporter import CONTROLLER
 from trimtab.live.descheduler.services import Services, open_services
 from trimtab.live.descheduler.settings import Settings
@@ -127,6 +128,7 @@ class Request:
         async with AsyncExitStack() as stack:
             client = await stack.enter_async_context(Client(self._credentials, settings.qps, settings.burst))
             self.server, version = client.server, await client.server_version()
+            settings = replace(settings, state_config_map=await find_state(client, settings.state_config_map))
             mirror = await stack.enter_async_context(Mirror(client, Decoder(self._kinds)).running())
             await mirror.wait_synced(fix="ask for a role that grants it across all namespaces")
             events = EventWriter(client, CONTROLLER)
