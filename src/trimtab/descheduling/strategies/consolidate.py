@@ -126,7 +126,8 @@ class Consolidate(Strategy):
                     queue.pop(landing, None)  # it stays, even if a pod only might land there
         if emptied:
             planner.note(
-                f"frees {count(len(emptied), 'node')} ({_resources(emptied, planner.cluster)}): {', '.join(emptied)}"
+                f"the cycle's first round frees {count(len(emptied), 'node')} "
+                f"({_resources(emptied, planner.cluster)}): {', '.join(emptied)}"
             )
 
     def _bounds(self, planner: Planner) -> Bounds:
