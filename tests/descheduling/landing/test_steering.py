@@ -150,3 +150,10 @@ def test_make_room_keeps_replacements_off_the_node_that_the_next_pod_needs():
 def test_of_two_pods_that_would_relieve_a_node_the_smaller_is_steered():
     state = cluster(node("a"), node("b"), workload("big", ["a"], cpu="1800m"), workload("small", ["a"], cpu="500m"))
     assert moves(plan(state, LOW, steer=True)) == [("small-0", "b")]
+
+
+def test_twins_of_a_pod_that_no_better_node_takes_are_not_tried_one_by_one():
+    state = cluster(node("a", cpu=64), node("b", cpu="500m"), workload("web", ["a"] * 40, cpu=1))
+    before = state.writes
+    assert list(skips(plan(state, DUPLICATES, steer=True)).values()) == ["NoGain"] * 40
+    assert state.writes - before < 40

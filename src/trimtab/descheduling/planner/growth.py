@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import cached_property
 
+import numpy as np
+
 from trimtab.cluster.selector_index import SelectorIndex
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.goals import Goal, Permit, Rank
@@ -43,6 +45,10 @@ class _Watched:
                 self.by_size.setdefault(pod.requests.wanted, []).append(pod.key)
                 for number, spread in enumerate(hard):
                     self.counting.add((pod.key, number), spread.selector, (pod.namespace,))
+        self.sizes = list(self.by_size)
+        self.resources = sorted({resource for size in self.sizes for resource in size})
+        # By resource and size. Any amount of room will do for a resource that is not asked for.
+        self.amounts = np.array([[size.get(r, -np.inf) for size in self.sizes] for r in self.resources])
 
 
 class Growth:
@@ -75,12 +81,14 @@ class Growth:
 
     def _crowded_out(self, new: Pod) -> Iterator[str]:
         """The workloads for which the node had room until the replacement came."""
-        columns, taken = self._cluster.columns, new.requests.held
+        columns, watched = self._cluster.columns, self._watched
+        if not watched.sizes:
+            return
         row = columns.row_of[new.node_name]
-        for wanted, keys in self._watched.by_size.items():
-            spare = {r: int(columns.allocatable[r][row] - columns.requested[r][row]) - n for r, n in wanted.items()}
-            if min(spare.values()) < 0 and all(left + taken.get(r, 0) >= 0 for r, left in spare.items()):
-                yield from keys
+        room = np.array([[columns.allocatable[r][row] - columns.requested[r][row]] for r in watched.resources])
+        before = room + np.array([[new.requests.held.get(r, 0)] for r in watched.resources])
+        for at in ((watched.amounts > room).any(axis=0) & (watched.amounts <= before).all(axis=0)).nonzero()[0]:
+            yield from watched.by_size[watched.sizes[at]]
 
     def _can_grow(self, model: Pod, room: bool) -> bool:
         cluster = self._cluster

@@ -1,7 +1,7 @@
 """RemoveDuplicates: spreads the pods of one owner over the nodes that can take them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, permutations
 from math import ceil
 
@@ -12,10 +12,11 @@ from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names
 from trimtab.descheduling.eligibility.order import eviction_order
 from trimtab.descheduling.goals import Goal, Guard, row_of
+from trimtab.descheduling.landing.replacement import likeness
 from trimtab.descheduling.measures.duplicates import Duplicates, Family, siblings
 from trimtab.descheduling.measures.measure import Lower
 from trimtab.descheduling.measures.nodes import suitable
-from trimtab.descheduling.plan import Code
+from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.descheduling.wording import count
@@ -113,11 +114,17 @@ def _move_singly(pods: Sequence[Pod], fair: int, measure: Duplicates, planner: P
     """Returns a pod from each crowded node whose replacement would join its own kind on another node."""
     cluster, diverted = planner.cluster, {}
     counts = siblings(pods[0], cluster)
+    hopeless: dict[Hashable, Refusal] = {}  # until one moves, a pod's twins on its node would fare as it has
     for pod in pods:
         if (here := int(counts[row_of(pod, cluster)])) > fair and cluster.pods.get(pod.key) is pod:
+            if known := hopeless.get(likeness(pod)) if hopeless else None:
+                planner.skip(pod, planner.protection(pod) or known)
+                continue
             refusal = planner.try_move(pod, evener(here, fair, measure)).refusal
             if refusal is None:
-                counts = siblings(pod, cluster)
+                counts, hopeless = siblings(pod, cluster), {}
+            elif refusal.code in (Code.NO_GAIN, Code.NO_FIT):
+                hopeless[likeness(pod)] = refusal
             elif refusal.code in (Code.WOULD_MISS, Code.UNCERTAIN):
                 diverted[pod.node_name] = pod
     return [pod for pod in diverted.values() if counts[row_of(pod, cluster)] > fair]

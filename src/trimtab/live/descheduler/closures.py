@@ -26,7 +26,7 @@ class Closures(LiveWay):
     def __init__(self, client: Client, leaseless: Client, cluster: Cluster) -> None:
         """Only the leader closes a node, and any replica reopens one."""
         self._client, self._leaseless, self._cluster = client, leaseless, cluster
-        self._engine = Engine()  # a profile's further filters could only keep a node closed for longer
+        self._engine = Engine()  # without a profile's further filters, it errs towards reopening
         self._emptying: dict[str, timedelta] = {}
         self._retry_at = 0.0
 
