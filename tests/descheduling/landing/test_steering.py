@@ -157,3 +157,10 @@ def test_twins_of_a_pod_that_no_better_node_takes_are_not_tried_one_by_one():
     before = state.writes
     assert list(skips(plan(state, DUPLICATES, steer=True)).values()) == ["NoGain"] * 40
     assert state.writes - before < 40
+
+
+def test_a_steered_landing_spares_the_measures_that_its_goal_may_override():
+    web = workload("web", ["a", "b"], cpu=1, affinity=prefers("disk", "ssd"))
+    state = cluster(retiring("a"), node("b", labels={"disk": "ssd"}), node("c"), web)
+    assert moves(plan(state, TAINTS, steer=True)) == [("web-0", "b")]
+    assert moves(plan(state, TAINTS | DUPLICATES, steer=True)) == [("web-0", "c")]

@@ -61,6 +61,7 @@ class Choice:
         self._terminating = terminating
         self._planned = cluster.columns.row_of.get(planned)
         self._open = target.good & target.worthwhile
+        self._courtesies = target.courtesies(old, cluster)
         goal, self._change, self._noise = target.goal, None, 0.0
         if isinstance(goal, Lower):
             self._change = call(type(goal.measure).__name__, goal.measure.change, old, cluster)
@@ -120,7 +121,7 @@ class Choice:
         return Refusal(code, f"at best it would {fault}")
 
     def _best(self, new: Pod) -> str:
-        """The planned node. Else what serves the goal best, then the pod's author, then the scheduler's scores."""
+        """The planned node. Else what serves the goal, then lesser measures, the pod's author, and the scores."""
         names = self._cluster.columns.names
         if self._planned is not None and self._open[self._planned]:
             return names[self._planned]
@@ -128,6 +129,8 @@ class Choice:
         if self._change is not None:
             change = self._change[rows]
             rows = rows[change <= change.min() + self._noise]
+        for sparing in self._courtesies:
+            rows = spared if len(spared := rows[sparing[rows]]) else rows
         if len(rows) > 1:
             rows = self._preferred(new, rows)
         return names[int(rows[tie_ranks(new, self._cluster, rows).argmin() if len(rows) > 1 else 0])]

@@ -43,6 +43,7 @@ class Target:
         self.good = self.better
         self.worthwhile = goal.destinations.mask(cluster) if goal.destinations else cluster.columns.alive
         self._limits: list[tuple[Guard, Mask]] = []
+        self._lesser: list[tuple[str, Guard]] = []
         self._names = cluster.node_labels.names()
         self._closed = list(closed)
         for each in self._closed:
@@ -51,9 +52,17 @@ class Target:
         if goal.rank is None:
             return
         for plugin, guard in guards if (self.better & self.worthwhile).any() else ():
-            if guard.rank <= goal.rank and (allowed := call(plugin, guard.allows, pod, cluster)) is not None:
+            if guard.rank > goal.rank:
+                self._lesser.append((plugin, guard))
+            elif (allowed := call(plugin, guard.allows, pod, cluster)) is not None:
                 self._limits.append((guard, _checked(plugin, allowed, cluster)))
                 self.good = self.good & allowed
+
+    def courtesies(self, pod: Pod, cluster: Cluster) -> list[Mask]:
+        """By rank, the nodes that spare each measure which the goal may override. Asked with the pod on its node."""
+        ranked = sorted(self._lesser, key=lambda each: each[1].rank)
+        masks = ((plugin, call(plugin, guard.allows, pod, cluster)) for plugin, guard in ranked)
+        return [_checked(plugin, mask, cluster) for plugin, mask in masks if mask is not None]
 
     def hopeless(self) -> Refusal | None:
         """A refusal that needs no scheduler."""
