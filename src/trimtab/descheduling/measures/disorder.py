@@ -20,19 +20,28 @@ class Disorder(NamedTuple):
     """Points by which each node's larger share of CPU or memory requests exceeds 50%, summed."""
 
 
+class Drift(NamedTuple):
+    """One node's part in the counts of `Disorder`."""
+
+    violations: int
+    duplicates: int
+
+
 def measure(cluster: Cluster, *, packing: bool = False) -> Disorder:
     """Where the aim is `packing`, neither a full node nor a shared one is disorder."""
-    violations = duplicates = 0
-    for name, node in cluster.nodes.items():
-        pods = [pod for pod in cluster.pods_on(name) if not pod.terminating]
-        violations += sum(_breaks_a_rule(pod, node) for pod in pods)
-        owners = Counter(pod.controller.uid for pod in pods if pod.controller)
-        duplicates += owners.total() - len(owners)
+    drifts = [drift_on(node, cluster) for node in cluster.nodes.values()]
+    violations, duplicates = sum(each.violations for each in drifts), sum(each.duplicates for each in drifts)
     if packing:
         return Disorder(violations, 0, 0.0)
     load = Load.requested(cluster, ())
     fullest = np.maximum(load.percent("cpu"), load.percent("memory"))
     return Disorder(violations, duplicates, round(float(np.maximum(fullest - 50, 0).sum()), 1))
+
+
+def drift_on(node: Node, cluster: Cluster) -> Drift:
+    pods = [pod for pod in cluster.pods_on(node.key) if not pod.terminating]
+    owners = Counter(pod.controller.uid for pod in pods if pod.controller)
+    return Drift(sum(_breaks_a_rule(pod, node) for pod in pods), owners.total() - len(owners))
 
 
 def _breaks_a_rule(pod: Pod, node: Node) -> bool:

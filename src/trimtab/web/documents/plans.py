@@ -1,12 +1,11 @@
 """A plan, with the disorder before and after it."""
 
-from collections import Counter
 from datetime import datetime
 from typing import Any
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.landing.outcome import apply_plan
-from trimtab.descheduling.measures.disorder import _breaks_a_rule, measure
+from trimtab.descheduling.measures.disorder import drift_on, measure
 from trimtab.descheduling.measures.price import spending
 from trimtab.descheduling.plan import Plan
 from trimtab.scheduling.engine import Engine
@@ -44,11 +43,5 @@ def _ending(use: dict[str, float]) -> dict[str, Any]:
 
 def _drift_by_node(cluster: Cluster) -> dict[str, dict[str, int]]:
     """The nodes behind the counts of violations and duplicates."""
-    found = {}
-    for name, node in cluster.nodes.items():
-        pods = [pod for pod in cluster.pods_on(name) if not pod.terminating]
-        owners = Counter(pod.controller.uid for pod in pods if pod.controller)
-        violations, duplicates = sum(_breaks_a_rule(pod, node) for pod in pods), owners.total() - len(owners)
-        if violations or duplicates:
-            found[name] = {"violations": violations, "duplicates": duplicates}
-    return found
+    drifts = {name: drift_on(node, cluster) for name, node in cluster.nodes.items()}
+    return {name: drift._asdict() for name, drift in drifts.items() if any(drift)}
