@@ -36,10 +36,12 @@ def test_the_sentinel_is_blind_then_alerts_then_falls_quiet(exhibits):
 
 
 def test_step_waits_between_scenes_and_after_each_question():
-    result = CliRunner().invoke(app, ["demo", "--step"], input="\n" * 17)
+    result = CliRunner().invoke(app, ["demo", "--step"], input="\n" * 21)
     assert result.exit_code == 0
-    assert result.stderr.count("Press Enter") == 17
-    assert "9. The sentinel" in result.stdout
+    assert result.stderr.count("Press Enter") == 21
+    assert "11. The sentinel" in result.stdout
+    assert "The brake is set, so nothing is evicted" in result.stdout
+    assert "It frees 4 nodes" in result.stdout
 
 
 def test_simulate_applies_its_what_if_flags(tmp_path):

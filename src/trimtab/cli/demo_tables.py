@@ -16,10 +16,12 @@ from trimtab.descheduling.plan import Plan
 from trimtab.scheduling.decision import Decision
 from trimtab.sentinel.manifest import Manifest, Status
 from trimtab.simulation.record import Simulation
-from trimtab.tour.acts import Exhibit
+from trimtab.tour.act import Exhibit
+from trimtab.web.scene import Happening, Scene
 
 _BAR, _TEXT_WIDTH = 16, 100
 _STATUS_STYLES = {Status.NOMINAL: "green", Status.ALERT: "bold red", Status.UNKNOWN: "yellow"}
+_TONE_STYLES = {"good": "green", "warn": "yellow", "bad": "bold red"}
 
 
 def print_heading(number: int, title: str, text: str) -> None:
@@ -42,6 +44,10 @@ def print_exhibit(exhibit: Exhibit) -> None:
         print_plan(exhibit)
     elif isinstance(exhibit, Simulation):
         print_simulation(exhibit)
+    elif isinstance(exhibit, Scene):
+        terminal.print(_history(exhibit.history))
+        if exhibit.brake:
+            terminal.print(Text(f"\n{safe(exhibit.brake)}", "red"), width=min(terminal.width, _TEXT_WIDTH))
     elif isinstance(exhibit, Decision):
         for block in describe(exhibit):
             terminal.print(block)
@@ -59,6 +65,13 @@ def _nodes(cluster: Cluster) -> Table:
         apps = Counter(pod.labels.get("app", pod.name) for pod in pods)
         listed = ", ".join(f"{number} {app}" for app, number in sorted(apps.items()))
         rows.add_row(safe(name), bar, safe(listed), Text(safe(", ".join(map(str, node.taints))), "yellow"))
+    return rows
+
+
+def _history(history: Sequence[Happening]) -> Table:
+    rows = table("TIME", "SERVICE", "READY PODS", "WHAT HAPPENS", numbers=["TIME", "READY PODS"])
+    for clock, app, text, ready, tone in history:
+        rows.add_row(clock, safe(app), "" if ready is None else str(ready), Text(text, _TONE_STYLES.get(tone, "")))
     return rows
 
 

@@ -1,21 +1,20 @@
 """The tour, act by act. Every name and number in its words comes from the engine."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from datetime import timedelta
+from typing import Any
 
 from trimtab import testing
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.measures.disorder import measure
 from trimtab.descheduling.options import PlanOptions
-from trimtab.descheduling.plan import Code, Plan
+from trimtab.descheduling.plan import Code
 from trimtab.descheduling.policy.reading import parse_policy
 from trimtab.descheduling.preview import preview_cycle
 from trimtab.descheduling.wording import count
 from trimtab.scheduling.config import parse_scheduler_config
-from trimtab.scheduling.decision import Decision
 from trimtab.scheduling.engine import Engine
 from trimtab.sentinel.audit import judge
 from trimtab.sentinel.manifest import Manifest as Audit
@@ -23,22 +22,14 @@ from trimtab.sentinel.observations import Counts, MetricsView, Observations, Rea
 from trimtab.sentinel.thresholds import Thresholds
 from trimtab.simulation.controllers import settle
 from trimtab.simulation.cycles import Loop, simulate
-from trimtab.simulation.record import Simulation
 from trimtab.simulation.what_if import WhatIf
 from trimtab.tour import script
+from trimtab.tour.act import NOW, Act, act
+from trimtab.tour.moving import steered_consolidation, surge_and_brake
 from trimtab.web.scene import Scene
 
-NOW = datetime(2026, 1, 2, 9, tzinfo=UTC)
 LIMITS = Thresholds(max_evictions_per_window=6)  # for nine nodes; the default suits a real cluster
 _CYCLE, _CYCLES_AN_AUDIT = timedelta(minutes=5), 4
-
-Exhibit = Cluster | Decision | Plan | Simulation | Sequence[Audit]
-
-
-class Act(NamedTuple):
-    question: Scene  # for the room, over a map that does not give the answer away
-    scene: Scene  # the answer in words, and what the page shows
-    exhibits: Sequence[Exhibit]  # what the terminal shows
 
 
 class Tour:
@@ -57,6 +48,8 @@ class Tour:
         yield self._drift(drifted)
         yield self._plan(drifted)
         yield self._simulation(drifted)
+        yield surge_and_brake(self._engine)
+        yield steered_consolidation(self._engine)
         yield self._sentinel(drifted)
 
     def vote(self) -> Scene:
@@ -76,7 +69,7 @@ class Tour:
             f"raised from 1 to 10, the same pod goes to {picky.node}."
         )
         scene = self._scene("Filters and weights", cluster, text, explain=usual.pod.key)
-        return self._act(asked, scene, [cluster, usual, picky], testing.cluster(script.opening()))
+        return act(asked, scene, [cluster, usual, picky], testing.cluster(script.opening()))
 
     def _two_schedulers(self) -> Iterator[Act]:
         for scheduler, title, question, rule in (
@@ -105,7 +98,7 @@ class Tour:
             )
             text = f"{rule}, so “schedulerName: {scheduler}” puts {where}. {lesson}"
             scene = self._scene(title, cluster, text, marked=[each.pod.key for each in placed])
-            yield self._act(asked, scene, [cluster], before)
+            yield act(asked, scene, [cluster], before)
 
     def _preemption(self) -> Act:
         cluster = testing.cluster(script.opening(), script.payments())
@@ -118,7 +111,7 @@ class Tour:
         asked = (
             f"An urgent pod needs {decision.pod.requests.wanted['cpu'] // 1000} cores, and fits nowhere. Who has to go?"
         )
-        return self._act(asked, self._scene("Preemption", cluster, text, explain=decision.pod.key), [decision])
+        return act(asked, self._scene("Preemption", cluster, text, explain=decision.pod.key), [decision])
 
     def _storage(self) -> Act:
         cluster = testing.cluster(script.opening(), script.database())
@@ -130,7 +123,7 @@ class Tour:
             "StorageLocality scores the nodes with a replica highest and their zones next, so the pod starts on "
             f"{decision.node}, beside its data."
         )
-        return self._act(asked, self._scene("Storage locality", cluster, text, explain=decision.pod.key), [decision])
+        return act(asked, self._scene("Storage locality", cluster, text, explain=decision.pod.key), [decision])
 
     def _drift(self, cluster: Cluster) -> Act:
         disorder = measure(cluster)
@@ -140,7 +133,7 @@ class Tour:
             f"Kubernetes moves nothing: the new nodes stay empty, {count(disorder.violations, 'pod')} sit on a node "
             f"that would now refuse them, and {disorder.duplicates} share a node with a twin."
         )
-        return self._act(
+        return act(
             asked, self._scene("The cluster drifts", cluster, text), [cluster], testing.cluster(script.opening())
         )
 
@@ -153,7 +146,7 @@ class Tour:
             "straight back."
         )
         asked = "Every pod on a1 belongs to one workload, and the new nodes are empty. Why not evict them all?"
-        return self._act(asked, self._scene("The plan", cluster, text, policy=self._policy), [plan])
+        return act(asked, self._scene("The plan", cluster, text, policy=self._policy), [plan])
 
     def _simulation(self, cluster: Cluster) -> Act:
         result = simulate(cluster, self._policy, self._engine, NOW)
@@ -167,7 +160,7 @@ class Tour:
             "Blind against verified", cluster, text, policy=self._policy, simulation=result.to_document()
         )
         asked = f"The same policy runs for {count(len(blind.cycles), 'cycle')}. When does evicting and hoping stop?"
-        return self._act(asked, scene, [result])
+        return act(asked, scene, [result])
 
     def _sentinel(self, cluster: Cluster) -> Act:
         audits = list(self._audits(cluster.snapshot()))
@@ -179,7 +172,7 @@ class Tour:
             "For the first audit there are no metrics, for the next two a descheduler evicts blindly, "
             f"and then trimtab takes over: {', '.join(audit.status for audit in audits)}."
         )
-        return self._act(asked, self._scene("The sentinel", cluster, text, audits=audits), [audits])
+        return act(asked, self._scene("The sentinel", cluster, text, audits=audits), [audits])
 
     def _audits(self, cluster: Cluster) -> Iterator[Audit]:
         """Real audits, of the counters that two deschedulers would serve as they work on the cluster in turn."""
@@ -197,9 +190,6 @@ class Tour:
                     seen = replace(reading, counts=Counts(dict(evicted)), cycles=cycle, strategy_runs=cycle)
                     audit, state = judge(Observations(MetricsView([seen])), state, now, LIMITS, "tour")
                     yield audit
-
-    def _act(self, asked: str, scene: Scene, exhibits: Sequence[Exhibit], before: Cluster | None = None) -> Act:
-        return Act(self._scene(scene.title, before or scene.cluster, asked), scene, exhibits)
 
     def _scene(self, title: str, cluster: Cluster, text: str, **shown: Any) -> Scene:
         return Scene(title, cluster.snapshot(), self._engine, text, now=NOW, **shown)

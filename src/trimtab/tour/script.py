@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from trimtab.descheduling.landing.surge import REVISION_LABEL
 from trimtab.objects.node import HOSTNAME
 from trimtab.scheduling.replicas.annotation import REPLICA_NODES
 from trimtab.testing import budget, node, pod, volume, workload
@@ -13,8 +14,12 @@ MAINTAINED = "b1"
 MAINTENANCE = "maintenance:NoSchedule"
 REPLICAS = ("a2", "c2")
 URGENT = 1000
+RETIRING = "old"
+SERVICES = ("accounts", "billing", "catalog", "invoices", "login", "orders", "search", "shipping")
+IMAGE_GONE = ("billing", "catalog", "login", "orders", "shipping")
 
 _SSD, _HDD, _BATCH = {"disk": "ssd"}, {"disk": "hdd"}, {"pool": "batch"}
+_TAINTS: dict[str, Manifest] = {"RemovePodsViolatingNodeTaints": {}}
 
 
 def _node(name: str, labels: dict[str, str], *taints: str) -> Manifest:
@@ -81,6 +86,37 @@ def new_nodes() -> list[Manifest]:
     return [_node(name, _HDD) for name in ("a3", "b3", "c3")]
 
 
+def _deployment(name: str, on: str) -> list[Manifest]:
+    replica_set, *pods = _app(name, on, "750m", "2Gi", labels={REVISION_LABEL: "1"})
+    kind = {"apiVersion": "apps/v1", "kind": "Deployment"}
+    identity = {"name": name, "uid": f"deployment-{name}"}
+    deployment = kind | {"metadata": identity | {"namespace": "default"}, "spec": replica_set["spec"]}
+    selector = {"matchLabels": {"app": name, REVISION_LABEL: "1"}}
+    replica_set["spec"] = replica_set["spec"] | {"selector": selector}
+    replica_set["metadata"]["ownerReferences"] = [kind | identity | {"controller": True}]
+    return [deployment, replica_set, *pods]
+
+
+def retiring_node() -> list[Manifest]:
+    """Services of one replica each on a tainted node, and three nodes with room for them."""
+    return [
+        node(RETIRING, cpu=8, memory="32Gi", zone="zone-a", taints=[MAINTENANCE]),
+        *(_node(name, {}) for name in ("b1", "b2", "c1")),
+        *_app("web", "b1 b2 c1", "750m", "2Gi"),
+        *(manifest for name in SERVICES for manifest in _deployment(name, RETIRING)),
+    ]
+
+
+def after_the_peak() -> list[Manifest]:
+    """Six nodes, each less than half full."""
+    return [
+        *(_node(f"{zone}{number}", {}) for zone in "abc" for number in (1, 2)),
+        *_app("web", "a1 a2 b1 b2 c1 c2", "750m", "2Gi"),
+        *_app("api", "a1 b1 c1", "1500m", "4Gi"),
+        *_app("worker", "a1 a2 b2 c2", "1", "3Gi"),
+    ]
+
+
 def scheduler_config() -> Manifest:
     def scoring(*weights: tuple[str, int]) -> Manifest:
         return {"enabled": [{"name": name, "weight": weight} for name, weight in weights]}
@@ -104,16 +140,23 @@ def scheduler_config() -> Manifest:
 
 def policy() -> Manifest:
     utilization = {"thresholds": {"cpu": 25, "memory": 25}, "targetThresholds": {"cpu": 55, "memory": 55}}
+    return _policy(deschedule=_TAINTS, balance={"RemoveDuplicates": {}, "LowNodeUtilization": utilization})
+
+
+def taints_policy() -> Manifest:
+    return _policy(deschedule=_TAINTS)
+
+
+def packing_policy() -> Manifest:
+    return _policy(balance={"Consolidate": {"targetThresholds": {"cpu": 85, "memory": 85}}})
+
+
+def _policy(**points: dict[str, Manifest]) -> Manifest:
+    """Each extension point maps its strategies to their arguments."""
+    strategies = [each for point in points.values() for each in point.items()]
     profile = {
         "name": "tour",
-        "pluginConfig": [
-            {"name": "RemovePodsViolatingNodeTaints"},
-            {"name": "RemoveDuplicates"},
-            {"name": "LowNodeUtilization", "args": utilization},
-        ],
-        "plugins": {
-            "deschedule": {"enabled": ["RemovePodsViolatingNodeTaints"]},
-            "balance": {"enabled": ["RemoveDuplicates", "LowNodeUtilization"]},
-        },
+        "pluginConfig": [{"name": name} | ({"args": args} if args else {}) for name, args in strategies],
+        "plugins": {point: {"enabled": list(enabled)} for point, enabled in points.items()},
     }
     return {"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy", "profiles": [profile]}

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.options import PlanOptions
@@ -16,6 +16,17 @@ if TYPE_CHECKING:
     from trimtab.web.following import Following
 
 View = Literal["plan", "explain", "simulation", "sentinel", "vote"]
+
+
+class Happening(NamedTuple):
+    """One step of a cycle that was played."""
+
+    clock: str
+    app: str
+    text: str
+    ready: int | None
+    """How many Ready pods the app has after it."""
+    tone: str
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,8 @@ class Scene:
     """Set if `cluster` mirrors a live one."""
     brake: str | None = None
     """What a report says of a brake that was set. A live page asks `following`."""
+    history: Sequence[Happening] = ()
+    """Listed beside the map, in a scene with no plan."""
 
     def time(self) -> datetime:
         return self.now or datetime.now(UTC)

@@ -1,6 +1,7 @@
 """One Chromium for all these tests. It lives on the session's event loop, and so must they."""
 
 from contextlib import AsyncExitStack
+from urllib.parse import urljoin
 
 import pytest_asyncio
 from playwright.async_api import async_playwright, expect
@@ -30,7 +31,7 @@ async def visit(chromium):
         async def open_page(url, **options):
             context = await stack.enter_async_context(await chromium.new_context(**options))
             context.set_default_timeout(PATIENCE_MS)
-            page, home = await context.new_page(), url[: url.partition("#")[0].rindex("/")]
+            page, home = await context.new_page(), urljoin(url, ".")
             page.on("pageerror", faults.append)
             page.on("console", lambda said: "Failed to load resource" in said.text or faults.append(said.text))
             page.on("request", lambda request: request.url.startswith(home) or faults.append(request.url))

@@ -142,7 +142,8 @@ async def test_edits_stay_in_sight_and_their_copy_gives_the_plan_of_the_page(sho
     (dump := tmp_path / "dump.json").write_text(json.dumps({"kind": "List", "items": manifests}))
     flags = [f"-f={dump}", f"--policy-config-file={copied}", f"--scheduler-config={copied}", "-o=json"]
     (move,) = json.loads(CliRunner().invoke(app, ["plan", *flags]).stdout)["moves"]
-    await expect(page.locator(".planned li .bar")).to_have_text(move["pod"] + move["confidence"])
+    await expect(page.locator(".planned li .name").first).to_have_text(move["pod"])
+    await expect(page.locator(".planned li .tag")).to_have_text([move["method"], move["confidence"]])
     await page.get_by_role("button", name="Tune").click()
     await page.get_by_role("button", name="Undo").click()
     await expect(page.locator(".route")).to_have_count(2)

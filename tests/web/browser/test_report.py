@@ -1,8 +1,9 @@
 import pytest
 from playwright.async_api import expect
 
-from tests.descheduling.plans import TAINTS, policy, retiring
+from tests.descheduling.plans import TAINTS, deployment, policy, retiring
 from tests.web.scenes import MARKUP, NOW, scene
+from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.preview import preview_cycle
 from trimtab.descheduling.rounds import make_plan
 from trimtab.scheduling.engine import Engine
@@ -38,3 +39,17 @@ async def test_a_report_shows_the_rounds_that_follow(visit, tmp_path):
     await expect(page.locator(".stats")).to_contain_text("3 rounds · 0 pods skipped")
     await page.locator('[data-node="a"]').press("Enter")
     await expect(page.locator(".gauges")).to_contain_text("75% → 0%")
+
+
+async def test_a_report_has_the_brake_on_top_and_says_how_each_pod_moves(visit, tmp_path):
+    state = cluster(retiring("a"), node("b"), deployment("web", ["a"]), workload("bare", ["a"]))
+    shown, report = Scene("ways", state, Engine(), now=NOW, brake="The brake is set"), tmp_path / "plan.html"
+    plan = preview_cycle(state, policy(TAINTS), shown.engine, NOW, PlanOptions(surge=True, steer=True))
+    report.write_text(render_report(shown, plan))
+    page = await visit(report.as_uri(), offline=True)
+    web, bare = (page.locator(".planned li", has_text=f"default/{name}-0") for name in ("web", "bare"))
+    await expect(web.locator(".tag")).to_have_text(["surge", "steered"])
+    await expect(bare.locator(".tag")).to_have_text(["evict", "outage", "steered"])
+    await expect(bare).to_contain_text("No surge: it belongs to no Deployment")
+    await expect(page.locator(".notices > *").first).to_have_text("The brake is set")
+    await expect(page.locator(".notices summary")).to_contain_text("Each move says why it cannot surge")

@@ -11,10 +11,10 @@ pytestmark = [pytest.mark.browser, pytest.mark.asyncio(loop_scope="session")]
 TOKEN = "a+b/c+d&e=0123456789"
 
 
-@pytest.fixture
-def link(tmp_path):
+@pytest.fixture(scope="module")
+def link(tmp_path_factory):
     command = [sys.executable, "-m", "trimtab", "demo", "--ui", "--port=0"]
-    demo = Process(command, tmp_path / "demo.log", {"TRIMTAB_UI_TOKEN": TOKEN})
+    demo = Process(command, tmp_path_factory.mktemp("tour") / "demo.log", {"TRIMTAB_UI_TOKEN": TOKEN})
     yield demo.wait_until(lambda: re.search(r"The page is at (\S+)", demo.log()), "the page")[1]
     demo.kill()
 
@@ -27,7 +27,7 @@ async def test_the_tour_asks_before_it_answers_and_a_clicker_turns_it(link, visi
     await expect(story).to_contain_text("Where does it go?")
     await expect(page.locator("body")).not_to_contain_text("wins")
     await page.keyboard.press("PageDown")
-    await expect(story).to_contain_text(re.compile("Scene 1 of 10.*a1 wins"))
+    await expect(story).to_contain_text(re.compile("Scene 1 of 12.*a1 wins"))
 
     for scheduler, placed in (("trimtab", [2, 2, 2]), ("packer", [0, 0, 6])):
         await page.keyboard.press("ArrowRight")
@@ -59,3 +59,37 @@ async def test_the_tour_asks_before_it_answers_and_a_clicker_turns_it(link, visi
     await page.get_by_role("link", name="Map").click()
     await expect(page.locator(f'[data-node="{landed}"] .pod.here')).to_have_count(1)
     await expect(page.locator(".node .pod.here")).to_have_count(1)
+
+
+async def answer_to(title, question, link, visit):
+    page = await visit(f"{link}?token={TOKEN}")
+    await page.get_by_role("link", name=title).click()
+    await expect(page.locator(".question")).to_contain_text(question)
+    await expect(page.locator(".node").first).to_be_visible()
+    await expect(page.locator(".notice, .side:visible, .pod.here")).to_have_count(0)
+    await page.get_by_role("button", name="Answer").click()
+    return page
+
+
+async def test_surges_lose_no_service_and_the_brake_ends_the_cycle(link, visit):
+    page = await answer_to("Surge and the brake", "How many services go down?", link, visit)
+    await expect(page.locator(".story")).to_contain_text(
+        re.compile("leaves 5 down.*leaves 2 down.*2 undone, and 0 down")
+    )
+    await expect(page.locator(".notice.bad")).to_contain_text(re.compile("The brake is set.*billing.*catalog"))
+    await expect(page.locator(".history li", has_text="undone")).to_have_count(2)
+    await expect(page.locator(".history li").last).to_contain_text("The brake is set")
+    assert set(await page.locator(".history .tag").all_inner_texts()) == {"1 Ready"}
+    await expect(page.locator('[data-node="old"] .pod')).to_have_count(7)
+    await expect(page.locator(".node .pod.here")).to_have_count(1)
+
+
+async def test_steering_frees_the_nodes_that_evicting_cannot(link, visit):
+    page = await answer_to("Steered consolidation", "where does the scheduler put them?", link, visit)
+    await expect(page.locator(".story")).to_contain_text(re.compile("frees 0 nodes.*8 moves free 4 nodes, 67%"))
+    await expect(page.locator(".planned .tag", has_text="steered")).to_have_count(8)
+    await expect(page.locator(".stat", has_text="Nodes in use")).to_contain_text("6 → 2")
+    await expect(page.locator(".stat", has_text="Their price")).to_contain_text("72 → 2467% less")
+    await expect(page.locator(".stats")).not_to_contain_text(re.compile("Excess|Duplicates"))
+    await page.get_by_role("button", name="After").click()
+    await expect(page.locator(".node", has_text="can go").locator(".title b")).to_have_text(["0%"] * 4)

@@ -15,6 +15,7 @@ def scene_document(scene: Scene) -> dict[str, Any]:
         "views": scene.views,
         "explain": scene.explain,
         "marked": list(scene.marked),
+        "history": [each._asdict() for each in scene.history],
         "plans": scene.policy is not None,
         "simulated": scene.simulation is not None,
         "live": scene.following is not None,

@@ -3,6 +3,7 @@
 import { card, h, table } from "./dom.js";
 import { count, number, requests } from "./format.js";
 import { labelChips } from "./node-panel.js";
+import { moveTags } from "./plan-lists.js";
 import { scoreBars } from "./scores.js";
 
 // By phase. A pod that has a node is decided afresh, as if it were gone.
@@ -51,7 +52,7 @@ function inThePlan({ planning, move, skips }, { nodeLink }) {
   if (planning) return h("p.fate.quiet", h("span.working", "Planning"));
   if (move) {
     const action = move.to && !move.likely ? ["moves it to ", nodeLink(move.to), " in its turn"] : "evicts it";
-    return h("p.fate", h("span.tag.accent", move.strategy), " The plan ", action, `: ${move.reason}`);
+    return h("p.fate", h("span.tag.accent", move.strategy), " The plan ", action, `: ${move.reason} `, moveTags(move), move.noSurge && h("span.quiet", ` No surge: ${move.noSurge}`));
   }
   if (!skips.length) return h("p.fate", "No strategy of the policy picked it, so the plan leaves it alone.");
   return skips.map((skip) => h("p.fate", h("span.tag.warn", skip.code), ` ${skip.strategy} skips it: ${skip.detail}`));

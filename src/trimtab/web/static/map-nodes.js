@@ -7,7 +7,7 @@ import { heat, level } from "./plan-index.js";
 function tile(classes, node, { plan, after, resource }, ...children) {
   const use = after ? plan.after(node) : node.use;
   const [leaving, arriving] = [plan.leaving(node.name).length, plan.arriving(node.name).length];
-  const facts = [`CPU ${percent(use.cpu)}`, `memory ${percent(use.memory)}`, node.state, plan.classOf(node.name), ...node.taints];
+  const facts = [`CPU ${percent(use.cpu)}`, `memory ${percent(use.memory)}`, node.state, plan.classOf(node.name), plan.frees(node.name) && "can go", ...node.taints];
   const label = `${node.name}: ${[...facts, leaving && `${leaving} leaving`, arriving && `${arriving} arriving`].filter(Boolean).join(", ")}`;
   const attributes = { "data-node": node.name, "data-key": node.name, tabindex: -1, "aria-label": label, title: label };
   return h(`button.${classes}.${heat(level(use, resource))}.${node.state ? "closed" : ""}`, attributes, children);
@@ -30,7 +30,7 @@ export function nodeCard(node, title, state) {
     h("span.title", h("span.name", h("bdi", title)), h("b", percent(level(shown, resource)))),
     ["cpu", "memory"].map((name) => meter(shown[name], other[name])),
     h("span.pods", pods(node, state)),
-    flag && h("span.flag", flag),
+    plan.frees(node.name) ? h("span.flag.good", "can go") : flag && h("span.flag", flag),
   );
 }
 

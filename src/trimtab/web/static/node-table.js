@@ -16,6 +16,7 @@ export function nodeTable({ link, nodeLink }, state) {
     const use = (node) => (after ? plan.after(node) : node.use);
     const share = (resource) => ({ value: (node) => level(use(node), resource), draw: (value) => [percent(value), meter(value)] });
     const counted = (value) => ({ value, draw: (each) => (each ? number(each) : h("span.quiet", "0")) });
+    const worded = (value) => ({ value, draw: (text) => text });
     const drift = (name) => counted((node) => plan.driftOf(node.name, after)[name] ?? 0);
     return [
       { key: "name", label: "Node", value: (node) => node.name, draw: (node) => nodeLink(node, state.sort) },
@@ -29,7 +30,9 @@ export function nodeTable({ link, nodeLink }, state) {
         { key: "leaving", label: "Leaving", ...counted((node) => plan.leaving(node.name).length) },
         { key: "arriving", label: "Arriving", ...counted((node) => plan.arriving(node.name).length) },
       ],
-      ["Zone", "Pool", "State"].map((label) => ({ key: label.toLowerCase(), label, value: (node) => node[label.toLowerCase()], draw: (text) => text })),
+      { key: "zone", label: "Zone", ...worded((node) => node.zone) },
+      { key: "pool", label: "Pool", ...worded((node) => node.pool) },
+      { key: "state", label: "State", ...worded((node) => (plan.frees(node.name) ? "can go" : node.state)) },
     ]
       .flat()
       .filter(Boolean);

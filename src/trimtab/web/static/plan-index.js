@@ -13,6 +13,7 @@ export function indexPlan(given = NO_PLAN) {
   const changed = new Map(Object.entries(plan.nodes));
   const moves = new Map(plan.moves.map((move) => [move.pod, move]));
   const skips = groupBy(plan.skipped, (skip) => skip.pod);
+  const freed = new Set(plan.freed?.nodes);
   const classes = new Map(
     plan.classes.flatMap((each) => ["underused", "overused"].flatMap((name) => each[name].map((node) => [node, name]))),
   );
@@ -27,13 +28,15 @@ export function indexPlan(given = NO_PLAN) {
     arriving: lookup(groupBy(plan.moves, (move) => move.to)),
     driftOf: (node, after) => drift[Number(after)].get(node) ?? {},
     classOf: (node) => classes.get(node),
+    frees: (node) => freed.has(node),
     after: (node) => changed.get(node.name)?.final ?? node.use,
   };
 }
 
 function outages(moves) {
   const workloads = [...new Set(moves.filter((move) => move.outage).map((move) => move.workload))];
-  const text = `The plan leaves ${count(workloads.length, "workload")} with no Ready pod for a while. See --surge and --no-outage.\n${workloads.join("\n")}`;
+  const advice = moves.some((move) => move.noSurge) ? "Each move says why it cannot surge; see --no-outage" : "See --surge and --no-outage";
+  const text = `The plan leaves ${count(workloads.length, "workload")} with no Ready pod for a while. ${advice}.\n${workloads.join("\n")}`;
   return workloads.length > 0 ? [{ tone: "bad", text }] : [];
 }
 

@@ -6,6 +6,20 @@ import { groupBy, number } from "./format.js";
 const PAGE = 100;
 const GLIMPSE = 4; // rows of each group at first, so that the other groups are in sight
 
+const TAGS = {
+  evict: ["", "The old pod goes, and then its replacement starts"],
+  surge: ["good", "The replacement is Ready before the old pod goes"],
+  delete: ["", "No scheduler places a replacement"],
+  outage: ["warn", "The workload has no Ready pod until the replacement is Ready"],
+  steered: ["accent", "trimtab chooses the node, and the scheduler binds the pod there"],
+  unverified: ["warn", "Nothing has checked where the replacement lands"],
+};
+
+function tag(word) {
+  const [tone = "", title] = TAGS[word] ?? [];
+  return h(`span.tag.${tone}`, { title }, word);
+}
+
 export function planLists(session, highlight) {
   const [tabs, body] = [h("div"), h("div.rows.planned", h("p.empty", "The plan will appear here."))];
   const filter = h("input", { type: "search", placeholder: "Filter by pod, node or reason", "aria-label": "Filter the plan", oninput: () => draw() });
@@ -58,12 +72,15 @@ export function planLists(session, highlight) {
   return { element: h("div.lists", h("div.heading", tabs, filter), body), draw, show };
 }
 
+export const moveTags = (move) => h("span.chips", tag(move.method), move.outage && tag("outage"), tag(move.confidence));
+
 export function moveLines(move, { podLink, nodeLink }) {
   const nowhere = !move.replaced ? "deleted" : move.confidence === "unverified" ? "unknown" : "Pending";
   return [
-    h("div.bar", podLink(move.pod), move.method === "surge" && h("span.tag", "surge"), move.outage && h("span.tag.warn", "outage"), h(`span.tag.${move.confidence === "unverified" ? "warn" : ""}`, move.confidence)),
-    h("p.route", nodeLink(move.from), " → ", move.likely && "likely ", move.to ? nodeLink(move.to) : nowhere),
-    h("p.quiet", move.round > 1 && `Round ${move.round}: `, move.reason, move.noSurge && `; no surge: ${move.noSurge}`),
+    h("div.bar", podLink(move.pod)),
+    h("div.bar.way", h("p.route", nodeLink(move.from), " → ", move.likely && "likely ", move.to ? nodeLink(move.to) : nowhere), moveTags(move)),
+    h("p.quiet", move.round > 1 && `Round ${move.round}: `, move.reason),
+    move.noSurge && h("p.quiet", `No surge: ${move.noSurge}`),
   ];
 }
 

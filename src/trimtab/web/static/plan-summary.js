@@ -16,7 +16,7 @@ export function summary({ overview, plan, resource }, { link, nodeLink, scene },
   const waiting = pending > 0 && [", ", h(scene.views.includes("explain") ? "a" : "span", { href: link("explain") }, `${number(pending)} pending`)];
   const rounds = plan.later.length > 0 && `${plan.later.at(-1).round} rounds · `;
   const outages = plan.moves.filter((move) => move.outage).length;
-  const dark = outages > 0 && `${count(outages, "outage")} · `;
+  const dark = outages > 0 && [h("span.unbroken", count(outages, "outage")), " · "];
   const average = sum(nodes.map((node) => level(node.use, resource))) / (nodes.length || 1);
   return [
     stat("Nodes", sorted("name", number(nodes.length)), [count(pods, "pod"), waiting, ` · ${percent(average)} requested`]),

@@ -2,6 +2,7 @@
 
 import { fill, h, segmented } from "./dom.js";
 import { moment } from "./format.js";
+import { historyList } from "./history.js";
 import { latest } from "./http.js";
 import { nodeMap } from "./map.js";
 import { nodePanel, noSuchNode } from "./node-panel.js";
@@ -66,9 +67,9 @@ export function planView(session) {
 
   function drawSide() {
     const [signal, name] = [nodeSignal(), state.selected];
-    side.hidden = !(name || scene.plans);
+    side.hidden = !(name || scene.plans || scene.history.length);
     return attempt("node", async () => {
-      if (!name) return fill(side, lists.element);
+      if (!name) return fill(side, scene.plans ? lists.element : historyList(scene.history));
       const [node, close] = [await source.node(name, signal), here({ node: null })];
       fill(side, node ? nodePanel(node, state.plan, session, close) : noSuchNode(name, close));
     });

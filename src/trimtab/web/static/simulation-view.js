@@ -14,7 +14,7 @@ const COSTS = [
   ["Evictions", "in all", (run) => run.evictions],
   ["Came back", "to the node they left", (run) => run.returned],
   ["Stranded", "Pending at the end", (run) => run.stranded],
-  ["Looping workloads", "replacements evicted again", (run) => run.loops.length],
+  ["Looping workloads", "evicted again", (run) => run.loops.length],
 ];
 const DISORDER = [
   ["Rule violations", "violations"],
@@ -59,10 +59,12 @@ function comparison(simulation) {
   const cost = ([name, remark, read]) => versus(name, remark, runs.map(read));
   const left = ([name, field]) => versus(name, `${number(simulation.before[field])} at the start`, runs.map((run) => run.disorder[field]), simulation.before[field]);
   const used = ([name, field]) => versus(name, `${number(simulation.inUse[field])} at the start`, runs.map((run) => run.inUse[field]), simulation.inUse[field]);
+  const disorder = card(["Disorder left", h("span.quiet", "less is better")], (simulation.packs ? DISORDER.slice(0, 1) : DISORDER).map(left));
+  const inUse = card(["Nodes in use", h("span.quiet", "at the end")], h("div.measures", IN_USE.map(used)));
   return [
     card(["What it costs", h("span.quiet", `over ${count(runs[0].cycles.length, "cycle")}`)], h("div.measures", COSTS.map(cost))),
-    h("div.pair", card("Evictions in each cycle", perCycle(runs)), card(["Disorder left", h("span.quiet", "less is better")], (simulation.packs ? DISORDER.slice(0, 1) : DISORDER).map(left))),
-    card(["Nodes in use", h("span.quiet", "at the end")], h("div.measures", IN_USE.map(used))),
+    h("div.pair", card("Evictions in each cycle", perCycle(runs)), simulation.packs ? h("div.stack", inUse, disorder) : disorder),
+    !simulation.packs && inUse,
     h("div.pair", SIDES.map((side) => loops(side, simulation[side].loops))),
     simulation.notes.map((text) => h("p.quiet", text)),
   ];

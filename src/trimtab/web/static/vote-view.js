@@ -16,7 +16,7 @@ export function voteView({ attempt }) {
     fill(
       invitation,
       h("p", h("a.name", { href: link, target: "_blank", rel: "noreferrer" }, link)),
-      !open && h("p.quiet", "Only this machine can reach it. Open it to the room with --vote-address."),
+      !open && h("p.quiet", "Only this machine can reach it. Open it to the room with ", h("span.unbroken", "--vote-address"), "."),
       h("p.quiet", real ? "Deployments are created in the cluster." : "Pods are placed in the engine; no cluster is changed."),
     ),
   );
