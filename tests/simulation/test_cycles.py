@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from trimtab.cluster.loading import load_dumps
+from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.policy.reading import load_policy, parse_policy
 from trimtab.scheduling.engine import Engine
 from trimtab.simulation.cycles import simulate
@@ -13,14 +14,14 @@ DATA = Path(__file__).parents[1] / "data" / "conformance"
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 
 
-def run(state, point, strategy, cycles=3, **args):
+def run(state, point, strategy, cycles=3, options=None, **args):
     profile = {
         "name": "p",
         "pluginConfig": [{"name": strategy, "args": args}],
         "plugins": {point: {"enabled": [strategy]}},
     }
     policy = parse_policy({"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy", "profiles": [profile]})
-    return simulate(state, policy, Engine(), NOW, cycles)
+    return simulate(state, policy, Engine(), NOW, cycles, options)
 
 
 @pytest.fixture(scope="module")
@@ -87,3 +88,10 @@ def test_pods_with_no_node_at_the_start_are_counted_and_the_largest_workloads_na
 def test_a_pod_that_gets_a_node_at_the_start_brings_no_warning():
     result = run(cluster(node("a"), pod("fits")), "balance", "RemoveDuplicates")
     assert (result.pending, result.warnings) == (0, ())
+
+
+@pytest.mark.parametrize(("steer", "start"), [(False, "Consolidate fights"), (True, "On upstream's side, which")])
+def test_advice_to_steer_says_whose_side_it_is_about(steer, start):
+    state = cluster(node("a"), node("b"), workload("web", ["a", "b"]))
+    warnings = run(state, "balance", "Consolidate", 1, PlanOptions(steer=steer)).warnings
+    assert [each.startswith(start) for each in warnings if "fights" in each] == [True]

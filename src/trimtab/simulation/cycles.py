@@ -39,7 +39,7 @@ def simulate(
     progress: Callable[[str], None] = lambda _: None,
 ) -> Simulation:
     """Both sides start from the same cluster, which is left as it was."""
-    runs, warnings, yardstick = [], list[str](), Yardstick.of(policy)
+    runs, warnings, yardstick = [], dict[str, list[str]](), Yardstick.of(policy)
     for side, verify in (("upstream", False), ("trimtab", True)):
         own = replace(options or PlanOptions(), verify=verify)
         with cluster.trial():
@@ -51,9 +51,10 @@ def simulate(
                 progress(f"{side}, cycle {number + 1} of {cycles}")
                 records.append(loop.cycle(now + number * interval))
         runs.append(Run(records))
-        warnings += loop.warnings
-    if pending:
-        warnings.insert(0, _pending_warning(pending))
+        warnings[side] = loop.warnings
+    told = [_pending_warning(pending)] if pending else []
+    whose = "On upstream's side, which cannot steer: " if options and options.steer else ""
+    told += [each if each in warnings["trimtab"] else whose + each for each in warnings["upstream"]]
     total = sum(each.count for each in pending)
     return Simulation(
         before,
@@ -62,7 +63,7 @@ def simulate(
         in_use,
         yardstick.packs,
         total,
-        warnings=tuple(dict.fromkeys(warnings)),
+        warnings=tuple(dict.fromkeys((*told, *warnings["trimtab"]))),
         pending_pods=pending,
     )
 
