@@ -45,6 +45,7 @@ async def test_two_browsers_vote_and_the_pod_lands_on_the_most_chosen_node_that_
 async def test_a_phone_outlives_a_stalled_request_and_keeps_a_failed_vote_in_sight(show, visit):
     presenter = await show(scene(view="vote"))
     (phone,) = await vote(presenter, visit, "idle")
+    await phone.clock.install()
     stalled = []
 
     async def stall_a_poll_and_refuse_votes(route):
@@ -62,6 +63,8 @@ async def test_a_phone_outlives_a_stalled_request_and_keeps_a_failed_vote_in_sig
     await expect(phone.get_by_role("status")).to_have_text(refusal)
     link = await presenter.locator(".invitation a").get_attribute("href")
     await presenter.request.post(f"{link}ballot", data={"node": "tainted"})
+    await phone.clock.fast_forward(5000)  # the phone gives the poll up,
+    await phone.clock.fast_forward(10_000)  # and rests for as long as that took
     await expect(phone.locator("button b")).to_have_text(["0", "1", "1"])
     await expect(phone.get_by_role("status")).to_have_text(refusal)
     assert stalled
