@@ -69,8 +69,8 @@ class Scene:
 
     def services(self, count, on=("old",), *more):
         """Workloads `app00`, `app01`... that belong on `new`."""
-        apps = (each for n in range(count) for each in workload(f"app{n:02}", list(on), cpu="10m"))
-        self.plane.load([node("old", taints=["retired=true:NoSchedule"]), node("new"), *apps, *more])
+        apps = (each for n in range(count) for each in workload(f"app{n:02}", list(on), cpu="1m"))
+        self.plane.load([node("old", taints=["retired=true:NoSchedule"]), node("new", pods=2000), *apps, *more])
 
     def dark(self, count):
         """How many of those have no Ready pod."""

@@ -1,7 +1,10 @@
 """What a broken cluster costs, with real controllers and a real scheduler."""
 
 import json
+import os
 import signal
+import time
+from random import Random
 
 import pytest
 
@@ -138,26 +141,6 @@ def test_nothing_is_evicted_unless_the_state_can_be_read_and_saved(scene, relay,
     assert scene.ready_on("old") == 1
 
 
-@pytest.mark.parametrize("flags", [(), ("--no-verify",)], ids=["verified", "blind"])
-@pytest.mark.parametrize("during", ["/configmaps/", "/eviction"])
-def test_no_eviction_starts_after_sigterm(scene, relay, flags, during):
-    def evictions():
-        return sum("/eviction" in request for request in relay.requests)
-
-    def signal_once(request):
-        if during in request and evictions() >= 1:
-            relay.before = lambda request: None
-            at_signal.append(evictions())
-            process.send(signal.SIGTERM)
-
-    scene.services(4, ["old", "new"], *workload("web", ["old"]))
-    scene.come_alive()
-    at_signal, relay.before = [], signal_once
-    process = scene.start(*flags, "--descheduling-interval=100ms", kubeconfig=relay.kubeconfig)
-    assert process.wait() == 0, process.log()
-    assert [evictions()] == at_signal
-
-
 def test_a_healed_brake_is_released_under_no_verify(scene):
     scene.services(2)
     strength = {"kind": "ReplicaSet", "key": "default/gone", "uid": "u", "parentUid": "", "ready": 1, "known": True}
@@ -177,3 +160,26 @@ def test_pods_that_are_recreated_in_place_are_under_the_brake(plane, scene):
     scene.policy_file = plane.write("policy", policy("PodLifeTime", {"maxPodLifeTimeSeconds": 0}))
     scene.run_once("--recovery-timeout=2s", code=1)
     assert scene.dark(6) == 2
+
+
+@pytest.mark.parametrize("flags", [(), ("--no-verify",)], ids=["verified", "blind"])
+def test_sigterm_stops_it_at_whatever_moment_it_comes(scene, relay, flags):
+    """It is frozen while the signal is sent, so that what was on the wire before can be told from what starts after."""
+
+    def evictions():
+        return sum("/eviction" in request for request in relay.requests)
+
+    random, repeats = Random(1), int(os.environ.get("TRIMTAB_SIGNALS", "2"))
+    scene.services(30 * repeats, ["old", "new"])
+    scene.come_alive()
+    for _ in range(repeats):
+        before = evictions()
+        process = scene.start(*flags, "--descheduling-interval=100ms", kubeconfig=relay.kubeconfig)
+        process.wait_until(lambda before=before: evictions() > before, "an eviction")
+        time.sleep(random.uniform(0, 0.1))
+        process.send(signal.SIGSTOP)
+        time.sleep(0.3)
+        process.send(signal.SIGTERM)
+        at_signal = evictions()
+        process.send(signal.SIGCONT)
+        assert (process.wait(), evictions()) == (0, at_signal), process.log()
