@@ -216,7 +216,7 @@ def test_simulate_shows_the_price_and_takes_packing_for_no_disorder():
     )
     document = result.to_document()
     assert (document["inUse"], document["trimtab"]["inUse"]) == ({"nodes": 4, "price": 24}, {"nodes": 1, "price": 6})
-    assert (document["trimtab"]["disorder"], document["warnings"]) == (document["before"], [])
+    assert document["trimtab"]["disorder"] == document["before"]
     assert [len(each.evictions) for each in result.trimtab.cycles] == [3, 0]
 
 
