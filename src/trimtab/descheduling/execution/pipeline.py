@@ -86,6 +86,14 @@ class Pipeline:
         validator = Validator(self._cluster, self._engine, now, flight.command.candidate.terms.options)
         return protection(flight.command, flight.old_pod(self._cluster) or flight.pod, validator)
 
+    def may_retire(self, flight: Flight, now: datetime) -> bool:
+        """Not once it is overdue, as after a laptop's sleep: others may have given its pod back since.
+
+        Nor while an earlier replacement has lost its readiness, which this one's may be about to do.
+        """
+        is_due = flight.stage is Stage.RETIRING and not flight.is_overdue(now)
+        return is_due and not any(each.has_relapsed for each in self.flights)
+
     def launch(self, command: Command, now: datetime) -> Flight:
         self._queue = [each for each in self._queue if each.move.pod != command.move.pod]
         self._load_must_wait |= not _is_for_load(command)

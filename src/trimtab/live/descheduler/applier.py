@@ -189,7 +189,7 @@ class Applier:
     async def _execute(self, flight: Flight) -> None:
         for way in self._services.ways:
             await way.execute(flight)
-        if flight.stage is Stage.RETIRING and time.monotonic() > self._retire_after.get(flight, 0):
+        if self._pipeline.may_retire(flight, _now()) and time.monotonic() > self._retire_after.get(flight, 0):
             await self._retire(flight)
         if not flight.retired and flight.stage is not Stage.OVER and self._progress.is_halted():
             flight.end(Result.MOOT, "the brake was set")
@@ -199,7 +199,7 @@ class Applier:
         if budget_objection(flight.old_pod(self._cluster) or flight.pod, self._cluster):
             return
         await self._look_afresh()
-        if flight.stage is not Stage.RETIRING or self._progress.is_halted():
+        if not self._pipeline.may_retire(flight, _now()) or self._progress.is_halted():
             return
         if refusal := self._pipeline.protection(flight, _now()):
             flight.end(Result.MOOT, f"{flight.move.pod} must stay: {refusal.detail}")
