@@ -60,3 +60,12 @@ def test_another_process_reopens_a_node_when_its_time_is_up_or_a_pod_needs_it(pl
     plane.load([pod("big", cpu=3)])
     wait_for(lambda: closed(scene) == ["small"], "the node to reopen")
     assert [taint["key"] for taint in scene.api.get("Node", "needed")["spec"]["taints"]] == ["theirs"]
+
+
+def test_cleanup_reopens_nodes_and_names_the_hold_of_another_run(plane, scene):
+    until = int(time.time()) + 600
+    emptied = node("emptied", taints=[f"{CLOSED}={until}:PreferNoSchedule"])
+    plane.load([emptied, node("held", taints=["trimtab.io/hold=another:PreferNoSchedule"])])
+    log = scene.command("cleanup")
+    assert closed(scene) == []
+    assert "kubectl taint node held trimtab.io/hold-" in log and "no node is held" not in log

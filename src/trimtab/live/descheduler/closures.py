@@ -50,6 +50,11 @@ class Closures(LiveWay):
             await asyncio.sleep(_LOOK_SECONDS)
             await self._reopen()
 
+    async def reopen_all(self) -> None:
+        """For when no descheduler may be left to do it in time."""
+        closed = [key for key, node in self._cluster.nodes.items() if any(each.key == CLOSED for each in node.taints)]
+        await self._open(dict.fromkeys(closed, "it was asked for"))
+
     async def _close(self, node: str, until: datetime) -> None:
         taint = closure(until)
         added = {"key": taint.key, "value": taint.value, "effect": taint.effect}
@@ -60,9 +65,11 @@ class Closures(LiveWay):
             _log.error("Cannot close an emptied node", node=node, error=error)
 
     async def _reopen(self) -> None:
-        if time.monotonic() < self._retry_at:
-            return
-        for node, why in to_reopen(self._cluster, self._engine, datetime.now(UTC)).items():
+        if time.monotonic() >= self._retry_at:
+            await self._open(to_reopen(self._cluster, self._engine, datetime.now(UTC)))
+
+    async def _open(self, reasons: dict[str, str]) -> None:
+        for node, why in reasons.items():
             try:
                 if await edit_taints(self._leaseless, node, _opened):
                     _log.info("Reopened a node", node=node, reason=why)

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from trimtab.descheduling.execution.brake import Brake
+from trimtab.descheduling.landing.closing import CLOSED
+from trimtab.descheduling.landing.holds import HOLD
 from trimtab.kube.client import Client
 from trimtab.kube.errors import KubeError, MissingRights
 from trimtab.kube.resources import Resource
+from trimtab.live.descheduler.closures import Closures
 from trimtab.live.descheduler.gates import Gates
 from trimtab.live.descheduler.holds import Holds
 from trimtab.live.descheduler.store import Store
@@ -42,8 +45,11 @@ def _as_a_person() -> Iterator[None]:
         raise MissingRights(error.rights) from error
 
 
-async def clean_up(client: Client, config_map: str) -> None:
-    """Lifts gates, gives released pods back and takes holds off. Raises KubeError if something is left."""
+async def clean_up(client: Client, config_map: str) -> list[tuple[str, str]]:
+    """Lifts gates, gives released pods back, takes holds off and reopens nodes. Raises KubeError if any is left.
+
+    Gives the nodes, each with a taint's key, that another run has held, or that could not be reopened.
+    """
 
     async def permit_eviction() -> Client:
         return client  # whatever the brake says: no descheduler will come after
@@ -57,6 +63,9 @@ async def clean_up(client: Client, config_map: str) -> None:
         await gates.sweep()
         await surges.recover()
         await holds.recover()
+        await Closures(client, client, mirror.cluster).reopen_all()
         await mirror.confirm()
         if left := [*(pod.key for pod in gates.gated()), *surges.released(), *holds.ours()]:
             raise KubeError(f"still gated, released or held: {', '.join(left)}")
+        taints = ((node.key, taint.key) for node in mirror.cluster.nodes.values() for taint in node.taints)
+        return sorted(each for each in taints if each[1] in (HOLD.key, CLOSED))
