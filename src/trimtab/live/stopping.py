@@ -32,8 +32,12 @@ def noting(numbers: Iterable[int]) -> Iterator[None]:
         _raised.clear()
 
 
+def is_stopping() -> bool:
+    return bool(_signals)
+
+
 def check_running() -> None:
-    if _signals:
+    if is_stopping():
         _raised.append(True)
         raise Stopping("the process has been told to stop")
 

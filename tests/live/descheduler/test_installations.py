@@ -25,3 +25,11 @@ async def test_the_charts_descheduler_is_found_and_one_of_several_must_be_chosen
     with pytest.raises(InputError, match="default/one-state, default/two-state"):
         await find_state(client, None)
     assert await find_state(client, "a/b") == "a/b"
+
+
+async def test_an_argument_that_names_no_config_map_is_not_taken_for_one(plane, client):
+    plane.api.create(installed("one", "CronJob"))
+    runner = installed("two", "Deployment")
+    runner["spec"]["template"]["spec"]["containers"][0]["args"] = ["--state-configmap=$(NAMESPACE)/state"]
+    plane.api.create(runner)
+    assert await find_state(client, None) == "default/one-state"

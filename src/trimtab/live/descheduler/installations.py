@@ -1,5 +1,7 @@
 """Finds the state ConfigMap of the descheduler that the chart installed, so that `trimtab pause` needs no flag."""
 
+import re
+
 import msgspec
 
 from trimtab.errors import InputError
@@ -10,7 +12,7 @@ from trimtab.live.descheduler.store import DEFAULT_CONFIG_MAP
 
 _RUNNERS = Resource("Deployment", "apps/v1", "deployments"), Resource("CronJob", "batch/v1", "cronjobs")
 _SELECTOR = {"labelSelector": "app.kubernetes.io/component=descheduler"}
-_FLAG = "--state-configmap="
+_FLAG = re.compile(r"--state-configmap=([a-z0-9-]+/[a-z0-9.-]+)")  # anyone's workload may carry the label
 
 
 class _Container(msgspec.Struct):
@@ -46,7 +48,7 @@ async def find_state(client: Client, given: str | None) -> str:
             if not error.is_refusal:
                 raise
             continue
-        found |= {word.removeprefix(_FLAG) for each in runners for word in each.arguments() if word.startswith(_FLAG)}
+        found |= {flag[1] for each in runners for word in each.arguments() if (flag := _FLAG.fullmatch(word))}
     if len(found) > 1:
         raise InputError(
             f"several deschedulers are installed; choose with --state-configmap: {', '.join(sorted(found))}"

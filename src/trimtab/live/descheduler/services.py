@@ -22,7 +22,7 @@ from trimtab.live.descheduler.ways import LiveWay, signature
 from trimtab.live.descheduler.webhook import Webhook
 from trimtab.live.lifecycle import background
 from trimtab.live.mirror import Mirror
-from trimtab.live.stopping import check_running
+from trimtab.live.stopping import check_running, is_stopping
 
 FRESH_SECONDS = 10
 """Every eviction rests on a view that was confirmed at most this long ago."""
@@ -89,6 +89,8 @@ async def open_services(
         client.before_write()
 
     async def permit_eviction() -> Client | None:
+        if is_stopping():  # to be refused only at the write would break off the rest of the undoing
+            return None
         await services.confirm_view(FRESH_SECONDS)
         await store.load()
         return None if store.state.brake.halt() or incident(mirror.cluster) else disrupter

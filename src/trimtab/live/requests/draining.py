@@ -35,6 +35,7 @@ async def drain(request: Request, emptied: Emptied, consent: Consent, agreed: An
     async with request.connected() as session:
         deadline = time.monotonic() + session.services.settings.cycle_deadline
         session.narrator.expected = len(agreed.moves)
+        await session.heed_brake()
         await _cordon(emptied.nodes, session)
         stayed = await _move_all(emptied, consent, agreed, session, deadline)
         if left := sorted(pod.key for pod in emptied.leaving(session.cluster)):

@@ -67,6 +67,12 @@ class Session:
             raise TrimtabError(f"a move failed: {'; '.join(run.progress.failures)}")
         return run
 
+    async def heed_brake(self) -> None:
+        """It may have been set while the person was thinking."""
+        await self.services.store.load()
+        if halt := self.services.store.state.brake.halt() or incident(self.cluster):
+            raise TrimtabError(f"the brake is set: {halt.detail}")
+
     async def look(self, assess: Callable[[View], T], is_good: Callable[[T], bool]) -> T:
         """First sees through what an interrupted run left, whose pods in between would look stuck."""
         services = self.services
