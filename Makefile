@@ -9,7 +9,7 @@ unexport KUBECONFIG KUBERNETES_SERVICE_HOST KUBERNETES_SERVICE_PORT
 .PHONY: demo test lint programs churn drain conformance bench soak sentinel-soak demo-cluster image clean
 
 demo: $(READY)
-	$(BIN)/trimtab plan -f examples/drifted/cluster.yaml --policy-config-file examples/drifted/policy.yaml
+	$(BIN)/trimtab plan --surge --steer -f examples/shop/cluster.yaml --policy-config-file examples/shop/policy.yaml
 
 test: lint programs
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
