@@ -184,7 +184,7 @@ securityContext:
 rbac:
   create: true
   brake: false  # lets the page and the sentinel read the descheduler's state ConfigMap
-  devices: false  # the rights for pods with resource claims: docs/devices.md
+  devices: false  # the rights for pods with resource claims: docs/storage-and-devices.md
   extraReads: []  # what your plugins read: [{apiGroups: [example.com], resources: [prices]}]
   extraRules: []  # whole rules, for the descheduler alone
 

@@ -1,0 +1,9 @@
+deschedulerPolicy:
+  profiles:
+    - name: default
+      pluginConfig:
+        - name: DefaultEvictor
+          nodeFit: true
+      plugins:
+        deschedule:
+          enabled: [PodLifetime]
