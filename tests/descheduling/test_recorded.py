@@ -15,6 +15,7 @@ from trimtab.descheduling.measures.disorder import measure
 from trimtab.descheduling.options import Cycle, PlanOptions
 from trimtab.descheduling.plan import Plan
 from trimtab.descheduling.policy.reading import load_policy
+from trimtab.descheduling.preview import preview_cycle
 from trimtab.descheduling.rounds import make_plan, plan_round
 from trimtab.scheduling.config import load_scheduler_config
 from trimtab.scheduling.engine import Engine
@@ -96,3 +97,14 @@ def test_the_pipeline_and_new_plans_get_as_far_as_one_plan_promised():
     assert left.violations <= expected.violations and left.duplicates <= expected.duplicates
     # Load gets the room that is left, which depends on the order of the other moves.
     assert before.excess - left.excess >= 0.9 * (before.excess - expected.excess)
+
+
+def test_steering_leaves_less_of_every_measure_than_prediction():
+    def left(name, **options):
+        cluster = recorded(name).snapshot()
+        apply_plan(
+            Plan(preview_cycle(cluster, USUAL, ENGINE, NOW, PlanOptions(**options)).all_moves), cluster, ENGINE, NOW
+        )
+        return measure(cluster)
+
+    assert all(ours <= theirs for ours, theirs in zip(left("cluster-2", steer=True), left("cluster-2"), strict=True))

@@ -60,8 +60,8 @@ class Choice:
         self._old, self._target, self._profile, self._cluster = old, target, profile, cluster
         self._terminating = terminating
         self._planned = cluster.columns.row_of.get(planned)
-        self._open = target.good & target.worthwhile
-        self._courtesies = target.courtesies(old, cluster)
+        self._open = target.good  # once the goal's own destinations are full, another node may serve it better
+        self._courtesies = [target.worthwhile, *target.courtesies(old, cluster)]
         goal, self._change, self._noise = target.goal, None, 0.0
         if isinstance(goal, Lower):
             self._change = call(type(goal.measure).__name__, goal.measure.change, old, cluster)
