@@ -81,6 +81,18 @@ def test_an_eviction_with_a_long_grace_period_is_neither_judged_nor_waited_for(t
     assert [attempt.is_overdue(trouble.state, LATER) for attempt in trouble.attempts[:2]] == [False, True]
 
 
+def test_the_last_success_is_judged_again_if_its_service_has_gone_down_since(trouble):
+    brake, state, attempt, old = trouble.brake, trouble.state, trouble.attempts[0], trouble.planned[0].pod
+    state.remove("Pod", old.key)
+    state.put(new := renew(old, state, NOW).changed(node_name="new", ready=True))
+    brake.succeed(attempt, ())
+    assert brake.unjudged(state, LATER) == []
+    state.put(new.changed(ready=False))
+    assert (brake.unjudged(state, LATER), brake.unjudged(state, NOW + timedelta(hours=2))) == ([attempt], [])
+    brake.fail(attempt, new, "it crashed", LATER)
+    assert brake.unjudged(state, LATER) == []
+
+
 def test_a_workload_that_was_deleted_or_scaled_to_nothing_is_whole(trouble):
     first, second = trouble.fail(0), trouble.fail(1)
     trouble.state.put(replace(trouble.state.workload_of(first), replicas=0))

@@ -18,6 +18,8 @@ from trimtab.descheduling.workloads import tenants
 from trimtab.objects.meta import Time
 from trimtab.objects.pod import Pod
 
+_RELAPSE = timedelta(hours=1)
+
 
 class Reason(StrEnum):
     PAUSED = "paused"
@@ -107,18 +109,28 @@ class Brake(msgspec.Struct):
     closed: dict[str, Closure] = {}
     attempts: dict[str, Attempt] = {}
     """By the UID of the pod."""
+    latest: Attempt | None = None
+    """The last move that succeeded. Its cycle may have ended before the replacement crashed."""
 
     def begin(self, attempt: Attempt) -> None:
         self.attempts[attempt.uid] = attempt
 
     def forget(self, attempt: Attempt) -> None:
         self.attempts.pop(attempt.uid, None)
+        self.latest = None if self.latest == attempt else self.latest
 
     def succeed(self, attempt: Attempt, still_dark: Collection[str]) -> None:
         """It ends a row of failures, but for those that have left a service down: they must not add up."""
         self.forget(attempt)
+        self.latest = attempt
         if not self.engaged:
             self.failures = {name: each for name, each in self.failures.items() if name in still_dark}
+
+    def unjudged(self, cluster: Cluster, now: datetime) -> list[Attempt]:
+        """The moves of earlier cycles that have not ended, or that have lately left a service down after all."""
+        latest = self.latest
+        relapsed = latest and now < latest.until + _RELAPSE and latest.strength.is_dark(cluster)
+        return [*self.attempts.values(), *([latest] if latest and relapsed and latest.replacement(cluster) else ())]
 
     def dark(self, cluster: Cluster) -> frozenset[str]:
         return frozenset(name for name, each in self.failures.items() if each.strength.is_dark(cluster))

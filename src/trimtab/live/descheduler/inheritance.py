@@ -35,7 +35,7 @@ async def settle_inherited(services: Services, progress: Progress, applier: Appl
             progress.pipeline.leave_alone[attempt.workload] = f"{attempt.pod}, which was evicted, is still leaving"
             progress.pipeline.has_outage_in_doubt |= attempt.strength.is_dark(cluster)
 
-    if not (attempts := list(store.state.brake.attempts.values())):
+    if not (attempts := store.state.brake.unjudged(cluster, datetime.now(UTC))):
         return
     await progress.confirm_view(anew=True)  # The view must be younger than the eviction.
     for attempt in filter(is_waited_for, attempts):
