@@ -58,6 +58,14 @@ def test_it_frees_nodes_under_a_scheduler_that_spreads_and_says_what_that_saves(
     assert {(move.to, move.confidence) for move in made.moves} == {("n3", "steered")}
 
 
+def test_a_node_that_another_strategy_empties_counts_as_freed():
+    state = loaded([1], [1], more=[node("old", taints=["retired=1:NoSchedule"]), workload("web", ["old"], cpu=1)])
+    made = cycle(state, others={"RemovePodsViolatingNodeTaints": {}})
+    document = made.to_document()["freed"]
+    assert "old" in document["nodes"]
+    assert (document["before"], document["after"]) == (18, 6)
+
+
 def test_it_pushes_a_pod_aside_where_best_fit_is_stuck():
     state = loaded([2], [2, 1], [3], more=[pod("x", on="n1"), pod("y", on="n2"), easy()])
     made = cycle(state)
