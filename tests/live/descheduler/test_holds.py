@@ -94,10 +94,10 @@ def test_consolidate_empties_nodes_that_are_all_alike(scene):
 
 def test_no_pod_of_a_group_goes_while_the_workload_of_another_is_starting(scene):
     scene.policy_file = scene.plane.write("policy", policy("Consolidate", {"hold": "Always"}, "balance"))
-    owner, running, starting = workload("web", ["a", "b"], cpu="100m")
-    nodes = node("a"), node("b", cpu=8)
-    scene.plane.load([*nodes, pod("big", on="b", cpu=5), *workload("api", ["a"], cpu="500m"), owner, running])
+    *web, starting = workload("web", ["a", "b", "b", "c"], cpu="100m")  # with three of four Ready, the plan allows it
+    nodes = node("a"), node("b", cpu=8), node("c"), pod("big", on="b", cpu=5), pod("other", on="c", cpu=3)
+    scene.plane.load([*nodes, *workload("api", ["a"], cpu="500m"), *web])
     starting["metadata"]["ownerReferences"] = scene.api.get("Pod", "default/web-0")["metadata"]["ownerReferences"]
     scene.api.create(starting)
     log = scene.run_once("-v=4", "--recovery-timeout=1m")
-    assert (apps_on(scene, "a"), "its new pod default/web-1 is not Ready yet" in log) == (["api", "web"], True)
+    assert (apps_on(scene, "a"), "its new pod default/web-3 is not Ready yet" in log) == (["api", "web"], True)
