@@ -26,7 +26,7 @@ def test_series_by_workload_are_bounded():
 
 def test_a_limit_is_counted_in_upstreams_words_under_both_names():
     metrics = Metrics()
-    metrics.count_skip(Skip("a/b", "S", "p", Code.LIMIT, "any words", "w", "n", Cause.NAMESPACE_LIMIT))
+    metrics.count_skips([Skip("a/b", "S", "p", Code.LIMIT, "any words", "w", "n", Cause.NAMESPACE_LIMIT)])
     lines = series(metrics, "descheduler_pods_evicted")
     assert [line.partition("{")[0] for line in lines] == ["descheduler_pods_evicted", "descheduler_pods_evicted_total"]
     assert all('result="maximum number of evicted pods per namespace reached"' in line for line in lines)

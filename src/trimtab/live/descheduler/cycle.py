@@ -176,8 +176,7 @@ class CycleRun:
 
     def _report(self) -> None:
         stayed, state = self.stayed, self._store.state
-        for skip in stayed:
-            self._reporter.skipped(skip)
+        self._reporter.skipped(stayed)
         for (strategy, profile), seconds in self._seconds.items():
             self._metrics.observe_strategy(strategy, profile, seconds)
         self._metrics.last_evictions.set(len(self.progress.evicted))

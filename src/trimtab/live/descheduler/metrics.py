@@ -2,7 +2,7 @@
 
 import collections
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from prometheus_client import Counter, Gauge, Histogram
 from prometheus_client.metrics_core import CounterMetricFamily, Metric, UnknownMetricFamily
@@ -66,9 +66,10 @@ class Metrics:
         if result == SUCCESS:
             self._count_workload((move.namespace, move.workload.partition("/")[2]))
 
-    def count_skip(self, skip: Skip) -> None:
-        self.skips.labels(skip.code).inc()
-        if skip.code == Code.LIMIT:
+    def count_skips(self, skips: Sequence[Skip]) -> None:
+        for code, count in collections.Counter(skip.code for skip in skips).items():
+            self.skips.labels(code).inc(count)
+        for skip in (skip for skip in skips if skip.code == Code.LIMIT):
             result = f"maximum number of evicted pods per {skip.cause} reached"
             self._upstream.evicted[result, skip.strategy, skip.profile, skip.pod.partition("/")[0], skip.node] += 1
 

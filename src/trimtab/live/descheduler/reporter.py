@@ -1,5 +1,7 @@
 """Tells what happened to each pod, three ways: a log line, an Event and a metric."""
 
+from collections.abc import Sequence
+from logging import DEBUG
 from typing import Any
 
 from trimtab.descheduling.execution.brake import Attempt, Halt
@@ -28,9 +30,11 @@ class Reporter:
         for warning in plan.warnings:
             _log.warning("Plan", detail=warning)
 
-    def skipped(self, skip: Skip) -> None:
-        self.metrics.count_skip(skip)
-        _log.debug("Pod stays", pod=skip.pod, strategy=skip.strategy, code=skip.code, detail=skip.detail)
+    def skipped(self, skips: Sequence[Skip]) -> None:
+        """There can be tens of thousands, and the webhook waits meanwhile."""
+        self.metrics.count_skips(skips)
+        for skip in skips if _log.isEnabledFor(DEBUG) else ():
+            _log.debug("Pod stays", pod=skip.pod, strategy=skip.strategy, code=skip.code, detail=skip.detail)
 
     def would_evict(self, move: Move) -> None:
         self.metrics.count_eviction(move, DRY_RUN)
