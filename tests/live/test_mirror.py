@@ -8,6 +8,7 @@ from trimtab.kube.client import Client
 from trimtab.kube.credentials import load_credentials
 from trimtab.kube.errors import MissingRights
 from trimtab.kube.resources import PODS, Resource
+from trimtab.live.lifecycle import background
 from trimtab.live.mirror import Mirror
 from trimtab.objects.decoder import Decoder
 from trimtab.objects.kinds import KINDS, Kind
@@ -67,6 +68,20 @@ async def test_a_proof_that_ages_while_another_watch_is_awaited_is_renewed(relay
         ageing.confirmed_at, overdue.confirmed_at = time.monotonic() - 9.8, time.monotonic() - 11
         await mirror.confirm(10)
         assert ageing.confirmed_at > time.monotonic() - 10
+
+
+async def test_proofs_begin_one_by_one_and_asking_again_puts_none_off(client, until, monkeypatch):
+    monkeypatch.setattr("trimtab.live.mirror._PROOFS_APART_SECONDS", 3600)
+    async with Mirror(client, resources=[PODS, Resource.of(KINDS["Node"])]).running() as mirror:
+        await mirror.wait_synced()
+        first, second = mirror._followers
+        await until(lambda: first._long_watch and second._long_watch)
+        asked = time.monotonic()
+        async with background(mirror.confirm()):
+            await until(lambda: first.confirmed_at >= asked)
+            due = second._long_watch.when()
+            second.confirm(7200)
+            assert second.confirmed_at < asked and second._long_watch.when() == due
 
 
 async def test_a_silent_watch_is_noticed(plane, relay, client, until, monkeypatch):

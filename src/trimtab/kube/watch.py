@@ -104,11 +104,11 @@ class Follower:
         self._must_confirm = False
         self._slice_ends = 0.0
 
-    def confirm(self) -> None:
+    def confirm(self, delay: float = 0) -> None:
         """Asks for a proof, which moves `confirmed_at`. The open watch is given up, as it may have stalled."""
+        if self._long_watch and self._long_watch.when() is None:
+            self._long_watch.reschedule(asyncio.get_running_loop().time() + delay)
         self._must_confirm = True
-        if self._long_watch and not self._long_watch.expired():
-            self._long_watch.reschedule(0)
 
     async def run(self) -> None:
         failures, failed_at = 0, -math.inf

@@ -24,6 +24,7 @@ from trimtab.objects.pod import Pod
 Listener = Callable[[KubeObject | None, KubeObject | None], None]
 """Called with the old and the new object, after the cluster has changed. None stands for absent."""
 
+_PROOFS_APART_SECONDS = 0.008  # each opens a TLS connection, and twenty at once would hold up the webhook
 _log = Log(__name__)
 
 
@@ -100,8 +101,8 @@ class Mirror:
         def confirmed() -> bool:
             since = time.monotonic() - max_age if max_age else asked  # proofs age while a slow watch is awaited
             behind = [follower for follower in self._followers if follower.confirmed_at < since]
-            for follower in behind:
-                follower.confirm()
+            for place, follower in enumerate(behind):
+                follower.confirm(place * _PROOFS_APART_SECONDS)
             return self.healthy and not behind
 
         await self._wait(confirmed)
