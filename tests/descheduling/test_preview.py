@@ -1,12 +1,12 @@
 from dataclasses import replace
 
-from tests.descheduling.plans import DATA, NOW, TAINTS, policy, retiring
+from tests.descheduling.plans import DATA, LOW, NOW, TAINTS, engine_with, moved, policy, retiring, skips
 from trimtab import Goal, Strategy
 from trimtab.cluster.loading import load_dumps
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Code
 from trimtab.descheduling.policy.reading import load_policy
-from trimtab.descheduling.preview import preview_cycle
+from trimtab.descheduling.preview import play_rounds, preview_cycle
 from trimtab.descheduling.registry import PLUGINS
 from trimtab.descheduling.rounds import make_plan
 from trimtab.objects.meta import NO_LABELS
@@ -64,3 +64,18 @@ def test_on_the_fleet_it_comes_close_to_the_52_moves_that_a_real_cycle_made():
         state.put(each.changed(annotations=NO_LABELS))
     made = preview_cycle(state, load_policy(str(DATA / "fleet/consolidate.yaml")), Engine(), NOW)
     assert abs(len(made.all_moves) - 52) <= 52 * 0.15
+
+
+def test_a_doubt_from_sampling_stands_for_the_rest_of_the_cycle():
+    load = [[node(f"n{n:03}"), pod(f"filler-{n}", on=f"n{n:03}", cpu=2)] for n in range(1, 299)]
+    hot = [node("n000"), workload("web", ["n000"] * 3, cpu=1)]
+    state = cluster(hot, load, node("new"), retiring("old"), workload("api", ["old"], cpu="10m"))
+    chosen, whole = policy(TAINTS | LOW), engine_with(percentageOfNodesToScore=100)
+
+    def planning(cycle):  # judged afresh, no landing of a later round would be in doubt
+        return make_plan(state, chosen, whole if cycle.evicted else Engine(), NOW, cycle=cycle)
+
+    first, last = (played.plan for played in play_rounds(planning, state, Engine(), NOW))
+    assert (moved(first), moved(last), last.skipped) == (["api-0"], [], first.skipped)
+    assert set(skips(last).values()) == {Code.UNCERTAIN}
+    assert moved(make_plan(state, chosen, whole, NOW)) == ["web-0"]

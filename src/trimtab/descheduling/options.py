@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from trimtab.descheduling.plan import Move, NodeClasses
+from trimtab.descheduling.plan import Move, NodeClasses, Skip
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,3 +46,5 @@ class Cycle:
     classes: Sequence[NodeClasses] = ()
     """`Plan.classes` of the cycle's first plan, since earlier moves would hide the imbalance."""
     usage: Usage = field(default_factory=Usage)
+    first_skipped: Sequence[Skip] = ()
+    """`Plan.skipped` of the cycle's first plan."""

@@ -57,6 +57,7 @@ def play_rounds(
     """Makes each round's moves in the cluster. The last round has none: no pod moves twice, so it comes."""
     bound = {pod.uid for pod in cluster.pods.values() if pod.node_name}
     plan = planning(cycle)
+    cycle = replace(cycle, first_skipped=plan.skipped)
     while plan.moves:
         leaving = {move.pod: pod for move in plan.moves if frees_room(pod := cluster.pods[move.pod], cluster)}
         new = apply_plan(plan, cluster, engine, now)

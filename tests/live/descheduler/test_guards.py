@@ -10,6 +10,7 @@ import pytest
 from lab.controlplane import read_objects
 from tests.descheduling.plans import DATA
 from tests.live.descheduler.scene import policy
+from trimtab.descheduling import rounds
 from trimtab.descheduling.options import PlanOptions
 from trimtab.live.descheduler import services
 from trimtab.live.descheduler.program import Descheduler
@@ -18,6 +19,7 @@ from trimtab.live.descheduler.settings import Settings
 from trimtab.live.lifecycle import run_until_signalled
 from trimtab.live.mirror import Mirror
 from trimtab.live.server import Serving
+from trimtab.testing import pod
 
 
 def descheduler(scene, **settings):
@@ -96,3 +98,13 @@ def test_workloads_back_off_when_room_was_made_in_vain(scene):
     scene.come_alive()
     assert "Room was made for a pod that is still Pending" in scene.run_once("--recovery-timeout=6s")
     assert "had made room" in scene.api.get("ConfigMap", "kube-system/trimtab-descheduler")["data"]["backoff.json"]
+
+
+def test_later_plans_know_what_the_first_plan_skipped(scene, monkeypatch):
+    cycles, draft = [], rounds.Draft
+    monkeypatch.setattr(rounds, "Draft", lambda *given: cycles.append(given[-1]) or draft(*given))
+    scene.tainted(1, pod("bare", on="old"))
+    scene.come_alive()
+    asyncio.run(descheduler(scene).run())
+    first, *later = ([skip.pod for skip in cycle.first_skipped] for cycle in cycles)
+    assert first == [] and later and all(each == ["default/bare"] for each in later)

@@ -118,6 +118,7 @@ class LowNodeUtilization(Strategy):
         cluster, load, classes = planner.cluster, self._load(planner), self._classes
         self._targets = Targets(classes.targets, classes.group_targets)
         self._underused = Destinations(frozenset(classes.underused), "underused")
+        self._doubts = _standing_doubts(planner)
         rows = {node: cluster.columns.row_of[node] for node in classes.overused if node in cluster.nodes}
         for node in sorted(rows, key=lambda node: -self._urgency(node, rows[node], load)):
             self._relieve(node, load, planner)
@@ -178,6 +179,8 @@ class LowNodeUtilization(Strategy):
             elif allowed <= 0:
                 spent = Refusal(Code.LIMIT, "the limit for its node is reached (evictionLimits.node)", Cause.NODE_LIMIT)
                 planner.skip(pod, planner.protection(pod) or spent)
+            elif doubt := self._doubts.get(pod.key):
+                planner.skip(pod, doubt)
             elif verdict := self._offer(pod, self._goal(misses, amounts, row, load, planner.cluster), planner):
                 allowed -= 1
                 load.add(row, amounts, -1)
@@ -222,6 +225,18 @@ class LowNodeUtilization(Strategy):
             goal.destinations = self._underused
             return goal
         return LessExcess(reason, targets, self._underused)
+
+
+def _standing_doubts(planner: Planner) -> dict[str, Refusal]:
+    """Pods that the cycle's first plan refused for sampling wait for the next cycle.
+
+    On a large cluster they are most pods. Each round would judge them all again, and admit just enough to need another.
+    """
+    return {
+        skip.pod: Refusal(skip.code, skip.detail, skip.cause)
+        for skip in planner.cycle.first_skipped
+        if skip.cause is Cause.SAMPLING and (skip.profile, skip.strategy) == (planner.profile, planner.strategy)
+    }
 
 
 def _not_onto(nodes: tuple[str, ...], pod: Pod, cluster: Cluster) -> Mask:
