@@ -47,4 +47,4 @@ class Cycle:
     """`Plan.classes` of the cycle's first plan, since earlier moves would hide the imbalance."""
     usage: Usage = field(default_factory=Usage)
     first_skipped: Sequence[Skip] = ()
-    """`Plan.skipped` of the cycle's first plan."""
+    """`Plan.skipped` of the cycle's first plan that had the same `steer` and `closed_nodes`."""

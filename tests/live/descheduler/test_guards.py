@@ -11,6 +11,7 @@ from lab.controlplane import read_objects
 from tests.descheduling.plans import DATA
 from tests.live.descheduler.scene import policy
 from trimtab.descheduling import rounds
+from trimtab.descheduling.execution.brake import Brake
 from trimtab.descheduling.options import PlanOptions
 from trimtab.live.descheduler import services
 from trimtab.live.descheduler.program import Descheduler
@@ -19,7 +20,7 @@ from trimtab.live.descheduler.settings import Settings
 from trimtab.live.lifecycle import run_until_signalled
 from trimtab.live.mirror import Mirror
 from trimtab.live.server import Serving
-from trimtab.testing import pod
+from trimtab.testing import node, pod
 
 
 def descheduler(scene, **settings):
@@ -100,11 +101,12 @@ def test_workloads_back_off_when_room_was_made_in_vain(scene):
     assert "had made room" in scene.api.get("ConfigMap", "kube-system/trimtab-descheduler")["data"]["backoff.json"]
 
 
-def test_later_plans_know_what_the_first_plan_skipped(scene, monkeypatch):
+@pytest.mark.parametrize(("closed_at_first", "known"), [({}, ["default/bare"]), ({"other": "it failed"}, [])])
+def test_the_first_plans_refusals_reach_the_next_unless_a_node_has_reopened(scene, monkeypatch, closed_at_first, known):
     cycles, draft = [], rounds.Draft
     monkeypatch.setattr(rounds, "Draft", lambda *given: cycles.append(given[-1]) or draft(*given))
-    scene.tainted(1, pod("bare", on="old"))
+    monkeypatch.setattr(Brake, "closed_nodes", lambda *_, **__: {} if cycles else closed_at_first)
+    scene.tainted(1, pod("bare", on="old"), node("other", cpu="10m"))
     scene.come_alive()
     asyncio.run(descheduler(scene).run())
-    first, *later = ([skip.pod for skip in cycle.first_skipped] for cycle in cycles)
-    assert first == [] and later and all(each == ["default/bare"] for each in later)
+    assert [[skip.pod for skip in cycle.first_skipped] for cycle in cycles[:2]] == [[], known]

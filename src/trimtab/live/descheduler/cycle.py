@@ -11,7 +11,7 @@ from itertools import pairwise
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.execution.admission import as_leaving
 from trimtab.descheduling.options import Cycle, PlanOptions, Usage
-from trimtab.descheduling.plan import Code, Plan, Skip
+from trimtab.descheduling.plan import Code, NodeClasses, Plan, Skip
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.descheduling.preview import preview_cycle
 from trimtab.descheduling.rounds import Round, plan_round
@@ -45,7 +45,8 @@ class CycleRun:
         self._reporter, self._metrics = services.reporter, services.reporter.metrics
         self._pipeline, self._store, self._cluster = self.progress.pipeline, services.store, services.mirror.cluster
         self._usage = Usage()
-        self._first_plan: Plan | None = None
+        self._classes: tuple[NodeClasses, ...] | None = None
+        self._first_skipped: dict[tuple[bool, frozenset[str]], tuple[Skip, ...]] = {}
         self._probing = False
         self._seconds: defaultdict[tuple[str, str], float] = defaultdict(float)
 
@@ -151,10 +152,9 @@ class CycleRun:
         closed = brake.closed_nodes(only_confirmed=self._probing)
         pipeline.suspects = brake.closed.keys() - closed.keys()
         options = replace(services.settings.options, steer=progress.steers, closed_nodes=closed)
-        first = self._first_plan or Plan()
-        so_far = Cycle(
-            progress.spent, pipeline.replacements, dict(pipeline.leave_alone), first.classes, self._usage, first.skipped
-        )
+        landings = options.steer, frozenset(closed)  # a doubt may be for a closed node alone
+        classes, skipped = self._classes or (), self._first_skipped.get(landings, ())
+        so_far = Cycle(progress.spent, pipeline.replacements, dict(pipeline.leave_alone), classes, self._usage, skipped)
         objects = [*self._cluster.objects(), *as_leaving(pipeline.flights, self._cluster, now)]
         starts: list[tuple[tuple[str, str], float]] = []
 
@@ -169,9 +169,10 @@ class CycleRun:
             made = await in_thread(plan)
         for (strategy, start), (_, end) in pairwise([*starts, (("", ""), time.monotonic())]):
             self._seconds[strategy] += end - start
-        if self._first_plan is None:
-            self._first_plan = made.plan
+        if self._classes is None:
+            self._classes = made.plan.classes
             self._reporter.first_plan(made.plan)
+        self._first_skipped.setdefault(landings, made.plan.skipped)
         self.last_plan = made.plan
         return made
 
