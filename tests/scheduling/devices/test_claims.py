@@ -122,6 +122,7 @@ KNOWN = [device_class(), gpus("a", 1)]
         ([*KNOWN, template(constraints=[{"distinctAttribute": f"{DRIVER}/numa"}])], "other than matchAttribute"),
         ([*KNOWN, template() | {"apiVersion": "resource.k8s.io/v1beta1"}], "uses resource.k8s.io/v1beta1"),
         ([*KNOWN, template("gpu", ask('isURL("x")'))], "cannot be run"),
+        ([*KNOWN, template("gpu", ask("!device.allowMultipleAllocations"))], "model device.allowMultipleAllocations"),
     ],
 )
 def test_what_is_not_known_or_not_modelled_is_doubted_and_never_allocated(objects, words):

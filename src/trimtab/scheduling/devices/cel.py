@@ -9,11 +9,13 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from trimtab.objects.devices import Attribute, Traits
+from trimtab.scheduling.devices.cel_text import hides_lookups, unmodelled_field, with_empty_domains
 from trimtab.scheduling.devices.cel_values import FUNCTIONS, quantity, semver
 
 NO_RUNTIME = "device selectors need the CEL runtime: install trimtab[devices]"
 
 _LONGEST = 10 * 1024  # the API server's limit
+_MOST_DOMAINS_ADDED = 32
 _EXTENSIONS = ("bindings", "lists", "optional", "sets", "strings", "two-var-comprehensions")
 _MISSING_KEY = re.compile(r'Key not found in map : "?(.*?)"?$')
 _STATUS_CODE = re.compile(r"^[A-Z_]+: | \[[A-Z_]+\]$")
@@ -49,13 +51,18 @@ def judge(expression: str, traits: Traits) -> bool | Fault:
         return Fault("runtime", str(error))
     capacity = _by_domain({name: quantity(each) for name, each in traits.capacity.items()})
     device = {"driver": traits.driver, "attributes": attributes, "capacity": capacity}
-    # Kubernetes answers an unknown domain with an empty map. The runtime's maps have no default, so one is put in.
-    while isinstance(result := _run(program, device), Fault) and (key := result.missing_key) is not None:
-        if key in attributes and key in capacity:
-            break
+    first = result = _run(program, device)
+    if not (isinstance(first, Fault) and hides_lookups(expression)):
+        return first
+    # A missing key may be an unknown domain that was not rewritten. An expression can make up new keys without end.
+    for _ in range(_MOST_DOMAINS_ADDED):
+        key = result.missing_key if isinstance(result, Fault) else None
+        if key is None or (key in attributes and key in capacity):
+            return result
         attributes.setdefault(key, {})
         capacity.setdefault(key, {})
-    return result
+        result = _run(program, device)
+    return first
 
 
 def _run(program: Any, device: dict[str, Any]) -> bool | Fault:
@@ -80,7 +87,10 @@ def _compiled(expression: str) -> Any:
     if len(expression) > _LONGEST:
         return Fault("compile", f"the expression is longer than {_LONGEST:,} characters")
     try:
-        return _environment().compile(expression)
+        _environment().compile(expression)  # so that an error points into the text as it was written
+        if field := unmodelled_field(expression):
+            return Fault("compile", f"trimtab does not model device.{field}")
+        return _environment().compile(with_empty_domains(expression))
     except RuntimeError as error:
         return Fault("compile", _first_line(str(error)))
 
