@@ -1,11 +1,12 @@
 """A plan as a reviewer reads it: its totals, what is risky, what a new policy changes, and the limits it breaks."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from types import MappingProxyType
 from typing import Any
 
 from trimtab.descheduling.eligibility.evictor import SYSTEM_CRITICAL
+from trimtab.descheduling.harm.data import MESH_VOLUMES, left_host_paths, lost_empty_dirs
 from trimtab.descheduling.plan import Confidence, Move, Plan
 from trimtab.descheduling.wording import count
 from trimtab.objects.pod import Pod
@@ -39,6 +40,7 @@ class Risk:
     summary: str
     moves: int
     workloads: tuple[str, ...]
+    pods: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -77,25 +79,34 @@ def review_plan(
     baseline: Plan | None = None,
     max_moves: int | None = None,
     max_outages: int | None = None,
+    scratch: Collection[str] = (),
 ) -> Review:
+    """`scratch` names the emptyDirs that the policy says hold no data."""
     totals = Totals.of(plan)
     exceeded = tuple(
         f"the cycle has {count(number, noun)}, and --max-{noun}s is {limit:,}"
         for noun, number, limit in (("move", totals.moves, max_moves), ("outage", totals.outages, max_outages))
         if limit is not None and number > limit
     )
-    return Review(totals, tuple(_risks(plan, pods)), exceeded, Baseline.of(baseline, plan) if baseline else None)
+    risks = tuple(_risks(plan, pods, {*MESH_VOLUMES, *scratch}))
+    return Review(totals, risks, exceeded, Baseline.of(baseline, plan) if baseline else None)
 
 
-def _risks(plan: Plan, pods: Mapping[str, Pod]) -> Iterator[Risk]:
+def _risks(plan: Plan, pods: Mapping[str, Pod], scratch: Collection[str]) -> Iterator[Risk]:
     def is_critical(move: Move) -> bool:
         return not move.finished and move.pod in pods and pods[move.pod].priority >= SYSTEM_CRITICAL
+
+    def loses_data(move: Move) -> bool:
+        if move.finished or (pod := pods.get(move.pod)) is None:
+            return False
+        return bool(lost_empty_dirs(pod, scratch) or (move.to != move.source and left_host_paths(pod)))
 
     def is_unverified(move: Move) -> bool:
         return move.confidence is Confidence.UNVERIFIED
 
     tests: tuple[tuple[str, str, Callable[[Move], bool]], ...] = (
         ("outage", "Left with no Ready pod", lambda move: move.outage),
+        ("data", "Losing local data", loses_data),
         ("critical", "System-critical", is_critical),
         ("pending", "Left Pending", lambda move: move.replaced and not move.to and not is_unverified(move)),
         ("deleted", "Deleted, not moved", lambda move: not (move.replaced or move.finished)),
@@ -103,7 +114,8 @@ def _risks(plan: Plan, pods: Mapping[str, Pod]) -> Iterator[Risk]:
     )
     for kind, summary, test in tests:
         if moves := list(filter(test, plan.all_moves)):
-            yield Risk(kind, summary, len(moves), tuple(sorted({move.workload for move in moves})))
+            workloads, names = sorted({move.workload for move in moves}), sorted(move.pod for move in moves)
+            yield Risk(kind, summary, len(moves), tuple(workloads), tuple(names))
 
 
 def _only_in(plan: Plan, other: Plan) -> tuple[Move, ...]:

@@ -60,6 +60,7 @@ def command(
     from trimtab.check.gate import review_plan
     from trimtab.descheduling.options import Cycle
     from trimtab.descheduling.policy.builtin import SUMMARY, builtin_policy
+    from trimtab.descheduling.policy.protections import scratch_volumes
     from trimtab.descheduling.preview import preview_cycle
     from trimtab.descheduling.rounds import make_plan
 
@@ -79,7 +80,7 @@ def command(
     with progress("Planning") as show:
         plan = planning(cluster, policy, engine, time, flags, cycle, lambda name, _: show(f"Planning {name}"))
         old_plan = planning(cluster, old.policy, engine, time, flags, cycle) if old and old.policy else None
-    reviewed = review_plan(plan, cluster.pods, old_plan, max_moves, max_outages)
+    reviewed = review_plan(plan, cluster.pods, old_plan, max_moves, max_outages, scratch_volumes(policy))
     if first_round:
         plan = plan.first_round()
     built_in = (

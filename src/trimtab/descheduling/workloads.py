@@ -6,9 +6,11 @@ from enum import Enum, auto
 from trimtab.cluster.state import Cluster
 from trimtab.objects.pod import Pod
 from trimtab.objects.requests import Requests
+from trimtab.objects.workloads import PodDisruptionBudget
 
 MIRROR = "kubernetes.io/config.mirror"
 REQUEST_EVICT_ONLY = "descheduler.alpha.kubernetes.io/request-evict-only"
+EVICTION_IN_PROGRESS = "descheduler.alpha.kubernetes.io/eviction-in-progress"
 _CONTROLLERS = ("ReplicaSet", "ReplicationController", "StatefulSet", "Job", "DaemonSet")
 _SOURCE = "kubernetes.io/config.source"
 
@@ -35,9 +37,28 @@ def is_daemon(pod: Pod) -> bool:
     return any(owner.kind == "DaemonSet" for owner in pod.owners)
 
 
-def migrates(pod: Pod) -> bool:
-    """An eviction request only starts its owner's own move, such as KubeVirt's live migration."""
-    return REQUEST_EVICT_ONLY in pod.annotations
+def migrates(pod: Pod, cluster: Cluster) -> bool:
+    """An eviction request only starts its owner's own move, such as KubeVirt's live migration.
+
+    KubeVirt annotates every launcher pod, and shuts down a machine that has no eviction strategy. So it takes more:
+    a migration under way, or a budget of its own that refuses the request, as older releases give a machine that
+    migrates. The label of an earlier migration shows nothing, since one can be started by hand.
+    """
+    if REQUEST_EVICT_ONLY not in pod.annotations:
+        return False
+    if not _runs_machine(pod) or EVICTION_IN_PROGRESS in pod.annotations:
+        return True
+    budgets = (each for each in cluster.budgets_for(pod) if each.has_status and each.observed)
+    return pod.ready and any(each.disruptions_allowed == 0 and covers_one_pod(each, cluster) for each in budgets)
+
+
+def covers_one_pod(budget: PodDisruptionBudget, cluster: Cluster) -> bool:
+    return int(cluster.count(budget.selector, (budget.namespace,)).amounts.sum()) <= 1
+
+
+def _runs_machine(pod: Pod) -> bool:
+    is_owned = any(owner.kind.endswith("VirtualMachineInstance") for owner in pod.owners)
+    return is_owned or pod.labels.get("kubevirt.io") == "virt-launcher"
 
 
 def tenants(pods: Iterable[Pod]) -> Iterator[Pod]:

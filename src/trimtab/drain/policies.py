@@ -6,8 +6,8 @@ from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.marks import asks_to_stay
 from trimtab.descheduling.eligibility.order import is_opted_in, largest_first
-from trimtab.descheduling.eligibility.scratch import MESH_VOLUMES, kept_volumes
 from trimtab.descheduling.goals import Destinations, Goal, Onto, Permit, Rank
+from trimtab.descheduling.harm.data import left_host_paths, lost_empty_dirs
 from trimtab.descheduling.landing.holds import Hold, could_help
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.planner.handle import Planner
@@ -62,7 +62,7 @@ def _policy(strategy: Configured, consent: Consent) -> Policy:
 
 
 class Consented(EvictionFilter):
-    """Unlike DefaultEvictor it spares no pod for its priority, nor for a hostPath, which outlives the pod."""
+    """Unlike DefaultEvictor it spares no pod for its priority. Local data is left to `_offer`."""
 
     args: Consent
 
@@ -73,21 +73,27 @@ class Consented(EvictionFilter):
             return Refusal(Code.NOT_REPLACED, "it is a static pod")
         if pod.controller is None and not self.args.force:
             return Refusal(Code.NOT_REPLACED, "it has no controller to replace it (drain --force deletes it)")
-        mark = None if is_opted_in(pod) else asks_to_stay(pod, context.now)
+        mark = None if is_opted_in(pod) else asks_to_stay(pod, context.cluster, context.now)
         return Refusal(Code.PROTECTED, mark) if mark else None
 
 
 def _offer(pod: Pod, goal: Goal, consent: Consent, planner: Planner) -> Refusal | None:
-    """An emptyDir is named only if nothing else holds the pod, since a flag lifts it."""
-    at_risk = pod.volumes.empty_dirs and not (consent.delete_emptydir_data or is_opted_in(pod))
-    if not (at_risk and (lost := [name for name in kept_volumes(pod, MESH_VOLUMES) if name in pod.volumes.empty_dirs])):
+    """Local data is named only if nothing else holds the pod, since a flag lifts it."""
+    if consent.delete_emptydir_data or not (losses := " and ".join(_losses(pod))):
         return planner.try_move(pod, goal).refusal
     with planner.trial():
         refusal = planner.try_move(pod, goal).refusal
     if refusal is None:
-        refusal = Refusal(LOCAL_DATA, f"it would lose its emptyDir {', '.join(lost)} (see --delete-emptydir-data)")
+        refusal = Refusal(LOCAL_DATA, f"it would {losses} (see --delete-emptydir-data)")
         planner.skip(pod, refusal)
     return refusal
+
+
+def _losses(pod: Pod) -> Iterator[str]:
+    if (names := lost_empty_dirs(pod)) and not is_opted_in(pod):
+        yield f"lose its emptyDir {', '.join(names)}"
+    if paths := left_host_paths(pod):
+        yield f"leave behind its data in the hostPath {', '.join(paths)}"
 
 
 class _Leave(Goal):

@@ -32,6 +32,7 @@ KEPT_ANNOTATIONS = (
 )
 _CONTAINER_LISTS = {"containers", "initContainers", "ephemeralContainers"}
 _CONTAINER_FIELDS = {"name", "image", "resources", "ports", "restartPolicy", "restartPolicyRules"}
+_MOUNT_FIELDS = {"name", "readOnly", "subPath", "bindMountOptions"}
 _FREE_FORM = {
     *("managedFields", "message", "volumeAttributes", "attachmentMetadata"),
     *("parameters", "options", "mountOptions", "repository"),
@@ -94,11 +95,10 @@ def _redact_field(key: str, value: Any, annotations: tuple[str, ...]) -> Any:
 
 
 def _redact_container(container: dict[str, Any]) -> dict[str, Any]:
-    """A mount is kept only if it has options that a node must support, and then without its path."""
+    """Of a mount it keeps what a node must support and what tells whether a hostPath is written to."""
     kept = {field: container[field] for field in container if field in _CONTAINER_FIELDS}
-    mounts = [each for each in container.get("volumeMounts") or () if each.get("bindMountOptions")]
-    if mounts:
-        kept["volumeMounts"] = [{field: each.get(field) for field in ("name", "bindMountOptions")} for each in mounts]
+    if mounts := container.get("volumeMounts"):
+        kept["volumeMounts"] = [{field: each[field] for field in each if field in _MOUNT_FIELDS} for each in mounts]
     return kept
 
 

@@ -44,7 +44,7 @@ class _RestartRule(Wire, frozen=True):
     action: str = ""
 
 
-class WireMount(Wire, frozen=True, omit_defaults=True, gc=False):
+class WireMount(Wire, frozen=True):
     bind_mount_options: tuple[str, ...] | None = None
 
 

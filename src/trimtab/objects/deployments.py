@@ -1,7 +1,7 @@
 """What only a surge reads: Deployments, and the selectors of network policies."""
 
 from trimtab.errors import InputError
-from trimtab.objects.meta import Stored, Wire, WireObject
+from trimtab.objects.meta import NO_LABELS, Labels, Stored, Wire, WireObject
 from trimtab.objects.selectors import LabelSelector, Selector, read_selector
 
 
@@ -10,6 +10,7 @@ class Deployment(Stored, frozen=True):
     rolling: bool  # its strategy is RollingUpdate
     surges: bool  # a rollout may run more pods than it wants
     settled: bool  # it is not being deleted, and its controller has seen the present spec
+    annotations: Labels = NO_LABELS  # only those that its pods inherit
 
 
 class _RollingUpdate(Wire, frozen=True):
@@ -43,6 +44,7 @@ def read_deployment(wire: WireDeployment) -> Deployment:
         rolling=rolling,
         surges=rolling and _is_positive((strategy.rolling_update or _RollingUpdate()).max_surge),
         settled=meta.deletion_timestamp is None and (seen is None or seen >= (meta.generation or 0)),
+        annotations=meta.inherited,
     )
 
 

@@ -12,6 +12,7 @@ Time = Annotated[datetime, msgspec.Meta(tz=True)]
 Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+INHERITED = ("descheduler.alpha.kubernetes.io/evict", "trimtab.io/window")
 
 
 class FrozenMap(dict[str, V]):
@@ -79,6 +80,12 @@ class WireMeta(Wire, frozen=True):
         """The key of a namespaced object."""
         return f"{self.namespace or 'default'}/{self.name}"
 
+    @property
+    def inherited(self) -> Labels:
+        """The few annotations that count for the pods below this object."""
+        pairs = self.annotations or {}
+        return labels_of({key: pairs[key] for key in INHERITED if key in pairs})
+
 
 class WireObject(Wire, frozen=True):
     metadata: WireMeta
@@ -105,11 +112,13 @@ class Stored(msgspec.Struct, frozen=True, gc=False):
 
 class Namespace(Stored, frozen=True):
     labels: Labels = NO_LABELS
+    annotations: Labels = NO_LABELS  # only those in INHERITED
 
 
 def read_namespace(wire: WireObject) -> Namespace:
     name = wire.metadata.name
-    return Namespace(name, labels_of({"kubernetes.io/metadata.name": name, **(wire.metadata.labels or {})}))
+    labels = labels_of({"kubernetes.io/metadata.name": name, **(wire.metadata.labels or {})})
+    return Namespace(name, labels, wire.metadata.inherited)
 
 
 class PriorityClass(Stored, frozen=True):

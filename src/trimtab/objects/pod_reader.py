@@ -12,14 +12,14 @@ import msgspec
 from msgspec import Raw
 
 from trimtab.errors import InputError
-from trimtab.objects.containers import ContainerFields, Containers, WireMount, read_containers
+from trimtab.objects.containers import ContainerFields, Containers, read_containers
 from trimtab.objects.device_claims import PodClaim
 from trimtab.objects.meta import Int32, Labels, Owner, Time, Wire, annotations_of, labels_of
 from trimtab.objects.node import Toleration
 from trimtab.objects.node_rules import NodeRules, read_node_rules
 from trimtab.objects.pod import Condition, ContainerState, Pod
 from trimtab.objects.pod_rules import PodAffinity, Spread, SpreadSpec, WireAffinity, read_pod_affinity
-from trimtab.objects.pod_volumes import NO_VOLUMES, WireVolume, read_volumes
+from trimtab.objects.pod_volumes import NO_VOLUMES, Mount, WireVolume, read_volumes
 
 T = TypeVar("T")
 _NULL = Raw(b"null")
@@ -45,7 +45,7 @@ class _Container(Wire, frozen=True):
     ports: Raw = _NULL
     restart_policy: str | None = None
     restart_policy_rules: Raw = _NULL
-    volume_mounts: tuple[WireMount, ...] | None = None  # decoded, since their names differ between replicas
+    volume_mounts: Raw = _NULL
 
 
 class _Named(Wire, frozen=True):
@@ -81,6 +81,14 @@ class _Spec(Wire, frozen=True):
     workload_ref: Wire | None = None
     scheduling_group: Wire | None = None
     eviction_responders: tuple[Wire, ...] | None = None
+
+    def mounts(self) -> list[Mount]:
+        return [
+            mount
+            for field, containers in (("containers", self.containers), ("initContainers", self.init_containers))
+            for at, each in enumerate(containers or ())
+            for mount in _part(_MOUNTS, bytes(each.volume_mounts), f"spec.{field}[{at}].volumeMounts") or ()
+        ]
 
 
 class _ContainerStatus(Wire, frozen=True):
@@ -159,7 +167,7 @@ class PodReader:
             node_rules,
             affinity,
             self._spread(bytes(spec.topology_spread_constraints)),
-            read_volumes(spec.volumes) if spec.volumes else NO_VOLUMES,
+            read_volumes(spec.volumes, spec.mounts) if spec.volumes else NO_VOLUMES,
             sys.intern(status.phase or "Pending"),
             ready,
             sys.intern(status.qos_class or containers.qos),
@@ -178,10 +186,23 @@ def _container_fields(spec: _Spec, status: _Status, infeasible: bool) -> bytes:
         for each in (status.container_statuses or ()) + (status.init_container_statuses or ())
         if each.resources is not _NULL or each.allocated_resources is not _NULL
     ]
-    asked = (spec.containers, spec.init_containers, spec.overhead, spec.resources, spec.host_network)
+    main, init = _shareable(spec.containers), _shareable(spec.init_containers)
+    asked = (main, init, spec.overhead, spec.resources, spec.host_network)
     return msgspec.json.encode(
         (*asked, granted, infeasible, spec.host_users, status.resources, status.allocated_resources)
     )
+
+
+def _shareable(containers: tuple[_Container, ...] | None) -> list[_Container] | None:
+    """The names of mounts differ between replicas, so mounts are left out unless they bear on placement."""
+    if not containers:
+        return None
+    return [
+        each
+        if each.volume_mounts is _NULL or b"bindMountOptions" in bytes(each.volume_mounts)
+        else msgspec.structs.replace(each, volume_mounts=_NULL)
+        for each in containers
+    ]
 
 
 def _claims(claims: tuple[_Claim, ...], status: _Status) -> tuple[PodClaim, ...]:
@@ -234,6 +255,7 @@ def _decoder(type: Any) -> "msgspec.json.Decoder[Any]":
 _PAIRS = _decoder(dict[str, str | None])
 _OWNERS = _decoder(tuple[Owner, ...])
 _TOLERATIONS = _decoder(tuple[Toleration, ...])
+_MOUNTS = _decoder(tuple[Mount, ...])
 _AFFINITY = _decoder(WireAffinity)
 _SPREAD = _decoder(tuple[SpreadSpec, ...])
 _CONTAINERS = msgspec.json.Decoder(ContainerFields)

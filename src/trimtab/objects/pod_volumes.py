@@ -1,6 +1,6 @@
 """The volumes of a pod that bear on where it can run, or on whether it may be evicted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -23,6 +23,12 @@ class Attachment(NamedTuple):
     handle: str
 
 
+class HostPath(NamedTuple):
+    volume: str
+    path: str  # with the mount's subPath
+    type: str
+
+
 class Volumes(msgspec.Struct, frozen=True, gc=False):
     claims: tuple[str, ...] = ()  # names, in the pod's namespace
     ephemeral: tuple[str, ...] = ()  # volume names; each has the claim `<pod>-<volume>`
@@ -34,6 +40,7 @@ class Volumes(msgspec.Struct, frozen=True, gc=False):
     empty_dirs: tuple[str, ...] = ()  # volume names
     host_paths: tuple[str, ...] = ()
     drivers: tuple[str, ...] = ()  # of inline CSI volumes
+    written_paths: tuple[HostPath, ...] = ()  # the hostPaths that a container may write to
 
 
 NO_VOLUMES = Volumes()
@@ -41,6 +48,18 @@ NO_VOLUMES = Volumes()
 
 class _Present(Wire, frozen=True):
     pass
+
+
+class _HostPath(Wire, frozen=True):
+    path: str | None = None
+    type: str | None = None
+
+
+class Mount(Wire, frozen=True):
+    name: str | None = None
+    read_only: bool | None = None
+    sub_path: str | None = None
+    bind_mount_options: tuple[str, ...] | None = None
 
 
 class _Claim(Wire, frozen=True):
@@ -108,7 +127,7 @@ class WireVolume(InTreeSources, frozen=True):
     persistent_volume_claim: _Claim | None = None
     ephemeral: _Present | None = None
     empty_dir: _Present | None = None
-    host_path: _Present | None = None
+    host_path: _HostPath | None = None
     projected: _Present | None = None
     config_map: _Present | None = None
     secret: _Present | None = None
@@ -128,7 +147,8 @@ class WireVolume(InTreeSources, frozen=True):
             yield from (Disk(f"rbd/{monitor}/{rbd.pool}/{rbd.image}", rbd.read_only) for monitor in rbd.monitors)
 
 
-def read_volumes(wire: Sequence[WireVolume]) -> Volumes:
+def read_volumes(wire: Sequence[WireVolume], mounts: Callable[[], Sequence[Mount]]) -> Volumes:
+    """`mounts` gives those of all containers. Only a pod with a hostPath pays for reading them."""
     empty_dirs, host_paths, attached = [], [], []
     for volume in wire:
         if volume.empty_dir:
@@ -137,7 +157,8 @@ def read_volumes(wire: Sequence[WireVolume]) -> Volumes:
             host_paths.append(volume.name)
         elif not (volume.projected or volume.config_map or volume.secret):
             attached.append(volume)
-    local = _local(tuple(empty_dirs), tuple(host_paths)) if empty_dirs or host_paths else NO_VOLUMES
+    written = tuple(_written_paths(wire, mounts())) if host_paths else ()
+    local = _local(tuple(empty_dirs), tuple(host_paths), written) if empty_dirs or host_paths else NO_VOLUMES
     if not attached:
         return local
     claimed = [each for each in attached if each.persistent_volume_claim or each.ephemeral]
@@ -153,6 +174,20 @@ def read_volumes(wire: Sequence[WireVolume]) -> Volumes:
     )
 
 
+def _written_paths(wire: Sequence[WireVolume], mounts: Sequence[Mount]) -> Iterator[HostPath]:
+    """Where the mounts are not known, a volume counts as written to.
+
+    Older snapshots hold only the mounts that have bindMountOptions. A real pod nearly always has another, its token's.
+    """
+    are_known = any(not mount.bind_mount_options for mount in mounts)
+    for volume in wire:
+        if host := volume.host_path:
+            own = [mount for mount in mounts if mount.name == volume.name] or ([] if are_known else [Mount()])
+            for below in dict.fromkeys(mount.sub_path for mount in own if not mount.read_only):
+                path = host.path or ""
+                yield HostPath(volume.name, f"{path.rstrip('/')}/{below}" if below else path, host.type or "")
+
+
 @lru_cache(maxsize=256)  # replicas share one
-def _local(empty_dirs: tuple[str, ...], host_paths: tuple[str, ...]) -> Volumes:
-    return Volumes(local_storage=True, empty_dirs=empty_dirs, host_paths=host_paths)
+def _local(empty_dirs: tuple[str, ...], host_paths: tuple[str, ...], written: tuple[HostPath, ...]) -> Volumes:
+    return Volumes(local_storage=True, empty_dirs=empty_dirs, host_paths=host_paths, written_paths=written)

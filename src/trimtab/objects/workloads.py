@@ -1,6 +1,6 @@
 """What stands over pods: their controllers, Services and disruption budgets."""
 
-from trimtab.objects.meta import Int32, Labels, Owner, Stored, Wire, WireObject, controller_of, labels_of
+from trimtab.objects.meta import NO_LABELS, Int32, Labels, Owner, Stored, Wire, WireObject, controller_of, labels_of
 from trimtab.objects.selectors import NOTHING, LabelSelector, Selector, read_selector
 from trimtab.objects.template import Template, WireTemplateSpec, read_template
 
@@ -28,6 +28,7 @@ class Workload(Stored, frozen=True):
     gated: bool  # the template has scheduling gates
     template: Template | None = None  # only while it may make pods
     min_ready_seconds: int = 0
+    annotations: Labels = NO_LABELS  # only those that its pods inherit
 
     @property
     def kind(self) -> str:
@@ -133,6 +134,7 @@ def read_workload(kind: str, wire: WireWorkload | WirePlainSelector) -> Workload
         gated=bool(template.scheduling_gates),
         template=read_template(template, meta.namespace or "default") if spec.replicas != 0 else None,
         min_ready_seconds=spec.min_ready_seconds or 0,
+        annotations=meta.inherited,
     )
 
 

@@ -16,7 +16,7 @@ from tests.descheduling.plans import (
     skips,
 )
 from trimtab.cluster.loading import load_dumps
-from trimtab.descheduling.eligibility.scratch import MESH_VOLUMES, SAFE_VOLUMES
+from trimtab.descheduling.harm.data import MESH_VOLUMES, SAFE_VOLUMES
 from trimtab.descheduling.plan import Code
 from trimtab.descheduling.policy.builtin import builtin_policy
 from trimtab.descheduling.preview import preview_cycle
@@ -43,6 +43,7 @@ def on_tainted(**fields):
         ({DISRUPT: "7d"}, True),
         ({"karpenter.sh/do-not-evict": "true"}, True),
         ({SAFE: "false"}, True),
+        ({SAFE: "on-completion"}, True),
         ({SAFE: "true"}, False),
         ({EVICT: "false"}, True),
         ({EVICT: "true", DISRUPT: "true"}, False),

@@ -2,6 +2,7 @@ import pytest
 
 from tests.descheduling.plans import DUPLICATES, TAINTS, moved, plan, retiring, skips
 from trimtab.descheduling.plan import Code, Confidence
+from trimtab.descheduling.workloads import migrates
 from trimtab.testing import budget, cluster, node, workload
 
 EVICT = {"descheduler.alpha.kubernetes.io/evict": "true"}
@@ -37,3 +38,23 @@ def test_only_its_own_budget_does_not_hold_a_pod_that_migrates(on, annotations, 
     state = cluster(retiring("a"), node("b"), operated(on, annotations=annotations), budget("app", allowed=0))
     made = plan(state, TAINTS, no_outage=True)
     assert (moved(made), skips(made)) == ((["app-0"], {}) if goes else ([], {"app-0": Code.BUDGET}))
+
+
+@pytest.mark.parametrize(
+    ("annotations", "budgets", "goes"),
+    [
+        ({}, [], False),
+        ({}, [budget("app", allowed=1)], False),
+        ({}, [budget("app", allowed=0) | {"status": {}}], False),
+        ({}, [budget("app", allowed=0)], True),
+        ({"descheduler.alpha.kubernetes.io/eviction-in-progress": ""}, [], True),
+    ],
+)
+@pytest.mark.parametrize(
+    "machine", [{"kind": "VirtualMachineInstance"}, {"labels": {"kubevirt.io": "virt-launcher"}}], ids=str
+)
+def test_a_virtual_machine_migrates_only_on_evidence(machine, annotations, budgets, goes):
+    pods = operated("a", annotations=MIGRATES | annotations, **machine)
+    state = cluster(retiring("a"), node("b"), pods, budgets)
+    assert migrates(state.pods["default/app-0"], state) is goes
+    assert moved(plan(state, TAINTS, no_outage=True)) == (["app-0"] if goes else [])

@@ -14,7 +14,7 @@ def serves(pod: Pod) -> bool:
 
 def is_last_ready(pod: Pod, cluster: Cluster) -> bool:
     """Whether evicting it leaves its workload with no Ready pod. A pod that migrates serves all the while."""
-    if not serves(pod) or migrates(pod):
+    if not serves(pod) or migrates(pod, cluster):
         return False
     return not any(serves(each) and each.key != pod.key for each in _workload_pods(pod, cluster))
 

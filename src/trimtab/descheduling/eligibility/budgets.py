@@ -3,7 +3,7 @@
 import msgspec
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.workloads import migrates
+from trimtab.descheduling.workloads import covers_one_pod, migrates
 from trimtab.objects.pod import Pod
 from trimtab.objects.workloads import PodDisruptionBudget
 
@@ -28,12 +28,8 @@ def spend_budget(pod: Pod, cluster: Cluster) -> None:
 
 def _covering(pod: Pod, cluster: Cluster) -> list[PodDisruptionBudget]:
     budgets = [] if pod.finished or pod.phase == "Pending" else cluster.budgets_for(pod)
-    # KubeVirt gives each machine a budget that allows nothing: the refused request is what starts the migration.
-    return [each for each in budgets if not _is_own(each, cluster)] if migrates(pod) else budgets
-
-
-def _is_own(budget: PodDisruptionBudget, cluster: Cluster) -> bool:
-    return int(cluster.count(budget.selector, (budget.namespace,)).amounts.sum()) <= 1
+    # KubeVirt may give a machine a budget that allows nothing: the refused request is what starts the migration.
+    return [each for each in budgets if not covers_one_pod(each, cluster)] if migrates(pod, cluster) else budgets
 
 
 def _is_free(pod: Pod, budget: PodDisruptionBudget) -> bool:

@@ -12,7 +12,7 @@ from trimtab.descheduling.eligibility import marks
 from trimtab.descheduling.eligibility.availability import serves
 from trimtab.descheduling.eligibility.node_fit import fits_elsewhere
 from trimtab.descheduling.eligibility.order import PREFER_NO_EVICTION, is_opted_in, prefers_to_stay
-from trimtab.descheduling.eligibility.scratch import kept_volumes
+from trimtab.descheduling.harm.data import kept_volumes
 from trimtab.descheduling.measures.nodes import ready_nodes
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.plugin import EvictionContext, EvictionFilter
@@ -163,7 +163,7 @@ class DefaultEvictor(EvictionFilter):
             yield "it has no owner to replace it"
         if args.no_eviction_policy == "Mandatory" and prefers_to_stay(pod):
             yield f"it is annotated {PREFER_NO_EVICTION}"
-        if marks.PROTECTION in self._protections and (mark := marks.asks_to_stay(pod, context.now)):
+        if marks.PROTECTION in self._protections and (mark := marks.asks_to_stay(pod, context.cluster, context.now)):
             yield mark
         yield from self._protected(pod, context.cluster)
         if not self._pods.matches(pod.labels):

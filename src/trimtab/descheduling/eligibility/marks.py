@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.eligibility.annotations import nearest_annotation
 from trimtab.descheduling.eligibility.order import EVICT, says_no
 from trimtab.descheduling.goals import Goal, Permit, Rank
 from trimtab.descheduling.measures.viability import Closed
@@ -16,11 +17,12 @@ from trimtab.objects.pod import Pod
 PROTECTION = "MarksOfOtherTools"
 
 _DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+_SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 # Annotations, each with whether it takes a yes or a no to be the mark.
 _POD_STAYS = {
     _DO_NOT_DISRUPT: True,
     "karpenter.sh/do-not-evict": True,  # its name before Karpenter 0.32
-    "cluster-autoscaler.kubernetes.io/safe-to-evict": False,
+    _SAFE_TO_EVICT: False,
 }
 _NODE_STAYS = {
     "cluster-autoscaler.kubernetes.io/scale-down-disabled": True,
@@ -50,11 +52,15 @@ def is_leaving(node: Node) -> bool:
     return any(taint.key in _DRAINING for taint in node.taints)
 
 
-def asks_to_stay(pod: Pod, now: datetime) -> str | None:
-    """An autoscaler's mark guards work in progress, so it ends with the pod."""
-    if says_no(pod.annotations.get(EVICT, "")):
-        return _annotated("it", EVICT, pod.annotations)
-    for key in () if pod.finished else _marked(pod.annotations, _POD_STAYS):
+def asks_to_stay(pod: Pod, cluster: Cluster, now: datetime) -> str | None:
+    """Only a no is inherited: a yes above the pod cancels a no further up, and lifts nothing."""
+    if (nearest := nearest_annotation(pod, EVICT, cluster)) and says_no(nearest.value):
+        return _annotated(nearest.holder, EVICT, {EVICT: nearest.value})
+    if pod.finished:  # an autoscaler's mark guards work in progress
+        return None
+    if pod.annotations.get(_SAFE_TO_EVICT, "").strip().lower() == "on-completion":
+        return _annotated("it", _SAFE_TO_EVICT, pod.annotations)
+    for key in _marked(pod.annotations, _POD_STAYS):
         if key != _DO_NOT_DISRUPT or not _has_lapsed(pod, now):
             return _annotated("it", key, pod.annotations)
     return None

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from trimtab.descheduling.eligibility.scratch import MESH_VOLUMES
+from trimtab.descheduling.harm.data import MESH_VOLUMES
 from trimtab.descheduling.policy.reading import Policy, parse_policy
 
 SUMMARY = (

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from trimtab.descheduling.eligibility.evictor import DefaultEvictor
 from trimtab.descheduling.eligibility.marks import PROTECTION, Marks
-from trimtab.descheduling.eligibility.scratch import MESH_VOLUMES, kept_volumes
+from trimtab.descheduling.harm.data import MESH_VOLUMES, kept_volumes
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plugin import EvictionContext
 from trimtab.descheduling.policy.reading import Policy, PolicyProfile
@@ -25,6 +25,11 @@ def marks_of(profile: PolicyProfile) -> Marks:
     taints = (each.args for each in profile.deschedule if issubclass(each.plugin, RemovePodsViolatingNodeTaints))
     claimed = frozenset(name for args in taints for name in args.included_taints or ())
     return Marks(all(PROTECTION in args.protections() for args in evictors), claimed)
+
+
+def scratch_volumes(policy: Policy) -> set[str]:
+    filters = (each for profile in policy.profiles for each in profile.filter)
+    return {name for each in filters if each.plugin is DefaultEvictor for name in each.args.scratch_volumes or ()}
 
 
 def scratch_advice(policy: Policy, context: EvictionContext) -> Iterator[str]:
