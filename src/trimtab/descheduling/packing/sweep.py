@@ -29,7 +29,7 @@ def sweep(layout: Layout, fitter: Fitter, replacing: float = 0) -> dict[int, Ref
 
 
 def _objection(layout: Layout, saving: float, moves: int) -> Refusal | None:
-    if saving < max(_NOISE, moves * layout.problem.bounds.saving_per_move):
+    if not saving >= max(_NOISE, moves * layout.problem.bounds.saving_per_move):  # NaN too, or sweeps never end
         return TOO_LITTLE
     if not layout.is_within_bounds():
         return _BOUNDED
