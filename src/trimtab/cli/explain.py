@@ -29,7 +29,7 @@ def command(
     it were gone. For a pod that fits nowhere, it shows the smallest changes that would let it fit.
     """
     time = options.parse_now(now)
-    setup = options.load_setup(plugin_files, scheduler_config)
+    setup = options.load_setup(plugin_files, scheduler_config, plans=False)
     source = options.load_cluster(files, kubeconfig, context, setup.kinds)
     engine, cluster = options.load_engine(setup.config, kubernetes_version, source), source.cluster
     chosen = [pod_named(name, cluster) for name in pods] if pods else engine.queue(cluster)

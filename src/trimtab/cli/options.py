@@ -92,16 +92,18 @@ def load_setup(
     policy_file: str | None = None,
     *,
     surge: bool = False,
+    plans: bool = True,
 ) -> Setup:
     from trimtab.descheduling.policy.reading import load_policy
     from trimtab.extensions.loading import kinds_read, load_plugins
-    from trimtab.objects.kinds import SURGE_KINDS
+    from trimtab.objects.kinds import planning_kinds
     from trimtab.scheduling.config import load_scheduler_config
 
     plugins = load_plugins(plugin_files)
     config = load_scheduler_config(scheduler_config, plugins.scheduling) if scheduler_config else None
     policy = load_policy(policy_file, plugins.descheduling) if policy_file else None
-    return Setup(plugins, config, policy, kinds_read(config, policy).union(SURGE_KINDS if surge else ()))
+    kinds = kinds_read(config, policy).union(planning_kinds(must_surge=surge) if plans else ())
+    return Setup(plugins, config, policy, kinds)
 
 
 def parse_now(text: str | None) -> datetime:
@@ -131,8 +133,9 @@ def load_cluster(
         from trimtab.live.fetch import fetch_cluster
         from trimtab.objects.decoder import Decoder
 
-        cluster, version = fetch_cluster(kubeconfig, context, Decoder(extra_kinds))
-        return Source(cluster, version, [])
+        notes: list[str] = []
+        cluster, version = fetch_cluster(kubeconfig, context, Decoder(extra_kinds), notes.append)
+        return Source(cluster, version, notes)
 
 
 def load_engine(config: "SchedulerConfig | None", kubernetes_version: str | None, source: Source) -> "Engine":

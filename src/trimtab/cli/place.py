@@ -23,7 +23,7 @@ def command(
 ) -> None:
     """Schedule all pending pods in queue order, each seeing those before it. Nothing is bound."""
     options.parse_now(now)  # no scheduling decision depends on the time
-    setup = options.load_setup(plugin_files, scheduler_config)
+    setup = options.load_setup(plugin_files, scheduler_config, plans=False)
     began = perf_counter()
     source = options.load_cluster(files, kubeconfig, context, setup.kinds)
     engine, cluster = options.load_engine(setup.config, kubernetes_version, source), source.cluster

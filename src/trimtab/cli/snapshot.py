@@ -42,20 +42,20 @@ def command(
     from trimtab.kube.client import Client
     from trimtab.kube.credentials import load_credentials
     from trimtab.live.snapshot import may_list, write_snapshot
-    from trimtab.objects.kinds import BUILT_IN_KINDS, SURGE_KINDS
+    from trimtab.objects.kinds import ADMISSION_KINDS, BUILT_IN_KINDS, SURGE_KINDS
 
     async def save(write: Callable[[bytes], object]) -> int:
         async with Client(credentials) as client:
-            kinds = [*BUILT_IN_KINDS.values(), *setup.kinds]
+            kinds = [*BUILT_IN_KINDS.values(), *ADMISSION_KINDS, *setup.kinds]
             # Both or neither: a snapshot with Deployments and no network policies must mean that there are none.
             if surges := await may_list(client, SURGE_KINDS):
                 kinds += [kind for kind in SURGE_KINDS if kind not in kinds]
-            saved = await write_snapshot(client, kinds, write, keep_annotation or ())
+            saved = await write_snapshot(client, kinds, write, keep_annotation or (), print_warnings)
         if not surges:
             print_warnings(["Without the right to list deployments and networkpolicies, no plan on it will surge."])
         return saved
 
-    setup = options.load_setup(plugin, scheduler_config, policy_config_file)
+    setup = options.load_setup(plugin, scheduler_config, policy_config_file, plans=False)
     credentials = load_credentials(kubeconfig, context)
     if file == "-":
         asyncio.run(save(sys.stdout.buffer.write))

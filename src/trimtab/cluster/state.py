@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from trimtab.cluster.admission import Admission
 from trimtab.cluster.arrays import Counts, Ints, Rows
 from trimtab.cluster.claim_release import Released, restored, without
 from trimtab.cluster.columns import Columns
@@ -71,6 +72,7 @@ class Cluster:
         self.node_labels = NodeLabels(self.columns, self.memo)
         self.footprints = Footprints()
         self.relations = Relations()
+        self.admission = Admission(self.pods)
         self.devices = Devices(self._stored["ResourceSlice"], self.columns, self.node_labels)
         for each in objects:
             self.put(each)
@@ -256,12 +258,14 @@ class Cluster:
 
     def _index_other(self, changed: Any, sign: int) -> None:
         self.relations.change(changed, sign)
+        self.admission.change(changed, sign)
         self.devices.change(changed, sign)
         for index in self._by_field.get(changed.kind, {}).values():
             index.change(changed, sign)
 
     def _index_pod(self, pod: Any, sign: int) -> None:
         self.relations.change_pod(pod, sign)
+        self.admission.change_pod(pod, sign)
         if not pod.node_name:
             if pod.waiting:
                 self._index_waiting(pod, sign)

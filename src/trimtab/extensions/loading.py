@@ -17,7 +17,7 @@ from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.extensions.sources import LoadError, Offer, from_file, installed
 from trimtab.formats.spec import Spec
-from trimtab.objects.kinds import Kind, SurgeKind
+from trimtab.objects.kinds import Kind, PlanningKind
 from trimtab.scheduling import framework as scheduling
 from trimtab.scheduling import registry as scheduling_registry
 from trimtab.scheduling.config import SchedulerConfig
@@ -73,7 +73,7 @@ def missing_kinds(cluster: Cluster, kinds: Iterable[Kind]) -> Iterator[str]:
     longhorn = Longhorn()
     unused = () if any(map(longhorn.serves, cluster.volumes.values())) else longhorn.kinds
     for kind in sorted(kinds):
-        if not (kind in unused or isinstance(kind, SurgeKind) or cluster.all(kind.id)):
+        if not (kind in unused or isinstance(kind, PlanningKind) or cluster.all(kind.id)):
             resource = f"{kind.plural}.{kind.group}".rstrip(".")
             yield f"An enabled plugin reads {resource}, and the dump has none. Add them to it if the cluster has any."
 

@@ -1,9 +1,10 @@
 """Where a kind of object lives on the API server."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from trimtab.objects.kinds import KINDS, DeviceKind, Kind
+from trimtab.objects.kinds import ADMISSION_KINDS, KINDS, DeviceKind, Kind, OptionalKind
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +21,7 @@ class Resource:
 
     @classmethod
     def of(cls, kind: Kind, field_selector: str = "") -> Self:
-        optional, dispensable = kind.id not in KINDS, isinstance(kind, DeviceKind)
+        optional, dispensable = kind.id not in KINDS, isinstance(kind, DeviceKind | OptionalKind)
         return cls(kind.id, kind.api_version, kind.plural, field_selector, optional, dispensable)
 
     def is_excused_by(self, status: int) -> bool:
@@ -39,6 +40,16 @@ class Resource:
     def __str__(self) -> str:
         """As kubectl and RBAC messages spell it: "replicasets.apps"."""
         return f"{self.plural}.{self.api_version.rpartition('/')[0]}".rstrip(".")
+
+
+def unchecked_admission(withheld: Iterable[Resource]) -> list[str]:
+    """A note on what to grant, if quotas or webhook configurations are among the resources."""
+    names = sorted(each.plural for each in withheld if any(each.kind == kind.id for kind in ADMISSION_KINDS))
+    note = (
+        f"Cannot list {', '.join(names)}, so a pod may be evicted whose replacement they would refuse. "
+        "Grant the rights to list and watch them in all namespaces."
+    )
+    return [note] if names else []
 
 
 PODS = Resource.of(KINDS["Pod"])

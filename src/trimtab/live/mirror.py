@@ -12,7 +12,7 @@ from trimtab.cluster.state import Cluster
 from trimtab.errors import InputError
 from trimtab.kube.client import Client
 from trimtab.kube.errors import KubeError, combine
-from trimtab.kube.resources import Resource
+from trimtab.kube.resources import Resource, unchecked_admission
 from trimtab.kube.watch import Follower, metadata_of
 from trimtab.live.closed_nodes import ClosedNodes
 from trimtab.live.lifecycle import background
@@ -54,6 +54,9 @@ class Mirror:
         """Every resource has been listed, and no watch is known to be broken."""
         self._changed = asyncio.Event()
         self._outage = False
+        self._noted: list[str] = []
+        self._aside: Cluster | None = None
+        """Holds the Deployments while network policies are withheld, since a surge must know both."""
         resources = map(Resource.of, self.decoder.kinds.values()) if resources is None else resources
         self._followers = [Follower(client, r, _KindSink(self, r.kind), self._review) for r in resources]
 
@@ -73,6 +76,10 @@ class Mirror:
     def excused(self) -> list[Resource]:
         """The resources that count as empty, since the server lacks them or withholds them."""
         return [follower.resource for follower in self._followers if follower.excused]
+
+    def notes(self) -> list[str]:
+        """What to grant, if something is withheld that a plan should know."""
+        return unchecked_admission(self.excused())
 
     async def wait_synced(self, patient: bool = False, fix: str = "") -> None:
         """Waits for the first full view. Raises if a right is missing, with `fix` as advice.
@@ -122,13 +129,29 @@ class Mirror:
     def _failures(self) -> dict[str, KubeError]:
         return {str(follower.resource): follower.error for follower in self._followers if follower.error}
 
+    def _home_of(self, kind: str) -> Cluster:
+        return self._aside if self._aside and kind == "Deployment" else self.cluster
+
+    def _pair_surge_kinds(self) -> None:
+        withheld = any(each.kind == "NetworkPolicy" for each in self.excused())
+        if withheld != bool(self._aside):
+            old, self._aside = self._home_of("Deployment"), Cluster() if withheld else None
+            for deployment in list(old.all("Deployment").values()):
+                old.discard("Deployment", deployment.key)
+                self._home_of("Deployment").put(deployment)
+
     def _review(self) -> None:
+        self._pair_surge_kinds()
         was_healthy, self.healthy = self.healthy, all(follower.healthy for follower in self._followers)
         if was_healthy and self._failures():
             self._note_outage()
         elif self.healthy and self._outage:
             self._outage = False
             _log.info("In step with the cluster again")
+        if self.healthy and self._noted != (notes := self.notes()):
+            self._noted = notes
+            for note in notes:
+                _log.warning("A right is missing", detail=note)
         self._changed.set()
         self._changed = asyncio.Event()
 
@@ -142,6 +165,10 @@ class _KindSink:
     def __init__(self, mirror: Mirror, kind: str) -> None:
         self._mirror, self._kind = mirror, kind
 
+    @property
+    def _cluster(self) -> Cluster:
+        return self._mirror._home_of(self._kind)
+
     def put(self, data: msgspec.Raw) -> str:
         mirror = self._mirror
         try:
@@ -151,11 +178,11 @@ class _KindSink:
         if new is None:
             return metadata_of(data).key
         self._forgive(new.key)
-        new, old = mirror.adjust(mirror.closed.shown(new)), mirror.cluster.get(self._kind, new.key)
+        new, old = mirror.adjust(mirror.closed.shown(new)), self._cluster.get(self._kind, new.key)
         if isinstance(old, Pod) and isinstance(new, Pod) and old.uid != new.uid:  # Made again between two lists.
             self._discard(old.key)
             old = None
-        mirror.cluster.put(new)
+        self._cluster.put(new)
         mirror._announce(old, new)
         return new.key
 
@@ -164,14 +191,14 @@ class _KindSink:
         self._forgive(key)
 
     def keep_only(self, keys: set[str]) -> None:
-        known = self._mirror.cluster.all(self._kind)
+        known = self._cluster.all(self._kind)
         for key in (*known, *(key for kind, key in self._mirror.causes() if kind == self._kind)):
             if key not in keys:
                 self.remove(key)
 
     def _discard(self, key: str) -> None:
-        if (old := self._mirror.cluster.get(self._kind, key)) is not None:
-            self._mirror.cluster.discard(self._kind, key)
+        if (old := self._cluster.get(self._kind, key)) is not None:
+            self._cluster.discard(self._kind, key)
             self._mirror._announce(old, None)
 
     def _forgive(self, key: str) -> None:

@@ -8,7 +8,7 @@ import msgspec
 
 from trimtab.kube.client import Client
 from trimtab.kube.errors import ApiError
-from trimtab.kube.resources import Resource
+from trimtab.kube.resources import Resource, unchecked_admission
 from trimtab.live.fetch import read_all
 from trimtab.objects.kinds import Kind
 
@@ -17,6 +17,7 @@ FORMAT_VERSION = 1
 KEPT_ANNOTATIONS = (
     "descheduler.alpha.kubernetes.io/",
     "scheduler.alpha.kubernetes.io/",
+    "batch.kubernetes.io/job-index-failure-count",
     "cluster-autoscaler.kubernetes.io/",
     "deployment.kubernetes.io/",
     "kubernetes.io/config.",
@@ -38,11 +39,16 @@ _FREE_FORM = {
     *("parameters", "options", "mountOptions", "repository"),
 }
 _USER_KEYED = {"labels", "matchLabels", "nodeSelector", "selector", "disruptedPods"}
+_WEBHOOK_FIELDS = {"name", "rules", "failurePolicy", "namespaceSelector", "objectSelector"}
 _DEVICE_TRAITS = {"attributes", "capacity"}
 
 
 async def write_snapshot(
-    client: Client, kinds: Iterable[Kind], write: Callable[[bytes], object], keep_annotations: Sequence[str] = ()
+    client: Client,
+    kinds: Iterable[Kind],
+    write: Callable[[bytes], object],
+    keep_annotations: Sequence[str] = (),
+    warn: Callable[[list[str]], object] = lambda notes: None,
 ) -> int:
     """Writes a v1 List, an item a line, as the pages arrive. Returns the number of items."""
     kinds = {kind.id: kind for kind in kinds}.values()
@@ -54,12 +60,14 @@ async def write_snapshot(
         item = types[resource.kind] | redact(msgspec.json.decode(data), prefixes)
         if resource.kind == "ResourceClaim":
             item.get("status", {}).pop("devices", None)  # whatever the driver chose to note there
+        elif item["apiVersion"].startswith("admissionregistration.k8s.io/") and item.get("webhooks"):
+            item["webhooks"] = [_redact_webhook(each) for each in item["webhooks"]]
         write((b",\n" if count else b"\n") + msgspec.json.encode(item))
         count += 1
 
     about = {"version": FORMAT_VERSION, "serverVersion": await client.server_version(), "takenAt": datetime.now(UTC)}
     write(b'{"apiVersion":"v1","kind":"List","trimtabSnapshot":%b,"items":[' % msgspec.json.encode(about))
-    await read_all(client, map(Resource.of, kinds), take)
+    warn(unchecked_admission(await read_all(client, map(Resource.of, kinds), take)))
     write(b"\n]}\n")
     return count
 
@@ -99,6 +107,14 @@ def _redact_container(container: dict[str, Any]) -> dict[str, Any]:
     kept = {field: container[field] for field in container if field in _CONTAINER_FIELDS}
     if mounts := container.get("volumeMounts"):
         kept["volumeMounts"] = [{field: each[field] for field in each if field in _MOUNT_FIELDS} for each in mounts]
+    return kept
+
+
+def _redact_webhook(webhook: dict[str, Any]) -> dict[str, Any]:
+    """A URL, a path or a match condition may hold a token."""
+    kept = {field: webhook[field] for field in webhook if field in _WEBHOOK_FIELDS}
+    if service := webhook.get("clientConfig", {}).get("service"):
+        kept["clientConfig"] = {"service": {field: service.get(field) for field in ("namespace", "name")}}
     return kept
 
 

@@ -1,13 +1,16 @@
 """What a pod's containers add up to: requests, host ports, images, quality of service and the features they need."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
 
-from trimtab.objects.meta import Wire
+from trimtab.objects.meta import FrozenMap, Wire
 from trimtab.objects.quantity import Quantity, read_milli
 from trimtab.objects.requests import Demand, Grant, Requests, Share
+
+_NO_LIMITS: FrozenMap[int] = FrozenMap()
 
 
 class HostPort(NamedTuple):
@@ -26,6 +29,8 @@ class Containers(msgspec.Struct, frozen=True, gc=False):
     sidecar_ports: int = 0  # how many of `host_ports`, at their end, are those of sidecars
     summed_requests: Requests | None = None  # where adding up the whole pod gives other amounts than `requests`
     features: frozenset[str] = frozenset()  # that a node must declare to run them
+    limits: FrozenMap[int] = _NO_LIMITS
+    unstated: tuple[str, ...] = ()  # what a quota may insist on and some container lacks, such as "limits.cpu"
 
 
 class WireResources(Wire, frozen=True):
@@ -85,6 +90,7 @@ def read_containers(fields: ContainerFields) -> Containers:
     main, init = fields.containers or (), fields.init_containers or ()
     sidecar_ports = [*_host_ports((each for each in init if each.restart_policy == "Always"), fields.host_network)]
     demand = _demand(fields)
+    pod_limits = read_milli(fields.resources.limits if fields.resources else None, "spec.resources.limits")
     fresh = requests = summed = demand.fresh()
     if fields.granted or fields.pod_resources or fields.resize_infeasible:
         requests, summed = demand.by_container(fresh), demand.by_sums(fresh)
@@ -98,6 +104,8 @@ def read_containers(fields: ContainerFields) -> Containers:
         sidecar_ports=len(sidecar_ports),
         summed_requests=None if summed == requests else summed,
         features=frozenset(_features(fields)),
+        limits=demand.limits(pod_limits),
+        unstated=() if demand.pod_level or pod_limits else _unstated(demand.shares),
     )
 
 
@@ -147,6 +155,12 @@ def _host_ports(containers: Iterable[WireContainer], host_network: bool | None) 
             number = port.host_port or (port.container_port if host_network else None)
             if number:
                 yield HostPort(port.protocol or "TCP", number, port.host_ip or "0.0.0.0")
+
+
+def _unstated(shares: Sequence[Share]) -> tuple[str, ...]:
+    requests = (f"requests.{name}" for name in ("cpu", "memory") if any(name not in each.requests for each in shares))
+    limits = (f"limits.{name}" for name in ("cpu", "memory") if any(name not in each.limits for each in shares))
+    return tuple(map(sys.intern, (*requests, *limits)))
 
 
 def _qos(shares: Sequence[Share]) -> str:

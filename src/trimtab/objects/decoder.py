@@ -9,7 +9,7 @@ import msgspec
 
 from trimtab.errors import InputError
 from trimtab.formats import limits
-from trimtab.objects import deployments, device_claims, devices, meta, node, storage, workloads
+from trimtab.objects import deployments, device_claims, devices, meta, node, quotas, storage, webhooks, workloads
 from trimtab.objects.kinds import BUILT_IN_KINDS, KINDS, TYPED_KINDS, Custom, Kind, KubeObject
 from trimtab.objects.pod_reader import PodReader, WirePod, describe_mismatch
 
@@ -38,6 +38,11 @@ _READERS: dict[str, tuple[type, Callable[[Any], KubeObject]]] = {
     "ResourceClaimTemplate": (device_claims.WireClaimTemplate, device_claims.read_claim_template),
     "Deployment": (deployments.WireDeployment, deployments.read_deployment),
     "NetworkPolicy": (deployments.WireNetworkPolicy, deployments.read_network_policy),
+    "ResourceQuota": (quotas.WireQuota, quotas.read_quota),
+    **{
+        kind: (webhooks.WireWebhooks, partial(webhooks.read_webhooks, kind))
+        for kind in ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
+    },
 }
 # The API server stores times that Python cannot hold: before the year 1, and after 9999.
 _FAR_TIME = re.compile(rb'"(?:(0000|-\d{3,})|\d{5,})-\d\d-\d\dT\d\d:\d\d:\d\dZ"')
@@ -57,6 +62,8 @@ class Decoder:
             # A plugin that asks for it gets it, as plain data.
             if name not in KINDS and f"{name}.{kind.group}" in self._extra:
                 del self._readers[name]
+        if "NetworkPolicy" not in self._readers:  # Deployments without them would mean that there are none.
+            self._readers.pop("Deployment", None)
 
     @property
     def kinds(self) -> dict[str, Kind]:

@@ -68,21 +68,37 @@ DEVICE_KINDS: dict[str, Kind] = {
 BUILT_IN_KINDS = KINDS | DEVICE_KINDS
 
 
-class SurgeKind(Kind):
-    """A kind that only a surge needs. It is read from any dump, and from a live cluster only if it is asked for."""
+class PlanningKind(Kind):
+    """A kind that only a plan needs. It is read from any dump, and from a live cluster only if it is asked for."""
 
     @property
     def id(self) -> str:
         return self.name
 
 
-SURGE_KINDS: tuple[Kind, ...] = (
-    SurgeKind("Deployment", "apps/v1", "deployments"),
-    SurgeKind("NetworkPolicy", "networking.k8s.io/v1", "networkpolicies"),
-)
-TYPED_KINDS = BUILT_IN_KINDS | {kind.name: kind for kind in SURGE_KINDS}
+class OptionalKind(PlanningKind):
+    """It counts as empty without the right to list it."""
 
-KUBECTL_DUMP = f"kubectl get {','.join(kind.plural for kind in KINDS.values())} -A -o json > dump.json"
+
+SURGE_KINDS: tuple[Kind, ...] = (
+    PlanningKind("Deployment", "apps/v1", "deployments"),
+    PlanningKind("NetworkPolicy", "networking.k8s.io/v1", "networkpolicies"),
+)
+_REGISTRATION = "admissionregistration.k8s.io/v1"
+ADMISSION_KINDS: tuple[Kind, ...] = (
+    OptionalKind("ResourceQuota", "v1", "resourcequotas"),
+    OptionalKind("ValidatingWebhookConfiguration", _REGISTRATION, "validatingwebhookconfigurations", namespaced=False),
+    OptionalKind("MutatingWebhookConfiguration", _REGISTRATION, "mutatingwebhookconfigurations", namespaced=False),
+)
+TYPED_KINDS = BUILT_IN_KINDS | {kind.name: kind for kind in (*SURGE_KINDS, *ADMISSION_KINDS)}
+
+_DUMPED = (*KINDS.values(), *SURGE_KINDS, *ADMISSION_KINDS)
+KUBECTL_DUMP = f"kubectl get {','.join(kind.plural for kind in _DUMPED)} -A -o json > dump.json"
+
+
+def planning_kinds(*, must_surge: bool = False) -> tuple[Kind, ...]:
+    """What every command that plans reads besides. Only `must_surge` makes a missing right an error."""
+    return (*ADMISSION_KINDS, *(SURGE_KINDS if must_surge else (OptionalKind(*kind) for kind in SURGE_KINDS)))
 
 
 class Custom(Stored, frozen=True):

@@ -83,6 +83,9 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     packed_status: bytes  # a third the size of the objects that it unpacks to
     unmodelled: tuple[str, ...] = ()  # the fields that it has which bear on placement, and are not followed
     runs_once: bool = False  # its restartPolicy is Never or OnFailure
+    priority_class: str = ""
+    has_deadline: bool = False  # activeDeadlineSeconds
+    renewals: int = 0  # how many pods a plan or a simulation has replaced to arrive at this one
 
     @property
     def kind(self) -> str:
@@ -157,4 +160,5 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
             ready=False,
             started=None,
             packed_status=_NO_STATUS,
+            renewals=self.renewals + 1,
         )

@@ -64,6 +64,7 @@ class _Spec(Wire, frozen=True):
     priority: Int32 | None = None
     priority_class_name: str | None = None
     preemption_policy: str | None = None
+    active_deadline_seconds: int | None = None
     restart_policy: str | None = None
     scheduling_gates: tuple[_Named, ...] | None = None
     resource_claims: tuple[_Claim, ...] | None = None
@@ -176,6 +177,8 @@ class PodReader:
             _packed(status),
             _unmodelled(spec, status),
             spec.restart_policy in ("Never", "OnFailure"),
+            priority_class=sys.intern(spec.priority_class_name or ""),
+            has_deadline=spec.active_deadline_seconds is not None,
         )
 
 

@@ -55,6 +55,11 @@ class Demand(NamedTuple):
         assumed = {name: amount for name, amount in _ASSUMED.items() if name not in wanted}
         return Requests(wanted, wanted, self._total(self._peak(_asked, assumed) | self.pod_level), scored)
 
+    def limits(self, pod_level: Milli) -> FrozenMap[int]:
+        """The overhead adds only to what has a limit."""
+        limits = self._peak(lambda share: share.limits, {}) | pod_level
+        return FrozenMap(in_units({name: amount + self.overhead.get(name, 0) for name, amount in limits.items()}))
+
     def by_container(self, fresh: Requests) -> Requests:
         """Each container holds the most that it has had or will have, and so does each pod-level request."""
 

@@ -38,6 +38,7 @@ class Template(msgspec.Struct, frozen=True, gc=False):
     affinity: PodAffinity
     spread: tuple[Spread, ...]
     tolerations: tuple[Toleration, ...]
+    limits: FrozenMap[int]
 
     def requests_after(self, pod: Pod) -> Requests:
         """The larger of each."""
@@ -70,12 +71,14 @@ def read_template(spec: WireTemplateSpec, namespace: str) -> Template | None:
 def _read(spec: WireTemplateSpec, namespace: str) -> Template:
     fields = ContainerFields(spec.containers, spec.init_containers, spec.overhead, spec.resources, None, (), False)
     affinity, spreads = spec.affinity or WireAffinity(), enumerate(spec.topology_spread_constraints or ())
+    containers = read_containers(fields)
     return Template(
-        read_containers(fields).fresh_requests,
+        containers.fresh_requests,
         read_node_rules(labels_of(spec.node_selector), affinity.node_affinity, f"{_FIELD}.affinity.nodeAffinity"),
         read_pod_affinity(affinity, namespace),
         tuple(each.spread(f"{_FIELD}.topologySpreadConstraints[{index}]") for index, each in spreads),
         spec.tolerations or (),
+        containers.limits,
     )
 
 

@@ -1,10 +1,24 @@
 """What stands over pods: their controllers, Services and disruption budgets."""
 
+from typing import NamedTuple
+
 from trimtab.objects.meta import NO_LABELS, Int32, Labels, Owner, Stored, Wire, WireObject, controller_of, labels_of
 from trimtab.objects.selectors import NOTHING, LabelSelector, Selector, read_selector
 from trimtab.objects.template import Template, WireTemplateSpec, read_template
 
 _STOPS = ("Complete", "SuccessCriteriaMet", "Suspended")  # a Job that fails may have been made to by an eviction
+_BACKOFF_LIMIT = 6
+_KILLED = (137, 143)  # the exit codes after SIGKILL and SIGTERM
+
+
+class Retries(NamedTuple):
+    """How many failed pods a Job puts up with. An evicted pod is one, under either restartPolicy."""
+
+    limit: int | None  # backoffLimit
+    limit_per_index: int | None
+    failed: int
+    ignores_eviction: bool
+    fatal_action: str  # FailJob or FailIndex, if its podFailurePolicy may answer an eviction so
 
 
 class Workload(Stored, frozen=True):
@@ -29,6 +43,8 @@ class Workload(Stored, frozen=True):
     template: Template | None = None  # only while it may make pods
     min_ready_seconds: int = 0
     annotations: Labels = NO_LABELS  # only those that its pods inherit
+    template_labels: Labels = NO_LABELS  # empty if unknown
+    retries: Retries | None = None  # of a Job
 
     @property
     def kind(self) -> str:
@@ -40,7 +56,12 @@ class _PodSpec(WireTemplateSpec, frozen=True):
     scheduling_gates: tuple[Wire, ...] | None = None
 
 
+class _TemplateMeta(Wire, frozen=True):
+    labels: dict[str, str | None] | None = None
+
+
 class _Template(Wire, frozen=True):
+    metadata: _TemplateMeta | None = None
     spec: _PodSpec | None = None
 
 
@@ -49,9 +70,23 @@ class _Condition(Wire, frozen=True):
     status: str | None = None
 
 
+class _ExitCodes(Wire, frozen=True):
+    operator: str = "In"
+    values: tuple[int, ...] | None = None
+
+
 class _FailureRule(Wire, frozen=True):
     action: str = ""
     on_pod_conditions: tuple[_Condition, ...] | None = None
+    on_exit_codes: _ExitCodes | None = None
+
+    def matches_disruption(self) -> bool:
+        conditions = self.on_pod_conditions or ()
+        return any(each.type == "DisruptionTarget" and each.status in (None, "True") for each in conditions)
+
+    def may_match_kill(self) -> bool:
+        codes = self.on_exit_codes
+        return codes is not None and any((code in (codes.values or ())) == (codes.operator == "In") for code in _KILLED)
 
 
 class _FailurePolicy(Wire, frozen=True):
@@ -60,12 +95,26 @@ class _FailurePolicy(Wire, frozen=True):
     def ignores_disruption(self) -> bool:
         """The first rule that matches decides, and an earlier one on exit codes could match the eviction's kill."""
         for rule in self.rules or ():
-            conditions = rule.on_pod_conditions or ()
-            if any(each.type == "DisruptionTarget" and each.status in (None, "True") for each in conditions):
+            if rule.matches_disruption():
                 return rule.action == "Ignore"
-            if not conditions and rule.action != "Ignore":
+            if not rule.on_pod_conditions and rule.action != "Ignore":
                 return False
         return False
+
+    def ignores_eviction(self) -> bool:
+        """Unlike `ignores_disruption`, it looks past a rule on exit codes that no kill gives."""
+        for rule in self.rules or ():
+            if rule.matches_disruption() or (rule.may_match_kill() and rule.action != "Ignore"):
+                return rule.action == "Ignore"
+        return False
+
+    def fatal_action(self) -> str:
+        for rule in self.rules or ():
+            if rule.action in ("FailJob", "FailIndex") and (rule.matches_disruption() or rule.may_match_kill()):
+                return rule.action
+            if rule.matches_disruption():
+                break
+        return ""
 
 
 class _CommonSpec(Wire, frozen=True):
@@ -74,6 +123,8 @@ class _CommonSpec(Wire, frozen=True):
     min_ready_seconds: Int32 | None = None
     pod_management_policy: str | None = None
     pod_failure_policy: _FailurePolicy | None = None
+    backoff_limit: Int32 | None = None
+    backoff_limit_per_index: Int32 | None = None
 
 
 class _Spec(_CommonSpec, frozen=True):
@@ -84,7 +135,13 @@ class _PlainSpec(_CommonSpec, frozen=True):
     selector: dict[str, str | None] | None = None
 
 
+class _Uncounted(Wire, frozen=True):
+    failed: tuple[str, ...] | None = None
+
+
 class _Status(Wire, frozen=True):
+    failed: int | None = None
+    uncounted_terminated_pods: _Uncounted | None = None
     observed_generation: int | None = None
     replicas: int | None = None
     ready_replicas: int = 0
@@ -135,6 +192,20 @@ def read_workload(kind: str, wire: WireWorkload | WirePlainSelector) -> Workload
         template=read_template(template, meta.namespace or "default") if spec.replicas != 0 else None,
         min_ready_seconds=spec.min_ready_seconds or 0,
         annotations=meta.inherited,
+        template_labels=labels_of(((spec.template and spec.template.metadata) or _TemplateMeta()).labels),
+        retries=_retries(spec, status) if kind == "Job" else None,
+    )
+
+
+def _retries(spec: _CommonSpec, status: _Status) -> Retries:
+    per_index, uncounted = spec.backoff_limit_per_index, status.uncounted_terminated_pods or _Uncounted()
+    policy = spec.pod_failure_policy or _FailurePolicy()
+    return Retries(
+        limit=_BACKOFF_LIMIT if spec.backoff_limit is None and per_index is None else spec.backoff_limit,
+        limit_per_index=per_index,
+        failed=(status.failed or 0) + len(uncounted.failed or ()),
+        ignores_eviction=policy.ignores_eviction(),
+        fatal_action=policy.fatal_action(),
     )
 
 

@@ -10,6 +10,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.harm.quotas import quota_room, refund
 from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.wording import count
 from trimtab.descheduling.workloads import is_daemon, workload_of
@@ -71,18 +72,24 @@ class WhatIf:
         return f"Tainted {_listed(nodes)} with {taint}{self._taint(nodes, taint)}"
 
     def scale(self, text: str) -> str:
-        """`NAMESPACE/NAME=N`, for a Deployment, ReplicaSet or StatefulSet. New pods copy a running one."""
+        """`NAMESPACE/NAME=N`, for a Deployment, ReplicaSet or StatefulSet. New pods copy one, within quotas."""
         name, replicas = _counted("--scale", text, "NAMESPACE/NAME=N")
         cluster, pods = self._cluster, self._pods_of(name)
         for pod in pods[replicas:]:
             cluster.remove("Pod", pod.key)
-        model = pods[-1]
+            refund(pod, cluster)
+        model, wanted = pods[-1], max(0, replicas - len(pods))
+        room = quota_room(model, cluster)
+        admitted = min(wanted, room.pods) if room else wanted
         unused = (new for n in numbers() if f"{model.namespace}/{(new := f'{_stem(model)}-{n}')}" not in cluster.pods)
-        for new in islice(unused, max(0, replicas - len(pods))):
+        for new in islice(unused, admitted):
             cluster.put(self._copy(model, new))
         if workload := cluster.workload_of(model):
             cluster.put(replace(workload, replicas=replicas))
-        return f"Scaled {workload_of(model, cluster)} from {len(pods)} to {replicas}."
+        said = f"Scaled {workload_of(model, cluster)} from {len(pods)} to {replicas}."
+        if admitted < wanted and (full := quota_room(model, cluster)):
+            said += f" {count(wanted - admitted, 'pod')} would be refused: {full.reason}."
+        return said
 
     def _pods_of(self, name: str) -> list[Pod]:
         """Lowest ordinal first."""

@@ -35,7 +35,8 @@ class Following:
         return self.mirror.problem() or ("the API server does not answer" if silent else None)
 
     def warnings(self) -> list[str]:
-        return [f"Cannot read the {kind} {key}: {cause}" for (kind, key), cause in self.mirror.unreadable.items()]
+        unread = [f"Cannot read the {kind} {key}: {cause}" for (kind, key), cause in self.mirror.unreadable.items()]
+        return [*unread, *self.mirror.notes()]
 
     async def look_at_the_brake(self, patience: float | None = _GLANCE) -> Outlook:
         """If the API server is slow to answer, what was last seen stands."""

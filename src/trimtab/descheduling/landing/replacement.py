@@ -15,7 +15,7 @@ _ORDINAL_LABELS = (
     "batch.kubernetes.io/job-completion-index",
 )
 _BLANK = dict.fromkeys(
-    ("key", "uid", "resource_version", "labels", "annotations", "created", "started", "packed_status")
+    ("key", "uid", "resource_version", "labels", "annotations", "created", "started", "packed_status", "renewals")
 )
 
 

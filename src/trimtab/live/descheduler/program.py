@@ -35,7 +35,7 @@ from trimtab.live.server import serve_status
 from trimtab.live.state_report import reporting_state
 from trimtab.live.stopping import Stopping, check_running
 from trimtab.objects.decoder import Decoder
-from trimtab.objects.kinds import SURGE_KINDS
+from trimtab.objects.kinds import planning_kinds
 from trimtab.scheduling.config import load_scheduler_config
 from trimtab.scheduling.engine import Engine
 from trimtab.scheduling.versions import choose_version
@@ -53,7 +53,7 @@ class Descheduler:
         self._saved = SavedPlan(settings.plan_file, self._policy_file.policy) if settings.plan_file else None
         self._config = load_scheduler_config(file, plugins.scheduling) if file else None
         kinds = kinds_read(self._config, self._policy_file.policy)
-        self._decoder = Decoder(kinds.union(SURGE_KINDS if settings.options.surge else ()))
+        self._decoder = Decoder(kinds.union(planning_kinds(must_surge=settings.options.surge)))
         self._credentials = load_credentials(settings.kubeconfig, settings.context)
         self._metrics = Metrics()
         self._metrics.dry_run.set(settings.dry_run)

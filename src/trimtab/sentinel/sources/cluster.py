@@ -52,7 +52,7 @@ def read_live(
     from trimtab.live.closed_nodes import Intake
     from trimtab.live.descheduler.outlook import read_outlook
     from trimtab.live.descheduler.usage import read_usage
-    from trimtab.live.fetch import read_all
+    from trimtab.live.fetch import read_into
     from trimtab.sentinel.sources.impatient import connect
 
     intake = Intake(decoder := EventDecoder(kinds))
@@ -62,9 +62,10 @@ def read_live(
     async def fetch() -> Snapshot:
         async with await connect(log_in, timeout) as client:
             version = await client.server_version()
-            await read_all(client, [*events, *map(Resource.of, [*BUILT_IN_KINDS.values(), *kinds])], intake.take)
+            resources = [*events, *map(Resource.of, [*BUILT_IN_KINDS.values(), *kinds])]
+            withheld = await read_into(intake, client, resources)
             usage, problems = await read_usage(client, policy, datetime.now(UTC)) if policy else (None, [])
-            brake, notes = None, intake.warnings()
+            brake, notes = None, [*intake.warnings(), *withheld]
             if state_config_map:
                 outlook = await read_outlook(client, state_config_map, intake.cluster)
                 halt, notes = outlook.halt, [*notes, *outlook.notes]
