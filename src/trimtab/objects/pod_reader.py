@@ -189,20 +189,19 @@ def _container_fields(spec: _Spec, status: _Status, infeasible: bool) -> bytes:
         for each in (status.container_statuses or ()) + (status.init_container_statuses or ())
         if each.resources is not _NULL or each.allocated_resources is not _NULL
     ]
-    main, init = _shareable(spec.containers), _shareable(spec.init_containers)
+    main = spec.containers and _shareable(spec.containers)
+    init = spec.init_containers and _shareable(spec.init_containers)
     asked = (main, init, spec.overhead, spec.resources, spec.host_network)
     return msgspec.json.encode(
         (*asked, granted, infeasible, spec.host_users, status.resources, status.allocated_resources)
     )
 
 
-def _shareable(containers: tuple[_Container, ...] | None) -> list[_Container] | None:
+def _shareable(containers: tuple[_Container, ...]) -> list[_Container]:
     """The names of mounts differ between replicas, so mounts are left out unless they bear on placement."""
-    if not containers:
-        return None
     return [
         each
-        if each.volume_mounts is _NULL or b"bindMountOptions" in bytes(each.volume_mounts)
+        if each.volume_mounts is _NULL or bytes(each.volume_mounts).find(b"bindMountOptions") >= 0  # faster than `in`
         else msgspec.structs.replace(each, volume_mounts=_NULL)
         for each in containers
     ]
