@@ -12,7 +12,9 @@ from tests.manual.pages import BLOCK, PAGES, ROOT
 from trimtab import testing
 from trimtab.cli.app import COMMANDS, app
 
-USER_PAGES = [page for page in PAGES if page.stem not in ("CONTRIBUTING", "architecture", "benchmarks", "conformance")]
+# The changelog also names what other releases have, and the rest are about the lab.
+LEFT_OUT = ("CHANGELOG", "CONTRIBUTING", "architecture", "benchmarks", "conformance")
+USER_PAGES = [page for page in PAGES if page.stem not in LEFT_OUT]
 pages = pytest.mark.parametrize("page", USER_PAGES, ids=lambda page: page.name)
 # Of kubectl, Helm, etcd, Cluster Autoscaler and the lab.
 OTHERS_FLAGS = {

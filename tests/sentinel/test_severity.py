@@ -15,7 +15,7 @@ def test_each_check_has_a_severity_and_only_critical_ones_page(serve):
     assert severities == {"blind": "critical", "burst": "warning", "errors": "warning", "stall": "warning"}
     labels = {each["labels"]["check"]: each["labels"] for each in manager.posts[0]}
     assert {name: (each["severity"], each.get("page")) for name, each in labels.items()} == {
-        "blind": ("warning", "true"),
+        "blind": ("critical", "true"),
         "burst": ("warning", None),
     }
 

@@ -126,9 +126,12 @@ class ThresholdFlags:
 @dataclass(frozen=True)
 class ReportFlags:
     state: StateFile = None
-    retention: Annotated[timedelta, duration("How long audits are kept; 0 is for ever.", zero=True)] = timedelta(
-        days=90
-    )
+    retention: Annotated[
+        timedelta | None,
+        duration(
+            "How long audits are kept; 0 is for ever. The default is 90d, or the last given if longer.", zero=True
+        ),
+    ] = None
     slack_webhook_file: Annotated[
         Path | None, option("Holds a Slack webhook's URL. Or set SLACK_WEBHOOK_URL.", "FILE", parser=file_path)
     ] = None

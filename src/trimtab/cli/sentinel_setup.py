@@ -36,7 +36,7 @@ def build(sources: SourceFlags, limits: ThresholdFlags, report: ReportFlags, per
         cluster,
         _channels(report, report.alert_lifetime or _AUDITS_AN_ALERT_LASTS * period),
         report.state or default_path(),
-        report.retention or None,
+        report.retention,
         sources.timeout.total_seconds(),
         min_severity=report.min_severity,
     )

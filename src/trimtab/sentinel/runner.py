@@ -15,12 +15,14 @@ from trimtab.sentinel.archive import Archive, ArchiveError, locked
 from trimtab.sentinel.audit import judge, observe, unknown, with_checks
 from trimtab.sentinel.manifest import Check, Manifest, Severity, Status
 from trimtab.sentinel.notify.channels import Channel
-from trimtab.sentinel.notify.notices import post, reconcile
+from trimtab.sentinel.notify.notices import pass_on, post, reconcile
 from trimtab.sentinel.observations import ClusterView, Observations
 from trimtab.sentinel.sources.metrics import MetricsSource
 from trimtab.sentinel.state import Outbox, State, new_state
 from trimtab.sentinel.thresholds import Thresholds
 from trimtab.sentinel.wording import one_line
+
+_RETENTION = timedelta(days=90)
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Sentinel:
     cluster: Callable[[datetime], ClusterView] | None = None  # blocks, so it is called in a thread
     channels: Sequence[Channel] = ()
     archive: Path | None = None
-    retention: timedelta | None = None
+    retention: timedelta | None = None  # 0 is for ever
     timeout: float = 10.0
     clock: Callable[[], datetime] = wall_clock
     min_severity: Severity = Severity.WARNING  # of what the channels hear
@@ -98,8 +100,9 @@ class Sentinel:
     async def _record_and_notify(self, archive: Archive | None, manifest: Manifest, state: State) -> Result:
         self._queue(manifest, state)
         if archive:
+            retention = self._retention(state)
             # A made-up time must not empty the archive.
-            keep_from = min(manifest.audit_timestamp, wall_clock()) - self.retention if self.retention else None
+            keep_from = min(manifest.audit_timestamp, wall_clock()) - retention if retention else None
             archive.save(self.cluster_name, state, manifest, keep_from)
         self._outboxes, self._stored = state.outboxes, deepcopy(state.outboxes)
         if not any(outbox.waiting for outbox in state.outboxes.values()):
@@ -113,16 +116,25 @@ class Sentinel:
             warnings.append(f"{error}; the next audit may repeat this notification")
         return Result(manifest, state, warnings)
 
+    def _retention(self, state: State) -> timedelta:
+        """An audit by hand must not delete what the scheduled ones were told to keep."""
+        if self.retention is not None:
+            state.retention = self.retention.total_seconds()
+            return self.retention
+        return timedelta() if state.retention == 0 else max(_RETENTION, timedelta(seconds=state.retention or 0))
+
     async def _without_archive(self, manifest: Manifest, state: State) -> Result:
         self._queue(manifest, state)
         self._outboxes = state.outboxes
         return Result(manifest, state, await self._deliver(state))
 
     def _queue(self, manifest: Manifest, state: State) -> None:
-        """Channels that this run was not given keep their outboxes, as for an audit by hand beside a scheduled one."""
+        """An audit by hand, beside a scheduled one, leaves what is critical for the channels that it was not given."""
         state.outboxes, heard = deepcopy(self._outboxes), manifest.at_least(self.min_severity)
         for channel in self.channels:
             post(state.outboxes.setdefault(channel.name, Outbox()), heard, channel.remind_after)
+        for name in state.outboxes.keys() - {channel.name for channel in self.channels}:
+            pass_on(state.outboxes[name], manifest)
 
     async def _deliver(self, state: State) -> list[str]:
         if not self.channels:

@@ -137,6 +137,7 @@ class State(msgspec.Struct, omit_defaults=True):
     outboxes: dict[str, Outbox] = {}
     recovered: dict[str, datetime] = {}  # by workload, the last eviction after which it was seen whole
     outages: dict[str, Outage] = {}
+    retention: float | None = None  # the last that was asked for, in seconds; 0 is for ever
 
 
 def new_state() -> State:

@@ -10,6 +10,7 @@ CHECKS = {
     ".": Check("burst", Status.NOMINAL, ""),
     "b": Check("burst", Status.ALERT, ""),
     "e": Check("errors", Status.ALERT, ""),
+    "o": Check("outage", Status.ALERT, ""),
     "?": Check("blind", Status.UNKNOWN, ""),
 }
 
@@ -36,3 +37,11 @@ def test_going_blind_alerts_and_resolves_nothing():
 def test_an_undelivered_alert_stays_ahead_of_its_resolution_and_the_queue_is_bounded():
     assert notices("bbbbb.", delivered=False) == ["alert", "resolved"]
     assert len(notices("b." * 20, delivered=False)) == MOST_WAITING
+
+
+def test_a_full_queue_keeps_an_outage_and_the_latest_notice():
+    outbox = Outbox()
+    for index, character in enumerate("o." + "b." * 20):
+        post(outbox, unknown(CHECKS[character], "prod", minutes(20 * index)), None)
+    first, *_, last = outbox.waiting
+    assert (first.manifest.checks[0].name, last.kind, len(outbox.waiting)) == ("outage", "resolved", MOST_WAITING)

@@ -67,9 +67,10 @@ def alertmanager(url: str, lifetime: timedelta) -> Channel:
 
 def _alert(manifest: Manifest, check: str, detail: str, now: datetime, ends: datetime) -> dict[str, Any]:
     # Labels are the alert's identity, so nothing that changes between audits may be one.
-    labels = {"alertname": "TrimtabSentinel", "cluster": manifest.cluster_name, "check": check, "severity": "warning"}
-    if severity_of(check) is Severity.CRITICAL:
-        labels["page"] = "true"  # and not another `severity`, which existing routes match on
+    severity = severity_of(check)
+    labels = {"alertname": "TrimtabSentinel", "cluster": manifest.cluster_name, "check": check, "severity": severity}
+    if severity is Severity.CRITICAL:
+        labels["page"] = "true"
     annotations = {"summary": manifest.summary(), "description": detail, "status": manifest.status.value}
     if top := _top_strategy(manifest):
         annotations["top_strategy"] = top

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from trimtab.sentinel.manifest import Manifest, Status
+from trimtab.sentinel.manifest import Manifest, Severity, Status
 from trimtab.sentinel.state import Notice, Outbox
 
 # Bounds the carried state while a channel is down for long.
@@ -27,8 +27,30 @@ def post(outbox: Outbox, manifest: Manifest, remind_after: timedelta | None) -> 
         notice = Notice("reminder", brief, held=held)
     else:
         return
-    outbox.waiting = [*outbox.waiting, notice][-MOST_WAITING:]
+    outbox.waiting = _bounded([*outbox.waiting, notice])
     outbox.status, outbox.firing, outbox.told = manifest.status, firing, manifest.audit_timestamp
+
+
+def pass_on(outbox: Outbox, manifest: Manifest) -> None:
+    """Queue the harm that an audit without this channel found. An outage that is over is reported only once."""
+    critical = manifest.at_least(Severity.CRITICAL).checks
+    news = tuple(check for check in critical if check.status is Status.ALERT and check.name not in outbox.firing)
+    if news:
+        outbox.waiting = _bounded([*outbox.waiting, Notice("alert", replace(manifest, checks=news))])
+        outbox.evidence = outbox.evidence | {check.name: check.detail for check in news}
+        outbox.firing = tuple(sorted({*outbox.firing, *(check.name for check in news)}))
+        outbox.status, outbox.told = Status.ALERT, manifest.audit_timestamp
+
+
+def _bounded(waiting: list[Notice]) -> list[Notice]:
+    """Drops the oldest of those that tell of no harm to a service. The latest says how things stand, so it stays."""
+    while len(waiting) > MOST_WAITING:
+        del waiting[min(range(len(waiting) - 1), key=lambda place: _tells_of_harm(waiting[place]))]
+    return waiting
+
+
+def _tells_of_harm(notice: Notice) -> bool:
+    return notice.manifest.at_least(Severity.CRITICAL).status is Status.ALERT
 
 
 def reconcile(stored: Mapping[str, Outbox], base: Mapping[str, Outbox], own: Mapping[str, Outbox]) -> dict[str, Outbox]:
