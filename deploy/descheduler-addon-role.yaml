@@ -27,6 +27,20 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
+  # Optional. A quota or a webhook may refuse a pod's replacement.
+  - apiGroups: [""]
+    resources: [resourcequotas]
+    verbs: [list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [list, watch]
+  # Optional. These say whether a pod may surge, which also takes descheduler-surge.yaml.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [list, watch]
   # Only for MakeRoom and Consolidate, which taint a node while its pods leave. Remove it if you use neither.
   - apiGroups: [""]
     resources: [nodes]

@@ -1,16 +1,10 @@
-# For `trimtab descheduler --surge`, beside descheduler-addon-role.yaml. Apply descheduler-admission-policy.yaml first:
+# Lets `trimtab descheduler` surge, beside descheduler-addon-role.yaml. Apply descheduler-admission-policy.yaml first:
 # without it, the right to patch pods covers their images too.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: trimtab-descheduler-surge
 rules:
-  - apiGroups: [apps]
-    resources: [deployments]
-    verbs: [list, watch]
-  - apiGroups: [networking.k8s.io]
-    resources: [networkpolicies]
-    verbs: [list, watch]
   - apiGroups: [""]
     resources: [pods]
     verbs: [patch]

@@ -20,7 +20,8 @@ dryRun: true
 
 # Start the replacement before the old pod goes. `surge: true` will do.
 surge:
-  enabled: false
+  enabled: false  # wherever it can
+  whereNeeded: false  # only where an eviction would be an outage or a budget forbids it; otherwise such a pod stays
   ownerRights: false  # for the admission plugin OwnerReferencesPermissionEnforcement; on OpenShift it is implied
 
 # Choose each landing, through a webhook that fails open. It needs a Deployment. `steer: true` will do.

@@ -8,11 +8,12 @@ from tests.chart.releases import ON, args, granted, named, of_kind, pod, rights
 
 LIVE = {"dryRun": False}
 BOTH = LIVE | {"surge": True, "steer": True}
-READS = {
-    f"{verb} {kind}" for verb in ("list", "watch") for kind in ("deployments.apps", "networkpolicies.networking.k8s.io")
+LISTS = {
+    *("list deployments.apps", "list networkpolicies.networking.k8s.io", "list resourcequotas"),
+    *(f"list {kind}webhookconfigurations.admissionregistration.k8s.io" for kind in ("mutating", "validating")),
 }
 ADDED = {
-    "surge": READS | {"patch pods"},
+    "surge": {"patch pods"},
     "steer": {"patch pods", "patch pods/status", "list configmaps trimtab-state", "watch configmaps trimtab-state"},
 }
 
@@ -34,9 +35,21 @@ def test_each_brings_its_flag_and_only_its_rights(helm, neither, way, on):
         assert {"--surge", "--steer"} & set(args(objects, component)) == {f"--{way}"}
     assert rights(objects, "descheduler") - rights(neither, "descheduler") == ADDED[way]
     assert {right.replace("trimtab-descheduler", "trimtab-state") for right in granted(plain(way))} == ADDED[way]
-    assert (rights(objects, "ui") >= READS) is (way == "surge")
     assert bool(of_kind(objects, "MutatingWebhookConfiguration")) is (way == "steer")
     assert named(objects, "ValidatingAdmissionPolicyBinding", "descheduler") and named(objects, "Job", "cleanup")
+
+
+def test_surging_where_needed_brings_the_confined_right_and_no_flag(helm, neither):
+    objects = helm.render(LIVE | {"surge": {"whereNeeded": True}})
+    assert args(objects) == args(neither)
+    assert rights(objects, "descheduler") - rights(neither, "descheduler") == {"patch pods"}
+    assert named(objects, "ValidatingAdmissionPolicyBinding", "descheduler") and named(objects, "Job", "cleanup")
+
+
+def test_whatever_plans_may_list_what_decides_on_a_replacement(everything):
+    for component in ("descheduler", "ui", "sentinel"):
+        assert rights(everything, component) >= LISTS
+    assert granted(plain("addon-role")) >= LISTS and not rights(everything, "scheduler") & LISTS
 
 
 def test_a_release_that_lacks_the_values_has_neither(helm, neither):
@@ -47,7 +60,7 @@ def test_a_release_that_lacks_the_values_has_neither(helm, neither):
 def test_a_dry_run_plans_with_both_and_can_edit_nothing(helm):
     objects, without = helm.render(BOTH | {"dryRun": True}), helm.render({})
     assert {"--surge", "--steer"} <= set(args(objects))
-    assert rights(objects, "descheduler") - rights(without, "descheduler") == READS
+    assert rights(objects, "descheduler") == rights(without, "descheduler")
     assert [each["kind"] for each in objects] == [each["kind"] for each in without]
 
 

@@ -87,7 +87,6 @@ serviceAccount: {{ $values.serviceAccount.name | default "" | quote }}
 clusterRules:
 {{- include "trimtab.reads" (dict "root" . "verbs" (list "list" "watch") "files" $files "planning" true) }}
 {{- include "trimtab.usageReads" . }}
-{{- include "trimtab.surgeReads" (dict "root" . "verbs" (list "list" "watch")) }}
 {{- include "trimtab.editRules" . }}
 {{- if $live }}
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}

@@ -16,9 +16,15 @@
 {{- end }}
 {{- end }}
 
+{{/* Not empty if it may surge: wherever it can, or only where needed, which takes no flag. */}}
+{{- define "trimtab.maySurge" -}}
+{{- $surge := include "trimtab.surge" . | fromYaml }}
+{{- if or $surge.enabled $surge.whereNeeded }}true{{ end }}
+{{- end }}
+
 {{/* Not empty if the descheduler edits pods. */}}
 {{- define "trimtab.edits" -}}
-{{ if and .Values.descheduler.enabled (include "trimtab.live" .) (include "trimtab.moveFlags" .) }}true{{ end }}
+{{ if and .Values.descheduler.enabled (include "trimtab.live" .) (or (include "trimtab.maySurge" .) (include "trimtab.moveFlags" .)) }}true{{ end }}
 {{- end }}
 
 {{/* Not empty if it serves the webhook: the name of the Secret with its certificate. Helm cannot adopt cert-manager's. */}}
@@ -32,14 +38,6 @@
 {{/* Not empty if whoever edits pods gets the admission policy. */}}
 {{- define "trimtab.confined" -}}
 {{ if dig "enabled" true (.Values.admissionPolicy | default dict) }}true{{ end }}
-{{- end }}
-
-{{/* Takes root and verbs. */}}
-{{- define "trimtab.surgeReads" -}}
-{{- if (include "trimtab.surge" .root | fromYaml).enabled }}
-- {apiGroups: [apps], resources: [deployments], verbs: {{ toJson .verbs }}}
-- {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: {{ toJson .verbs }}}
-{{- end }}
 {{- end }}
 
 {{/*
@@ -56,7 +54,7 @@ sets blockOwnerDeletion. OpenShift runs it. Nothing uses these rights, and the a
 {{- define "trimtab.editRules" -}}
 {{- if include "trimtab.edits" . }}
 - {apiGroups: [""], resources: [pods{{ if include "trimtab.webhookSecret" . }}, pods/status{{ end }}], verbs: [patch]}
-  {{- if (include "trimtab.surge" . | fromYaml).enabled }}{{ include "trimtab.ownerRules" . }}{{ end }}
+  {{- if include "trimtab.maySurge" . }}{{ include "trimtab.ownerRules" . }}{{ end }}
 {{- end }}
 {{- end }}
 

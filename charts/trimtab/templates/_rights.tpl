@@ -8,7 +8,13 @@
   (list "policy" "poddisruptionbudgets")
   (list "storage.k8s.io" "csidrivers csinodes csistoragecapacities storageclasses volumeattachments") }}
 {{- if .planning }}
-  {{- $reads = concat $reads (list (list "batch" "jobs") (list "scheduling.k8s.io" "priorityclasses")) }}
+  {{- $reads = concat $reads (list
+    (list "" "resourcequotas")
+    (list "admissionregistration.k8s.io" "mutatingwebhookconfigurations validatingwebhookconfigurations")
+    (list "apps" "deployments")
+    (list "batch" "jobs")
+    (list "networking.k8s.io" "networkpolicies")
+    (list "scheduling.k8s.io" "priorityclasses")) }}
 {{- end }}
 {{- if regexMatch "MoveToData|StorageLocality" .files }}
   {{- $reads = append $reads (list "longhorn.io" "nodes replicas") }}

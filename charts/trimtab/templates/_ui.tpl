@@ -33,7 +33,6 @@ volumes:
 files: {{- $files | nindent 2 }}
 clusterRules:
 {{- include "trimtab.reads" (dict "root" . "verbs" (list "list" "watch") "files" $files "planning" true) }}
-{{- include "trimtab.surgeReads" (dict "root" . "verbs" (list "list" "watch")) }}
 {{- if and .Values.descheduler.enabled .Values.rbac.brake }}
 rules: {{- include "trimtab.stateRule" (dict "root" . "verbs" "get") }}
 {{- end }}

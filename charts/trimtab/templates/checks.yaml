@@ -23,7 +23,7 @@
 {{- if and .descheduler.enabled (include "trimtab.steer" $ | fromYaml).enabled (not (include "trimtab.scrapable" $)) }}
   {{- fail "steer serves a webhook, which a CronJob cannot: set kind to Deployment, and give any schedule in cmdOptions.schedule" }}
 {{- end }}
-{{- if and (include "trimtab.moveFlags" $) (has (dig "no-verify" false .cmdOptions | toString) (list "true" "<nil>")) }}
+{{- if and (or (include "trimtab.maySurge" $) (include "trimtab.moveFlags" $)) (has (dig "no-verify" false .cmdOptions | toString) (list "true" "<nil>")) }}
   {{- fail "surge and steer need verified moves: remove cmdOptions.no-verify" }}
 {{- end }}
 {{- if and (include "trimtab.edits" $) (include "trimtab.confined" $) (semverCompare "<1.30.0-0" $.Capabilities.KubeVersion.Version) }}
