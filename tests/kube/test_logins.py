@@ -15,6 +15,7 @@ from types import SimpleNamespace
 from urllib.parse import parse_qs
 
 import pytest
+import yaml
 
 from lab.controlplane.certificates import Authority
 from tests.kube.test_credentials import config, exec_answer, plugin
@@ -112,15 +113,28 @@ def test_a_refresh_token_is_never_sent_in_the_clear(issuer, tmp_path):
         load_credentials(oidc(tmp_path, issuer))
 
 
-def test_renewed_tokens_are_kept_in_memory_and_the_kubeconfig_is_left_alone(issuer, tmp_path, caplog):
-    file, lasting = oidc(tmp_path, issuer), issuer.token
+@pytest.mark.parametrize("write", [json.dumps, lambda document: f"# mine\n{yaml.safe_dump(document)}"])
+def test_a_replaced_refresh_token_is_saved_and_nothing_else_changes(issuer, tmp_path, write):
+    file, link = oidc(tmp_path, issuer), tmp_path / "link"
+    file.write_text(before := write(json.loads(file.read_text())))
+    file.chmod(0o640)
+    link.symlink_to(file)
+    assert load_credentials(link).reload().headers == (("Authorization", f"Bearer {issuer.token}"),)
+    assert (file.read_text(), file.stat().st_mode & 0o777) == (before.replace("first", "first+"), 0o640)
+    load_credentials(link)
+    assert issuer.requests == ["discovery", "first", "discovery", "first+"]
+
+
+def test_while_kubectl_holds_the_kubeconfig_renewed_tokens_are_kept_in_memory(issuer, tmp_path, caplog):
+    file, lasting, lock = oidc(tmp_path, issuer), issuer.token, tmp_path / "config.lock"
+    lock.touch()
     before, issuer.token = file.read_bytes(), jwt(1)
     credentials = load_credentials(file)
-    assert file.read_bytes() == before
     issuer.token = lasting
     assert credentials.reload().reload().headers == (("Authorization", f"Bearer {lasting}"),)
     assert issuer.requests == ["discovery", "first", "discovery", "first+"]
-    assert caplog.text.count("replaced the refresh token") == 1
+    assert (file.read_bytes(), lock.exists()) == (before, True)
+    assert "cannot be saved" in caplog.text
 
 
 def test_a_token_that_still_holds_is_not_renewed(issuer, tmp_path):

@@ -130,7 +130,7 @@ def _log_in(user: dict[str, Any], cluster: dict[str, Any], file: Path, oidc: Oid
     """Swaps a plugin or an OIDC provider for what it grants. Gives the time at which that expires."""
     plugin, provider = user.pop("exec", None), user.get("auth-provider") or {}
     if provider.get("name") == "oidc":
-        user["token"], expiry = oidc.token(user.pop("auth-provider").get("config") or {}, file.parent)
+        user["token"], expiry = oidc.token(user.pop("auth-provider").get("config") or {}, file)
         return min(expiry, time.time() + REREAD_SECONDS)
     if not plugin or user.get("token") or user.get("tokenFile"):
         return None

@@ -1,10 +1,14 @@
-"""Renews the token of a kubeconfig's `oidc` auth provider, over verified TLS, and in memory only."""
+"""Renews the token of a kubeconfig's `oidc` auth provider, over verified TLS."""
 
 import base64
 import http.client
 import json
 import logging
 import math
+import os
+import re
+import shutil
+import tempfile
 import time
 import urllib.request
 from collections.abc import Mapping
@@ -38,19 +42,44 @@ class Oidc:
     def __init__(self) -> None:
         self._renewed: dict[str, _Tokens] = {}  # by the refresh token in the file
 
-    def token(self, config: Mapping[str, str], folder: Path) -> tuple[str, float]:
+    def token(self, config: Mapping[str, str], file: Path) -> tuple[str, float]:
         """An ID token, and the time at which it expires. It blocks, and raises CredentialsError."""
         stored = _Tokens(config.get("id-token") or "", config.get("refresh-token") or "")
         tokens = max(stored, self._renewed.get(stored.refresh_token, stored), key=lambda each: _expiry(each.id_token))
         if _expiry(tokens.id_token) < time.time() + _SPARE_SECONDS:
-            used, tokens = tokens.refresh_token, _renew(config, tokens.refresh_token, folder)
-            if used == stored.refresh_token != tokens.refresh_token:
-                _log.warning(
-                    "The OIDC issuer has replaced the refresh token, and trimtab does not write to a kubeconfig. "
-                    "If the old one stops working, log in again"
-                )
-            self._renewed = {stored.refresh_token: tokens}
+            tokens = _renew(config, tokens.refresh_token, file.parent)
+            self._renewed = {stored.refresh_token: tokens, tokens.refresh_token: tokens}
+            if tokens.refresh_token != stored.refresh_token:
+                try:
+                    _save(file, stored.refresh_token, tokens.refresh_token)
+                except (OSError, ValueError) as error:
+                    _log.warning(
+                        f"The OIDC issuer has replaced the refresh token, and it cannot be saved in {file}: {error}. "
+                        "If the old one stops working, log in again"
+                    )
         return tokens.id_token, _expiry(tokens.id_token)
+
+
+def _save(kubeconfig: Path, spent: str, fresh: str) -> None:
+    """Otherwise kubectl would be logged out. Only the token changes, under kubectl's lock and in one step."""
+    if not re.fullmatch(r"\w[\w.~+/=-]*", fresh):
+        raise ValueError("it has characters that may need quoting")
+    file, lock = kubeconfig.resolve(), Path(f"{kubeconfig}.lock")
+    lock.touch(0o600, exist_ok=False)
+    try:
+        entry = rb"""(refresh-token["']?\s*:\s*["']?)%b(?=["'\s,}]|\Z)""" % re.escape(spent.encode())
+        text, found = re.subn(entry, rb"\g<1>" + fresh.encode(), file.read_bytes())
+        if not found:
+            raise ValueError("the old one is not to be found there")
+        if not os.access(file, os.W_OK):
+            raise ValueError("the file is read-only")
+        with tempfile.TemporaryDirectory(dir=file.parent) as folder:
+            (partial := Path(folder, "config")).write_bytes(text)
+            shutil.copymode(file, partial)
+            os.chown(partial, file.stat().st_uid, file.stat().st_gid)
+            partial.replace(file)
+    finally:
+        lock.unlink()
 
 
 def _expiry(token: str) -> float:
