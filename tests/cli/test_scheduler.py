@@ -108,3 +108,4 @@ def test_the_written_configuration_reads_back(run, tmp_path):
     result, settings = run(f"--write-config-to={tmp_path / 'out.yaml'}")
     assert (result.exit_code, settings) == (0, None)
     assert load_scheduler_config(tmp_path / "out.yaml") == run()[1].config
+    assert (tmp_path / "out.yaml").stat().st_mode & 0o077 == 0, "it may hold an extender's key"

@@ -142,6 +142,7 @@ def _write(config: "SchedulerConfig", plugins: "Registry", file: Path) -> None:
     from trimtab.scheduling.config import spelled_out
 
     try:
+        file.touch(0o600)  # it may hold an extender's private key
         file.write_text(dump([spelled_out(config, plugins)]), encoding="utf-8")
     except OSError as error:
         raise InputError(f"--write-config-to: cannot write {file}: {error.strerror}") from error
