@@ -95,7 +95,7 @@ def plan(
         steer=steer,
         no_outage=no_outage,
     )
-    now = now or datetime.now(UTC)
+    now = now or cluster.taken_at or datetime.now(UTC)
     made = preview_cycle(cluster, rules, engine, now if now.tzinfo else now.replace(tzinfo=UTC), options)
     return replace(made, warnings=(*rules.warnings, *engine.warnings, *made.warnings))
 

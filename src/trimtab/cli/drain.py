@@ -67,13 +67,15 @@ def command(
     pods = EVERYTHING if pod_selector is None else selector_of("--pod-selector", pod_selector)
     consent = Consent(force, delete_emptydir_data, grace_period if grace_period >= 0 else None)
     flags = plan_flags.plan_options(allow_unverified, False, False, own_scheduler, False, no_outage, surge=surge)
-    time, setup = options.parse_now(now), options.load_setup(plugin_files, scheduler_config, surge=surge)
+    options.parse_now(now)  # refused before anything is read
+    setup = options.load_setup(plugin_files, scheduler_config, surge=surge)
 
     def emptied(cluster: Cluster) -> Emptied:
         return Emptied(nodes_chosen(nodes or (), labels, zone, cluster), pods)
 
     if check:
         source = options.load_cluster(files, kubeconfig, context, setup.kinds)
+        time = source.time(now)
         engine = options.load_engine(setup.config, kubernetes_version, source)
         with progress("Checking"):
             answer = check_drain(source.cluster, emptied(source.cluster), consent, engine, time, flags)

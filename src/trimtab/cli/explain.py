@@ -28,9 +28,10 @@ def command(
     With no name, explains each pending pod, each against the same cluster. A running pod is decided afresh, as if
     it were gone. For a pod that fits nowhere, it shows the smallest changes that would let it fit.
     """
-    time = options.parse_now(now)
+    options.parse_now(now)  # refused before anything is read
     setup = options.load_setup(plugin_files, scheduler_config, plans=False)
     source = options.load_cluster(files, kubeconfig, context, setup.kinds)
+    time = source.time(now)
     engine, cluster = options.load_engine(setup.config, kubernetes_version, source), source.cluster
     chosen = [pod_named(name, cluster) for name in pods] if pods else engine.queue(cluster)
     print_warnings([*source.warnings, *engine.warnings, *engine.doubts(chosen, cluster)])

@@ -62,7 +62,8 @@ KubernetesVersion = Annotated[
     ),
 ]
 Now = Annotated[
-    str | None, typer.Option("--now", metavar="RFC3339", help="The time to assume, in place of the clock's.")
+    str | None,
+    typer.Option("--now", metavar="RFC3339", help="The time to assume, in place of a snapshot's or the clock's."),
 ]
 PluginFiles = Annotated[
     list[str] | None,
@@ -75,6 +76,10 @@ class Source(NamedTuple):
     cluster: "Cluster"
     server_version: str | None
     warnings: list[str]
+
+    def time(self, now: str | None) -> datetime:
+        """That of `--now`, else a snapshot's, else the clock's."""
+        return (now is None and self.cluster.taken_at) or parse_now(now)
 
 
 class Setup(NamedTuple):

@@ -64,7 +64,8 @@ def command(
     from trimtab.descheduling.preview import preview_cycle
     from trimtab.descheduling.rounds import make_plan
 
-    time, state_configmap = options.parse_now(now), state_flags.checked(state_configmap)
+    options.parse_now(now)  # refused before anything is read
+    state_configmap = state_flags.checked(state_configmap)
     flags = plan_flags.plan_options(
         allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify, no_outage, surge=surge, steer=steer
     )
@@ -72,6 +73,7 @@ def command(
     policy = setup.policy or builtin_policy()
     old = options.load_setup(plugin_files, None, baseline) if baseline else None
     source = options.load_cluster(files, kubeconfig, context, setup.kinds | (old.kinds if old else set()))
+    time = source.time(now)
     cluster, engine = source.cluster, options.load_engine(setup.config, kubernetes_version, source)
     outlook = None if files else _outlook(kubeconfig, context, state_configmap, cluster)
     flags, cycle = (outlook.restrict(flags), Cycle(leave_alone=outlook.backing_off)) if outlook else (flags, Cycle())

@@ -50,7 +50,8 @@ def command(
 
     The what-if flags can be repeated, and apply in the order listed here. NODE may be a pattern, such as 'spot-*'.
     """
-    time, interval = options.parse_now(now), _interval(descheduling_interval)
+    options.parse_now(now)  # refused before anything is read
+    interval = _interval(descheduling_interval)
     flags = plan_flags.plan_options(
         allow_unverified,
         allow_pending,
@@ -64,6 +65,7 @@ def command(
     setup = options.load_setup(plugin_files, scheduler_config, policy_file, surge=surge)
     policy = setup.policy or builtin_policy()
     source = options.load_cluster(files, kubeconfig, context, setup.kinds)
+    time = source.time(now)
     engine, what_if = options.load_engine(setup.config, kubernetes_version, source), WhatIf(source.cluster, time)
     changes = (
         (what_if.add_nodes, add_node),

@@ -114,7 +114,7 @@ def command(
             source.cluster,
             engine,
             policy=policy,
-            now=time,
+            now=time or source.cluster.taken_at,
             options=flags,
             archive=archive,
             warnings=warnings,

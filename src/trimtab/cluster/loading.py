@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 
 from trimtab.cluster.state import Cluster
 from trimtab.errors import InputError
@@ -19,7 +20,9 @@ def load_dumps(
     paths: Sequence[str], extra_kinds: Iterable[Kind] = (), warn: Callable[[str], None] = lambda _: None
 ) -> Cluster:
     foreign: list[str] = []
-    cluster = build_cluster(read_dumps(paths, Decoder(extra_kinds), foreign.append))
+    times: list[datetime] = []
+    cluster = build_cluster(read_dumps(paths, Decoder(extra_kinds), foreign.append, times.append))
+    cluster.taken_at = max(times, default=None)
     if foreign:
         names = ", ".join(foreign[:_NAMED_FILES]) + (", ..." if foreign[_NAMED_FILES:] else "")
         warn(f"Skipped {len(foreign):,} file{'s' if foreign[1:] else ''} with no Kubernetes object: {names}")

@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import datetime
 from itertools import islice
 from typing import Any
 
@@ -67,6 +68,7 @@ class Cluster:
         self._released: Mapping[str, Released] = self._stored["Released"]
         self.waiting: dict[str, Pod] = {}  # the pods that need a node
         self.nominated: dict[str, dict[str, Pod]] = {}  # those of them that preemption has promised a node, by node
+        self.taken_at: datetime | None = None  # of a snapshot, whose pods are no older than they were then
         self.columns = Columns()
         self.memo = Memo(self.columns)
         self.node_labels = NodeLabels(self.columns, self.memo)

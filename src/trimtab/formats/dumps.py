@@ -3,7 +3,7 @@
 import os
 import re
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -25,6 +25,7 @@ _DUMP_CONTENT = re.compile(
 class _Outline(msgspec.Struct):
     kind: Any = None
     api_version: Any = msgspec.field(default=None, name="apiVersion")
+    snapshot: Any = msgspec.field(default=None, name="trimtabSnapshot")
     items: msgspec.Raw = msgspec.Raw(b"")
     metadata: msgspec.Raw = msgspec.Raw(b"")
 
@@ -33,6 +34,7 @@ _outline = msgspec.json.Decoder(_Outline).decode
 _split = msgspec.json.Decoder(list[msgspec.Raw] | None).decode
 
 Batch = list[tuple[str, Json]]
+_OnList = Callable[[Mapping[str, Any]], None]
 
 
 def files_of(path: str) -> list[str]:
@@ -48,15 +50,16 @@ def files_of(path: str) -> list[str]:
     return files
 
 
-def read_batches(path: str) -> Iterator[Batch | Run]:
+def read_batches(path: str, on_list: _OnList) -> Iterator[Batch | Run]:
     """A file's objects, a few at a time. Errors leave naming the file to the caller.
 
-    An item that takes its kind from a list with an API group is of the kind `Name.group`.
+    An item that takes its kind from a list with an API group is of the kind `Name.group`. `on_list` is told
+    each list's own fields.
     """
     head = b""
     try:
         head, chunks = streams.peek(streams.read_chunks(path))
-        yield from _batches(_pieces(head, chunks))
+        yield from _batches(_pieces(head, chunks), on_list)
     except RecursionError:
         raise InputError("nested too deeply") from None
     except UnicodeError:
@@ -103,7 +106,7 @@ def _pieces(head: bytes, chunks: Iterator[bytes]) -> Iterator[Piece | Run]:
     return yaml.stream(chunks)
 
 
-def _batches(pieces: Iterator[Piece | Run], depth: int = 0) -> Iterator[Batch | Run]:
+def _batches(pieces: Iterator[Piece | Run], on_list: _OnList, depth: int = 0) -> Iterator[Batch | Run]:
     waiting: list[bytes] = []  # items without a kind, packed, until their list tells its own
     empty = True
     for piece in pieces:
@@ -123,7 +126,7 @@ def _batches(pieces: Iterator[Piece | Run], depth: int = 0) -> Iterator[Batch | 
                 if outline.items and (kind is None or kind.endswith("List")):
                     yield batch
                     batch = []
-                    yield from _inner_list(outline, depth + 1)
+                    yield from _inner_list(outline, on_list, depth + 1)
                     continue
             if kind is not None:
                 batch.append((kind, item))
@@ -133,6 +136,7 @@ def _batches(pieces: Iterator[Piece | Run], depth: int = 0) -> Iterator[Batch | 
                 waiting.append(zlib.compress(item, 1))
         yield batch
         if last:
+            on_list(header)
             yield from _release(waiting, implied)
     if empty:
         raise InputError("the file is empty; did the command that wrote it fail?")
@@ -146,7 +150,7 @@ def _release(waiting: list[bytes], kind: str | None) -> Iterator[Batch]:
     waiting.clear()
 
 
-def _inner_list(outline: _Outline, depth: int) -> Iterator[Batch | Run]:
+def _inner_list(outline: _Outline, on_list: _OnList, depth: int) -> Iterator[Batch | Run]:
     if depth > limits.LIST_DEPTH:
         raise InputError(f"lists are nested deeper than the limit of {limits.LIST_DEPTH}")
     if bytes(outline.items).count(b",") > limits.INNER_LIST_VALUES:
@@ -155,8 +159,8 @@ def _inner_list(outline: _Outline, depth: int) -> Iterator[Batch | Run]:
         items: Sequence[Json] = _split(outline.items) or ()
     except msgspec.ValidationError:
         raise InputError("`items` is not a list") from None
-    header = {"kind": outline.kind, "apiVersion": outline.api_version}
-    return _batches(iter([Piece(items, header, last=True)]), depth)
+    header = {"kind": outline.kind, "apiVersion": outline.api_version, "trimtabSnapshot": outline.snapshot}
+    return _batches(iter([Piece(items, header, last=True)]), on_list, depth)
 
 
 def _read_outline(item: Json) -> _Outline:

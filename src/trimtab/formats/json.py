@@ -215,7 +215,7 @@ def _large_object(window: _Window) -> Iterator[Piece | Run]:
             yield from _items(window, header)
         else:
             fields[key] = value = msgspec.Raw(window.value())
-            if key in ("kind", "apiVersion"):
+            if key in ("kind", "apiVersion", "trimtabSnapshot"):
                 header[key] = msgspec.json.decode(value)
             if (size := size + len(key) + len(value) + _FIELD_BYTES) > limits.OBJECT_BYTES:
                 raise window.too_large()

@@ -1,7 +1,9 @@
 """Typed objects from cluster dumps, streamed: no file is ever held whole."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime
+from typing import Any
 
 import msgspec
 
@@ -10,6 +12,7 @@ from trimtab.formats import dumps, limits, streams
 from trimtab.formats.pieces import Json, Run
 from trimtab.objects.decoder import Decoder
 from trimtab.objects.kinds import KUBECTL_DUMP, TYPED_KINDS, KubeObject
+from trimtab.objects.meta import Time
 from trimtab.objects.pod_reader import PodReader, WirePod
 
 _BUILT_IN = {f"{kind.name}.{kind.group}": kind.name for kind in TYPED_KINDS.values()}
@@ -23,13 +26,17 @@ _listed_pods = msgspec.json.Decoder(list[_ListedPod]).decode
 
 
 def read_dumps(
-    paths: Sequence[str], decoder: Decoder, on_foreign: Callable[[str], None] = lambda _: None
+    paths: Sequence[str],
+    decoder: Decoder,
+    on_foreign: Callable[[str], None] = lambda _: None,
+    on_snapshot: Callable[[datetime], None] = lambda _: None,
 ) -> Iterator[KubeObject]:
     """The objects of files, folders and standard input (`-`), in order. Kinds that nothing uses are left out.
 
-    `on_foreign` is told each file of a folder that is skipped because it is not Kubernetes'.
+    `on_foreign` is told each file of a folder that is skipped because it is not Kubernetes', and `on_snapshot` the time
+    at which each snapshot was taken.
     """
-    reader = _Reader(decoder)
+    reader = _Reader(decoder, on_snapshot)
     for path in paths:
         for file in dumps.files_of(path):
             try:
@@ -44,19 +51,28 @@ def read_dumps(
 
 
 class _Reader:
-    def __init__(self, decoder: Decoder) -> None:
+    def __init__(self, decoder: Decoder, on_snapshot: Callable[[datetime], None]) -> None:
         self._decoder = decoder
+        self._on_snapshot = on_snapshot
         self._pods = PodReader()
         self._seen = 0
         self.used = False
         self.ignored: set[str] = set()
 
     def objects(self, file: str) -> Iterator[KubeObject]:
-        for batch in dumps.read_batches(file):
+        for batch in dumps.read_batches(file, self._note_time):
             decoded = self._all_pods(batch) if isinstance(batch, Run) else self._one_by_one(batch)
             self._count(len(decoded))
             self.used = self.used or any(decoded)
             yield from filter(None, decoded)
+
+    def _note_time(self, header: Mapping[str, Any]) -> None:
+        about = header.get("trimtabSnapshot")
+        if isinstance(about, dict) and "takenAt" in about:
+            try:
+                self._on_snapshot(msgspec.convert(about["takenAt"], Time))
+            except msgspec.ValidationError as error:
+                raise InputError(f"trimtabSnapshot.takenAt: {error}") from None
 
     def _all_pods(self, run: Run) -> Sequence[KubeObject]:
         """Most of a dump is runs of pods, which need no splitting. Any doubt leaves the run to `_one_by_one`."""
