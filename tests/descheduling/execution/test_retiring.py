@@ -2,15 +2,18 @@
 
 from datetime import timedelta
 
+import pytest
+
 from tests.descheduling.execution.world import TIMEOUT, World
+from tests.descheduling.harm.test_no_replacement import quota
 from tests.descheduling.plans import TAINTS, commands, deployment, retiring
 from trimtab.descheduling.execution.flight import Stage
 from trimtab.testing import cluster, node, pod
 
 
-def surging(count):
+def surging(count, *more):
     apps = [deployment(f"app{n}", ["old"]) for n in range(count)]
-    state = cluster(retiring("old"), node("new"), pod("resident", on="new"), apps)
+    state = cluster(retiring("old"), node("new"), pod("resident", on="new"), apps, more)
     return World(state, commands(state, TAINTS, surge=True))
 
 
@@ -30,6 +33,13 @@ def test_no_old_pod_goes_while_an_earlier_replacement_has_crashed():
     world.ready(first)
     world.wait(1)
     assert world.pipeline.may_retire(second, world.now)
+
+
+@pytest.mark.parametrize("room", [1, 2, 3])
+def test_surges_that_start_together_do_not_overdraw_a_quota(room):
+    world = surging(3, quota({"pods": 4 + room}, {"pods": 4}))
+    world.pipeline.pace.slots = 3
+    assert len(world.start()) == room
 
 
 def test_an_old_pod_stays_once_others_may_have_given_it_back():

@@ -8,8 +8,10 @@ from trimtab.cluster.state import Cluster
 from trimtab.descheduling.execution.flight import Flight
 from trimtab.descheduling.execution.rehearsal import hold_in_any_order
 from trimtab.descheduling.execution.review import group_refusal, review
+from trimtab.descheduling.harm.replacement import no_room_for_extra
+from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.options import PlanOptions
-from trimtab.descheduling.plan import Refusal
+from trimtab.descheduling.plan import Method, Refusal
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.planner.validator import Validator
 from trimtab.objects.pod import Pod
@@ -35,7 +37,20 @@ class Admission:
         """A move from a node that has since been deleted cannot be rehearsed, so its landing is awaited."""
         if any(each.move.source not in self._validator.cluster.nodes for each in self._racing):
             return False
+        if command.move.method is Method.SURGE and self._would_overdraw(command.pod):
+            return False
         return not self._racing or hold_in_any_order([*self._racing, command], self._exiting, self._validator)
+
+    def _would_overdraw(self, pod: Pod) -> bool:
+        """Whether a quota would refuse its extra pod, once the surges that have begun have theirs."""
+        cluster = self._validator.cluster
+        if not cluster.admission.quotas_in(pod.namespace):
+            return False
+        with cluster.trial():
+            for each in self._racing:
+                if each.move.method is Method.SURGE and each.pod.namespace == pod.namespace:
+                    cluster.put(renew(each.pod, cluster, self._validator.now))
+            return no_room_for_extra(pod, cluster) is not None
 
 
 @contextmanager
