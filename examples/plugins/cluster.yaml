@@ -21,13 +21,21 @@ items:
       allocatable: {cpu: "4", memory: 16Gi, pods: "110"}
       conditions: [{type: Ready, status: "True"}]
   - apiVersion: apps/v1
+    kind: Deployment
+    metadata: {name: web, namespace: default, uid: 7c0e7a3e-0000-4000-8000-000000000000}
+  - apiVersion: apps/v1
     kind: ReplicaSet
-    metadata: {name: web, namespace: default, uid: 7c0e7a3e-0000-4000-8000-000000000001}
+    metadata:
+      name: web
+      namespace: default
+      uid: 7c0e7a3e-0000-4000-8000-000000000001
+      ownerReferences:
+        - {apiVersion: apps/v1, kind: Deployment, name: web, uid: 7c0e7a3e-0000-4000-8000-000000000000, controller: true}
     spec:
       replicas: 1
-      selector: {matchLabels: {app: web}}
+      selector: {matchLabels: {app: web, pod-template-hash: v1}}
       template:
-        metadata: {labels: {app: web}}
+        metadata: {labels: {app: web, pod-template-hash: v1}}
         spec:
           schedulerName: trimtab
           containers: [{name: main, image: registry.example/web:1, resources: {requests: {cpu: "1", memory: 4Gi}}}]
@@ -37,7 +45,7 @@ items:
       name: web-0
       namespace: default
       uid: 7c0e7a3e-0000-4000-8000-000000000002
-      labels: {app: web}
+      labels: {app: web, pod-template-hash: v1}
       ownerReferences:
         - {apiVersion: apps/v1, kind: ReplicaSet, name: web, uid: 7c0e7a3e-0000-4000-8000-000000000001, controller: true}
     spec:

@@ -3,8 +3,6 @@ kind: DeschedulerPolicy
 profiles:
 - name: default
   pluginConfig:
-  - name: DefaultEvictor
-    args: {noOutage: true}
   - name: Consolidate
     args:
       thresholds: {cpu: 50, memory: 50}

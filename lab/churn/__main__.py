@@ -44,7 +44,7 @@ def _arguments() -> argparse.Namespace:
     add("--generate", type=int, action="append", default=[], metavar="NODES", help="a generated cluster; repeatable")
     add("--seed", type=int, default=1, help="for generated clusters")
     add("--deployments", action="store_true", help="give generated clusters Deployments; --surge implies it")
-    for flag in ("--surge", "--steer", "--no-outage"):
+    for flag in ("--surge", "--steer", "--allow-outage"):
         add(flag, action="store_true", help="pass it to trimtab")
     add("--descheduler", type=_program, metavar="PATH", help="run this program in place of trimtab")
     add("--scheduler", choices=("kube-scheduler", "trimtab"), default="kube-scheduler")
@@ -52,8 +52,8 @@ def _arguments() -> argparse.Namespace:
     add("--cycles", type=int, default=5, choices=range(1, 101), metavar="N", help="trimtab stops at an idle one")
     add("--logs", type=Path, metavar="FILE", help="append the descheduler's output to this file")
     arguments = parser.parse_args()
-    if arguments.descheduler and (arguments.surge or arguments.steer or arguments.no_outage):
-        parser.error("--surge, --steer and --no-outage are trimtab's, so they cannot go with --descheduler")
+    if arguments.descheduler and (arguments.surge or arguments.steer or arguments.allow_outage):
+        parser.error("--surge, --steer and --allow-outage are trimtab's, so they cannot go with --descheduler")
     return arguments
 
 
@@ -107,7 +107,7 @@ def _row(name: str, result: Result, is_peer: bool) -> str:
 def main() -> int:
     arguments = _arguments()
     peer = arguments.descheduler
-    ways = arguments.surge, arguments.steer, arguments.no_outage
+    ways = arguments.surge, arguments.steer, arguments.allow_outage
     trial = Trial(arguments.policy, arguments.cycles, peer, arguments.scheduler == "trimtab", arguments.logs, *ways)
     results = {}
     for name, objects in _clusters(arguments):

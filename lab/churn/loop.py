@@ -33,7 +33,7 @@ class Trial:
     logs: Path | None = None
     surge: bool = False
     steer: bool = False
-    no_outage: bool = False
+    allow_outage: bool = False
 
 
 @dataclass
@@ -124,7 +124,7 @@ def _controllers_are_up(plane: ControlPlane) -> bool:
 def _preview(plane: ControlPlane, trial: Trial) -> int:
     cluster, version = fetch_cluster(plane.kubeconfig, None, Decoder(SURGE_KINDS))
     own = ["default-scheduler"] * trial.own_scheduler or ["trimtab"]
-    ways: dict[str, Any] = {"surge": trial.surge, "steer": trial.steer, "no_outage": trial.no_outage}
+    ways: dict[str, Any] = {"surge": trial.surge or None, "steer": trial.steer, "allow_outage": trial.allow_outage}
     return len(trimtab.plan(cluster, trial.policy, kubernetes_version=version, own_schedulers=own, **ways).all_moves)
 
 
@@ -138,7 +138,7 @@ def _flags(plane: ControlPlane, trial: Trial) -> list[str]:
     wanted = {
         "--own-scheduler=default-scheduler": trial.own_scheduler,
         "--surge": trial.surge,
-        "--no-outage": trial.no_outage,
+        "--allow-outage": trial.allow_outage,
     }
     return [*flags, "-v=4", "--logging-format=json", *(flag for flag, is_on in wanted.items() if is_on)]
 

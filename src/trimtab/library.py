@@ -70,9 +70,10 @@ def plan(
     allow_pending: bool = False,
     move_jobs: bool = False,
     own_schedulers: Iterable[str] = ("trimtab",),
-    surge: bool = False,
+    surge: bool | None = None,
     steer: bool = False,
     no_outage: bool = False,
+    allow_outage: bool = False,
 ) -> Plan:
     """The moves that a policy would make, by default the built-in one. The cluster is left as it was."""
     _require("cluster", cluster, Cluster, _A_CLUSTER)
@@ -81,7 +82,10 @@ def plan(
     _require("allow_pending", allow_pending, bool, "True or False")
     _require("move_jobs", move_jobs, bool, "True or False")
     _require("no_outage", no_outage, bool, "True or False")
-    _require("surge", surge, bool, "True or False")
+    _require("surge", surge, bool | None, "True, False or None")
+    _require("allow_outage", allow_outage, bool, "True or False")
+    if no_outage and allow_outage:
+        raise InputError("give no_outage or allow_outage, but not both")
     _require("steer", steer, bool, "True or False")
     schedulers = _several("own_schedulers", own_schedulers, str, "a name")
     loaded = _plugins(plugins)
@@ -93,7 +97,7 @@ def plan(
         own_schedulers=frozenset(schedulers),
         surge=surge,
         steer=steer,
-        no_outage=no_outage,
+        allow_outage=False if no_outage else allow_outage or None,
     )
     now = now or cluster.taken_at or datetime.now(UTC)
     made = preview_cycle(cluster, rules, engine, now if now.tzinfo else now.replace(tzinfo=UTC), options)

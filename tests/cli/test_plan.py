@@ -22,7 +22,8 @@ def plan(*arguments):
 @pytest.mark.parametrize("case", sorted((DATA / "cases").iterdir()), ids=lambda case: case.name)
 def test_case(case):
     scheduler = ("--scheduler-config", case / "scheduler.yaml") if (case / "scheduler.yaml").exists() else ()
-    result = plan("-f", case / "cluster.yaml", "--policy-config-file", case / "policy.yaml", *scheduler, "-o", "json")
+    files = "-f", case / "cluster.yaml", "--policy-config-file", case / "policy.yaml"
+    result = plan(*files, *scheduler, "--allow-outage", "-o", "json")
     assert result.exit_code == 0, result.stderr
     expected, moves = yaml.safe_load((case / "expect.yaml").read_text()), json.loads(result.stdout)["moves"]
     assert len(moves) == expected["moves"]
@@ -92,7 +93,7 @@ def test_consolidation_says_which_nodes_can_go_and_what_holds_the_others(tmp_pat
     pods = [*testing.workload("web", ["a"], cpu=1), testing.pod("bare", on="b"), testing.pod("other", on="c")]
     (dump := tmp_path / "dump.json").write_text(json.dumps({"kind": "List", "items": [*nodes, *pods]}))
     (rules := tmp_path / "policy.json").write_text(json.dumps(policy_with(balance={"Consolidate": {}})))
-    text = " ".join(plan("-f", dump, "--policy-config-file", rules, "--steer").stdout.split())
+    text = " ".join(plan("-f", dump, "--policy-config-file", rules, "--steer", "--allow-outage").stdout.split())
     assert "It frees 1 node: the price in use falls from 18 to 12 (33.3%)." in text
     assert "general 1 6 33.3% a" in text and "b general 6 default/bare: it has no owner" in text
     refused = plan("-f", dump, "--steer", "--no-verify")

@@ -26,7 +26,8 @@ def run(tmp_path, monkeypatch):
 
     def run(*flags, command="plan", rules="taints.json", items=ITEMS):
         (tmp_path / "dump.json").write_text(json.dumps({"kind": "List", "items": items}))
-        arguments = [command, "-f=dump.json", f"--policy-config-file={rules}", "--now=2027-01-01T00:00:00Z", *flags]
+        arguments = [command, "-f=dump.json", f"--policy-config-file={rules}", "--now=2027-01-01T00:00:00Z"]
+        arguments += ["--allow-outage", *flags]
         return CliRunner().invoke(app, arguments, catch_exceptions=False)
 
     return run

@@ -1,8 +1,10 @@
 """Short ways to write a policy and read a plan."""
 
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
+import trimtab
 from trimtab.descheduling.options import Cycle, PlanOptions
 from trimtab.descheduling.policy.reading import parse_policy
 from trimtab.descheduling.registry import PLUGINS
@@ -38,11 +40,16 @@ def plan(cluster, configured, **more):
     return planned(cluster, configured, **more).plan
 
 
+accepting_outages = partial(trimtab.plan, allow_outage=True)
+
+
 def commands(cluster, configured, **more):
     return planned(cluster, configured, **more).commands
 
 
 def planned(cluster, configured, *, engine=None, cycle=None, top=None, plugins=PLUGINS, **options):
+    """Most tests are about other rules and need no sibling, so they accept outages unless they say otherwise."""
+    options.setdefault("allow_outage", True)
     chosen = policy(configured, plugins, **(top or {}))
     return plan_round(cluster, chosen, engine or Engine(), NOW, PlanOptions(**options), cycle or Cycle())
 

@@ -20,7 +20,9 @@ def check(*manifests, nodes=("a",), consent=None, pods="", **options):
     state = cluster(*manifests)
     before = set(map(repr, state.objects()))
     emptied = Emptied(nodes, parse_selector(pods))
-    answer = check_drain(state, emptied, consent or Consent(), Engine(), NOW, PlanOptions(**options))
+    answer = check_drain(
+        state, emptied, consent or Consent(), Engine(), NOW, PlanOptions(**{"allow_outage": True, **options})
+    )
     assert set(map(repr, state.objects())) == before
     return answer
 
@@ -70,9 +72,9 @@ def test_a_budget_that_refills_only_takes_rounds():
 
 def test_a_service_that_would_go_dark_is_named_refused_or_surged():
     web = deployment("web", ["a"])
-    assert check(NODES, web).outages == ["default/Deployment/web"]
-    assert check(NODES, web, no_outage=True).stuck[0].cause == "outage"
-    surged = check(NODES, web, no_outage=True, surge=True)
+    assert check(NODES, web, surge=False).outages == ["default/Deployment/web"]
+    assert check(NODES, web, allow_outage=None, surge=False).stuck[0].cause == "outage"
+    surged = check(NODES, web, allow_outage=None)
     assert (surged.safe, surged.outages) == (True, [])
 
 

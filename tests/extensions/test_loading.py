@@ -181,7 +181,7 @@ def test_a_faulty_descheduler_plugin_leaves_no_plan(write, point, source, cause)
     [
         ("explain", lambda out: out["pods"][0]["node"]),
         ("place", lambda out: out["placements"][0]["node"]),
-        ("plan --policy-config-file policy.json", lambda out: out["moves"][0]["to"]),
+        ("plan --allow-outage --policy-config-file policy.json", lambda out: out["moves"][0]["to"]),
     ],
 )
 def test_plugins_and_their_kinds_steer_the_commands(write, line, found):

@@ -21,7 +21,7 @@ def run(state, point, strategy, cycles=3, options=None, **args):
         "plugins": {point: {"enabled": [strategy]}},
     }
     policy = parse_policy({"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy", "profiles": [profile]})
-    return simulate(state, policy, Engine(), NOW, cycles, options)
+    return simulate(state, policy, Engine(), NOW, cycles, options or PlanOptions(allow_outage=True))
 
 
 @pytest.fixture(scope="module")

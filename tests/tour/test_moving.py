@@ -29,7 +29,7 @@ ENGINE = Engine(parse_scheduler_config(script.scheduler_config()))
 )
 def test_a_played_cycle(surge, broken, down, staying, braked):
     cluster, policy = testing.cluster(script.retiring_node()), parse_policy(script.taints_policy())
-    played = Playback(cluster, ENGINE, NOW, broken).run(policy, PlanOptions(surge=surge))
+    played = Playback(cluster, ENGINE, NOW, broken).run(policy, PlanOptions(allow_outage=True, surge=surge))
     assert (len(played.down), bool(played.brake.halt()), bool(played.interrupted)) == (down, braked, not surge)
     assert len(cluster.pods_on(script.RETIRING)) == staying
     assert sorted(app for app in map(app_of, cluster.pods.values()) if app != "web") == list(script.SERVICES)

@@ -34,8 +34,8 @@ def command(
     allow_unverified: plan_flags.AllowUnverified = False,
     allow_pending: plan_flags.AllowPending = False,
     move_jobs: plan_flags.MoveJobs = False,
-    no_outage: plan_flags.NoOutage = False,
-    surge: plan_flags.Surge = False,
+    allow_outage: plan_flags.AllowOutage = None,
+    surge: plan_flags.Surge = None,
     steer: plan_flags.Steer = False,
     own_scheduler: plan_flags.OwnScheduler = None,
     no_verify: plan_flags.NoVerify = False,
@@ -120,7 +120,7 @@ def command(
         scheduler_config=scheduler_config,
         kubernetes_version=kubernetes_version,
         options=plan_flags.plan_options(
-            allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify, no_outage, surge=surge, steer=steer
+            allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify, allow_outage, surge=surge, steer=steer
         ),
         dry_run=dry_run,
         interval=interval,

@@ -33,8 +33,8 @@ def command(
     check: Annotated[bool, typer.Option("--check", "--dry-run", help="Only answer, and write nothing.")] = False,
     partial: Annotated[bool, typer.Option("--partial", help="If some pods are stuck, move the others.")] = False,
     yes: request_flags.Yes = False,
-    surge: plan_flags.Surge = False,
-    no_outage: plan_flags.NoOutage = False,
+    surge: plan_flags.Surge = None,
+    allow_outage: plan_flags.AllowOutage = None,
     force: Annotated[bool, typer.Option("--force", help="Also delete pods that no controller replaces.")] = False,
     delete_emptydir_data: request_flags.DeleteEmptyDirData = False,
     ignore_daemonsets: Annotated[bool, typer.Option("--ignore-daemonsets", help="They always are.")] = False,
@@ -66,7 +66,7 @@ def command(
     labels = None if selector is None else selector_of("--selector", selector)
     pods = EVERYTHING if pod_selector is None else selector_of("--pod-selector", pod_selector)
     consent = Consent(force, delete_emptydir_data, grace_period if grace_period >= 0 else None)
-    flags = plan_flags.plan_options(allow_unverified, False, False, own_scheduler, False, no_outage, surge=surge)
+    flags = plan_flags.plan_options(allow_unverified, False, False, own_scheduler, False, allow_outage, surge=surge)
     options.parse_now(now)  # refused before anything is read
     setup = options.load_setup(plugin_files, scheduler_config, surge=surge)
 

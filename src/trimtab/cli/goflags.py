@@ -30,7 +30,7 @@ def go_flags(ignored_switches: str = "", ignored_with_value: str = "") -> Callab
 
     class GoCommand(TyperCommand):
         def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-            own = {name: option for option in self.params for name in option.opts}
+            own = {name: option for option in self.params for name in (*option.opts, *option.secondary_opts)}
             words = _without(iter(args), switches - own.keys(), with_value - own.keys())
             return super().parse_args(ctx, _respelled(words, own))
 
@@ -81,5 +81,6 @@ def _respelled(words: Iterator[str], options: dict[str, Any]) -> list[str]:
         elif parse_bool(flag, value):
             result.append(flag)
         else:  # The last mention wins.
-            result = [earlier for earlier in result if earlier != flag] + options[flag].secondary_opts[:1]
+            opposite = options[flag].secondary_opts[:1] if flag in options[flag].opts else []
+            result = [earlier for earlier in result if earlier != flag] + opposite
     return result

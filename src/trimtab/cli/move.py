@@ -17,8 +17,8 @@ def command(
         str | None, typer.Option("--to", metavar="NODE", help="Refuse unless the scheduler would choose this node.")
     ] = None,
     yes: request_flags.Yes = False,
-    surge: plan_flags.Surge = False,
-    no_outage: plan_flags.NoOutage = False,
+    surge: plan_flags.Surge = None,
+    allow_outage: plan_flags.AllowOutage = None,
     delete_emptydir_data: request_flags.DeleteEmptyDirData = False,
     grace_period: request_flags.GracePeriod = -1,
     recovery_timeout: request_flags.RecoveryTimeout = "5m",
@@ -36,7 +36,7 @@ def command(
     It says what it will do, and asks. Ctrl-C undoes a surge. Exits 1 if the move is refused or fails.
     """
     consent = Consent(False, delete_emptydir_data, grace_period if grace_period >= 0 else None)
-    flags = plan_flags.plan_options(allow_unverified, False, False, own_scheduler, False, no_outage, surge=surge)
+    flags = plan_flags.plan_options(allow_unverified, False, False, own_scheduler, False, allow_outage, surge=surge)
     setup, key = (
         options.load_setup(plugin_files, scheduler_config, surge=surge),
         pod if "/" in pod else f"default/{pod}",
@@ -46,14 +46,14 @@ def command(
     )
     chosen, plan = request_flags.run(check_live(request, key, to, consent), "nothing was moved")
     print_warnings(plan.warnings)
-    print(*map(safe, _intention(plan.moves[0], surge)), sep="\n")
+    print(*map(safe, _intention(plan.moves[0])), sep="\n")
     request_flags.ask(f"Move it, on {request.server}?", yes)
     stopped = "a surge is undone, while a pod that was evicted is left to its controller"
     new = request_flags.run(move_pod(request, chosen, consent, plan.moves[0]), stopped)
     print(safe(f"Moved: {new.key} is {'Ready' if new.ready else 'not Ready'} on {new.node_name}."))
 
 
-def _intention(move: Move, surge: bool) -> list[str]:
+def _intention(move: Move) -> list[str]:
     others = " or a node that ties with it" if len(move.among) > 1 else ""
     unknown = move.confidence is Confidence.UNVERIFIED
     landing = "a node that cannot be predicted" if unknown else f"{move.to}{others} ({move.confidence})"
@@ -62,5 +62,5 @@ def _intention(move: Move, surge: bool) -> list[str]:
         return [*lines, "Its replacement starts first, and it is evicted once that is Ready."]
     lines.append(f"It is evicted first{f' (no surge: {move.no_surge})' if move.no_surge else ''}.")
     if move.outage:
-        lines.append(f"Its workload has NO Ready pod until the replacement is Ready{'' if surge else '; see --surge'}.")
+        lines.append(f"That is an OUTAGE until the replacement is Ready: {move.harm}.")
     return lines

@@ -96,7 +96,7 @@ def load_setup(
     scheduler_config: str | None = None,
     policy_file: str | None = None,
     *,
-    surge: bool = False,
+    surge: bool | None = None,
     plans: bool = True,
 ) -> Setup:
     from trimtab.descheduling.policy.reading import load_policy
@@ -107,7 +107,7 @@ def load_setup(
     plugins = load_plugins(plugin_files)
     config = load_scheduler_config(scheduler_config, plugins.scheduling) if scheduler_config else None
     policy = load_policy(policy_file, plugins.descheduling) if policy_file else None
-    kinds = kinds_read(config, policy).union(planning_kinds(must_surge=surge) if plans else ())
+    kinds = kinds_read(config, policy).union(planning_kinds(must_surge=bool(surge)) if plans else ())
     return Setup(plugins, config, policy, kinds)
 
 

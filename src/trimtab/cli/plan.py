@@ -42,9 +42,9 @@ def command(
     allow_unverified: plan_flags.AllowUnverified = False,
     allow_pending: plan_flags.AllowPending = False,
     move_jobs: plan_flags.MoveJobs = False,
-    no_outage: plan_flags.NoOutage = False,
+    allow_outage: plan_flags.AllowOutage = None,
     own_scheduler: plan_flags.OwnScheduler = None,
-    surge: plan_flags.Surge = False,
+    surge: plan_flags.Surge = None,
     steer: plan_flags.Steer = False,
     no_verify: plan_flags.NoVerify = False,
     plugin_files: options.PluginFiles = None,
@@ -67,7 +67,7 @@ def command(
     options.parse_now(now)  # refused before anything is read
     state_configmap = state_flags.checked(state_configmap)
     flags = plan_flags.plan_options(
-        allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify, no_outage, surge=surge, steer=steer
+        allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify, allow_outage, surge=surge, steer=steer
     )
     setup = options.load_setup(plugin_files, scheduler_config, policy_file, surge=surge)
     policy = setup.policy or builtin_policy()

@@ -20,10 +20,13 @@ AllowPending = Annotated[
     ),
 ]
 MoveJobs = Annotated[bool, typer.Option("--move-jobs", help="Also move the pods of Jobs for balance.")]
-NoOutage = Annotated[
-    bool,
+AllowOutage = Annotated[
+    bool | None,
     typer.Option(
-        "--no-outage", help="Refuse a move that leaves a workload with no Ready pod. The built-in policy implies it."
+        "--allow-outage/--no-outage",
+        show_default=False,
+        help="Accept a move that leaves a workload or a Service with no Ready pod, or a set without its majority. "
+        "By default only a profile with noOutage: false does, and --no-outage overrules that.",
     ),
 ]
 OwnScheduler = Annotated[
@@ -36,7 +39,13 @@ NoVerify = Annotated[
     bool, typer.Option("--no-verify", help="Pick as upstream does: no landing check, and no look at budgets.")
 ]
 Surge = Annotated[
-    bool, typer.Option("--surge", help="Start the replacement first, for a Deployment's pod where that is safe.")
+    bool | None,
+    typer.Option(
+        "--surge/--no-surge",
+        show_default=False,
+        help="Start the replacement first wherever that is safe, or never. By default, only where an eviction would "
+        "be an outage or a budget forbids it.",
+    ),
 ]
 Steer = Annotated[bool, typer.Option("--steer", help="Choose each landing, and do not just predict the scheduler's.")]
 
@@ -47,9 +56,9 @@ def plan_options(
     move_jobs: bool,
     own_scheduler: list[str] | None,
     no_verify: bool,
-    no_outage: bool = False,
+    allow_outage: bool | None = None,
     *,
-    surge: bool = False,
+    surge: bool | None = None,
     steer: bool = False,
 ) -> "PlanOptions":
     from trimtab.descheduling.options import PlanOptions
@@ -58,5 +67,5 @@ def plan_options(
         raise InputError(f"--{'surge' if surge else 'steer'} needs verified moves, so it cannot go with --no-verify")
     own = frozenset(own_scheduler) if own_scheduler else PlanOptions().own_schedulers
     return PlanOptions(
-        not no_verify, allow_unverified, allow_pending, move_jobs, own, no_outage=no_outage, surge=surge, steer=steer
+        not no_verify, allow_unverified, allow_pending, move_jobs, own, allow_outage, surge=surge, steer=steer
     )

@@ -40,9 +40,9 @@ def command(
     allow_unverified: plan_flags.AllowUnverified = False,
     allow_pending: plan_flags.AllowPending = False,
     move_jobs: plan_flags.MoveJobs = False,
-    no_outage: plan_flags.NoOutage = False,
+    allow_outage: plan_flags.AllowOutage = None,
     own_scheduler: plan_flags.OwnScheduler = None,
-    surge: plan_flags.Surge = False,
+    surge: plan_flags.Surge = None,
     steer: plan_flags.Steer = False,
     output: web_flags.Output = web_flags.Format.TABLE,
 ) -> None:
@@ -58,7 +58,7 @@ def command(
         move_jobs,
         own_scheduler,
         no_verify=False,
-        no_outage=no_outage,
+        allow_outage=allow_outage,
         surge=surge,
         steer=steer,
     )

@@ -160,6 +160,13 @@ class Cluster:
         """Every pod that names this owner, in any phase. A live view, in no order."""
         return self.relations.pods_of(owner_uid)
 
+    def pods_matching(self, selector: Selector, namespace: str) -> Iterator[Pod]:
+        """The pods with a node that have not ended and are not terminating, in no order."""
+        for row in set(self.count(selector, (namespace,), terminating=False).rows.tolist()):
+            for pod in self.columns.residents[row].values():
+                if pod.namespace == namespace and not pod.terminating and selector.matches(pod.labels):
+                    yield pod
+
     def workload_of(self, pod: Pod) -> Workload | None:
         """The pod's controller, if it is a ReplicaSet, ReplicationController, StatefulSet or Job that we have."""
         owner = pod.controller

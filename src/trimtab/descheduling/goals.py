@@ -48,6 +48,8 @@ class Permit(Flag):
     """All that a policy's goal can be worth."""
     INSIST = auto()
     """What only a person decides: to move a pod of a paused rollout, or leave no node for a further replica."""
+    FORCE = auto()
+    """What a person has forced: the loss of a pod that nothing replaces."""
 
 
 # What a plugin's goal has always been permitted when it states only a rank.

@@ -15,8 +15,12 @@ class PlanOptions:
     allow_pending: bool = False
     move_jobs: bool = False
     own_schedulers: frozenset[str] = frozenset({"trimtab"})
-    no_outage: bool = False
-    surge: bool = False
+    allow_outage: bool | None = None
+    """None leaves it to each profile's `noOutage`, and so refuses by default."""
+    surge: bool | None = None
+    """True prefers a surge and False forbids it. None surges where an eviction would be an outage or over budget."""
+    may_patch_pods: bool = True
+    """Whether the process that makes the moves has the right that a surge needs."""
     steer: bool = False
     closed_nodes: Mapping[str, str] = field(default_factory=dict)
     """Nodes that take no landings, each with a reason that completes "it would land on a, but ..."."""

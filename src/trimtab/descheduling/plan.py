@@ -52,6 +52,7 @@ class Code(StrEnum):
     NO_USAGE = "NoUsage"
     GONE = "PodGone"
     OUTAGE = "WouldCauseOutage"
+    NO_REPLACEMENT = "NoReplacement"
     UNAVAILABLE = "WorkloadDegraded"
     WOULD_NOT_RUN = "WouldNotRun"
     WOULD_BLOCK = "WouldBlockScaling"
@@ -64,6 +65,8 @@ class Cause(StrEnum):
     CYCLE_LIMIT = "cycle"
     NODE_LIMIT = "node"
     NAMESPACE_LIMIT = "namespace"
+    NO_DEPLOYMENTS = "deployments"
+    NO_RIGHT = "right"
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,11 +106,15 @@ class Move:
     """The pod had already ended."""
     method: Method = Method.EVICT
     no_surge: str = ""
-    """Under --surge, why the pod is evicted all the same."""
+    """Where a surge was wanted, why the pod is evicted all the same."""
     round: int = 1
     """In a preview, which of the cycle's plans makes it."""
-    outage: bool = False
-    """The workload has no Ready pod until the replacement is Ready."""
+    harm: str = ""
+    """Why a workload or a Service is down, or a set without its majority, until the replacement is Ready."""
+
+    @property
+    def outage(self) -> bool:
+        return bool(self.harm)
 
     @property
     def namespace(self) -> str:
@@ -134,6 +141,7 @@ class Move:
             **({"noSurge": self.no_surge} if self.no_surge else {}),
             "round": self.round,
             "outage": self.outage,
+            **({"harm": self.harm} if self.harm else {}),
         }
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.goals import Guard
-from trimtab.descheduling.landing.surge import NO_DEPLOYMENTS
+from trimtab.descheduling.landing.surge import LACKING, NOTES
 from trimtab.descheduling.measures.utilization import before_and_after
 from trimtab.descheduling.options import Cycle, PlanOptions
 from trimtab.descheduling.plan import Cause, Plan, Skip
@@ -149,8 +149,10 @@ def _caveats(draft: Draft, skipped: Sequence[Skip]) -> Iterator[str]:
             f"Landings are uncertain for {count(sampled, 'pod')} because kube-scheduler scores only a sample of the "
             "nodes. With --steer, trimtab chooses each landing."
         )
+    causes = {skip.cause for skip in skipped} | {LACKING.get(each.move.no_surge) for each in draft.commands}
     if draft.validator.options.surge and not draft.cluster.all("Deployment"):
-        yield NO_DEPLOYMENTS
+        causes.add(Cause.NO_DEPLOYMENTS)
+    yield from (note for cause, note in NOTES.items() if cause in causes)
     if draft.validator.engine.assumed and draft.validator.options.verify and len(draft.nodes) > 1:
         yield "Landings assume kube-scheduler's default profile. If yours differs, pass --scheduler-config."
 

@@ -9,6 +9,7 @@ from trimtab.objects.requests import Requests
 from trimtab.objects.workloads import PodDisruptionBudget
 
 MIRROR = "kubernetes.io/config.mirror"
+RELEASED = "trimtab.io/released"
 REQUEST_EVICT_ONLY = "descheduler.alpha.kubernetes.io/request-evict-only"
 EVICTION_IN_PROGRESS = "descheduler.alpha.kubernetes.io/eviction-in-progress"
 _CONTROLLERS = ("ReplicaSet", "ReplicationController", "StatefulSet", "Job", "DaemonSet")

@@ -99,10 +99,10 @@ def _losses(pod: Pod) -> Iterator[str]:
 class _Leave(Goal):
     rank = Rank.RULE
     aim = "stay in service"
-    permits = _ASKED_FOR | Permit.DELETE
 
-    def __init__(self, nodes: frozenset[str]) -> None:
+    def __init__(self, nodes: frozenset[str], *, forced: bool) -> None:
         super().__init__("its node is being drained")
+        self.permits = _ASKED_FOR | Permit.DELETE | (Permit.FORCE if forced else Permit.NOTHING)
         self._drained = Destinations(nodes, "drained")
 
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:
@@ -116,7 +116,8 @@ class Drain(Strategy):
 
     def deschedule(self, planner: Planner) -> None:
         emptied, consent = self.args
-        goal, pods = _Leave(frozenset(emptied.nodes)), sorted(emptied.leaving(planner.cluster), key=_hardest_first)
+        goal = _Leave(frozenset(emptied.nodes), forced=consent.force)
+        pods = sorted(emptied.leaving(planner.cluster), key=_hardest_first)
         planner.note(f"{count(len(pods), 'pod')} must leave; DaemonSet, static and finished pods stay where they are")
         if once := [pod.key for pod in pods if pod.runs_once]:
             planner.warn(f"evicting ends the work of pods that run once: {some(once)}")

@@ -1,6 +1,7 @@
 """Runs a program until it ends or is told to, with its background tasks."""
 
 import asyncio
+import ctypes
 import signal
 import threading
 from collections.abc import AsyncIterator, Callable, Coroutine
@@ -10,7 +11,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from trimtab.live.memory import keep_level
-from trimtab.live.stopping import is_heeded, noting
+from trimtab.live.stopping import heard, is_heeded, noting
 
 T = TypeVar("T")
 
@@ -23,6 +24,7 @@ def run_until_signalled(program: Coroutine[Any, Any, T]) -> T | None:
 
         @cache  # it runs once, though a terminal that closes may send SIGHUP twice
         def stop() -> None:
+            heard()
             if not is_heeded():
                 task.cancel()
             for number in (signal.SIGTERM, signal.SIGINT):
@@ -56,16 +58,33 @@ async def background(*jobs: Coroutine[Any, Any, Any]) -> AsyncIterator[None]:
         raise failure from failure.__cause__
 
 
-async def in_thread(work: Callable[[], T]) -> T:
-    """Like `asyncio.to_thread`, but a program that is told to end does not wait for the work to."""
+class _Interrupted(BaseException):
+    """Not an Exception, so that no plugin catches it by accident."""
+
+
+async def in_thread(work: Callable[[], T], *, interrupt: bool = False) -> T:
+    """Like `asyncio.to_thread`, but a program that is told to end does not wait for the work to.
+
+    With `interrupt`, work that nobody waits for any more is broken off wherever it is, even in a plugin's endless
+    loop. It must then change nothing that outlives it.
+    """
     outcome: Future[T] = Future()
 
     def run() -> None:
-        if outcome.set_running_or_notify_cancel():
-            try:
-                outcome.set_result(work())
-            except BaseException as error:
-                outcome.set_exception(error)
+        with suppress(_Interrupted):
+            if outcome.set_running_or_notify_cancel():
+                try:
+                    outcome.set_result(work())
+                except _Interrupted:
+                    raise
+                except BaseException as error:
+                    outcome.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(outcome)
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    try:
+        return await asyncio.wrap_future(outcome)
+    finally:
+        if interrupt and outcome.running():
+            raise_in = ctypes.pythonapi.PyThreadState_SetAsyncExc
+            raise_in(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(_Interrupted))

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 
 from trimtab.errors import TrimtabError
 
+_DEAF_SECONDS = 3
+"""A loop that has not heard of the signal by then is held by one computation, which is broken off."""
 _signals: list[int] = []
 _raised: list[bool] = []
 
@@ -22,14 +24,28 @@ class Stopping(TrimtabError):
 def noting(numbers: Iterable[int]) -> Iterator[None]:
     """Enter it after the loop's handlers are set. They still run, since the loop reads signals from its own pipe."""
     for number in numbers:
-        signal.signal(number, lambda received, _: _signals.append(received))
+        signal.signal(number, _note)
     try:
         yield
     except Stopping:
         pass
     finally:
+        heard()
         _signals.clear()
         _raised.clear()
+
+
+def _note(received: int, _: object) -> None:
+    _signals.append(received)
+    if len(_signals) == 1:
+        signal.signal(signal.SIGALRM, lambda *_: check_running())
+        signal.alarm(_DEAF_SECONDS)
+
+
+def heard() -> None:
+    """The event loop has got to the signal."""
+    if _signals:
+        signal.alarm(0)
 
 
 def is_stopping() -> bool:

@@ -19,8 +19,8 @@ def surge_and_brake(engine: Engine) -> Act:
     blind = make_plan(cluster, policy, engine, NOW, PlanOptions(verify=False)).moves
     lost = {app_of(cluster.pods[move.pod]) for move in blind}.intersection(script.IMAGE_GONE)
     evicting, surging = (
-        Playback(cluster.snapshot(), engine, NOW, script.IMAGE_GONE).run(policy, PlanOptions(surge=surge))
-        for surge in (False, True)
+        Playback(cluster.snapshot(), engine, NOW, script.IMAGE_GONE).run(policy, options)
+        for options in (PlanOptions(allow_outage=True, surge=False), PlanOptions())
     )
     moved = [flight.replacement.key for flight in surging.ended if flight.retired and flight.replacement]
     failed = sum(flight.result is Result.FAILED for flight in surging.ended)
@@ -30,8 +30,9 @@ def surge_and_brake(engine: Engine) -> Act:
     )
     text = (
         f"Evicting all at once leaves {len(lost)} down. trimtab starts with one move and sets the brake when moves "
-        f"fail in a row, which leaves {len(evicting.down)} down. With --surge the old pod serves until the new one is "
-        f"Ready: {count(len(moved), 'move')} made, {failed} undone, and {len(surging.interrupted)} down at any moment."
+        f"fail in a row, which leaves {len(evicting.down)} down. By default it surges, so the old pod serves until the "
+        f"new one is Ready: {count(len(moved), 'move')} made, {failed} undone, and "
+        f"{len(surging.interrupted)} down at any moment."
     )
     halt = surging.brake.halt()
     scene = Scene(

@@ -10,10 +10,11 @@ from trimtab.descheduling.execution.brake import Attempt, Brake
 from trimtab.descheduling.execution.flight import Flight, Result, Stage
 from trimtab.descheduling.execution.pipeline import Pipeline
 from trimtab.descheduling.landing.replacement import renew
-from trimtab.descheduling.landing.surge import RELEASED, released
+from trimtab.descheduling.landing.surge import released
 from trimtab.descheduling.options import Cycle, PlanOptions
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.descheduling.rounds import plan_round
+from trimtab.descheduling.workloads import RELEASED
 from trimtab.objects.meta import FrozenMap
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine

@@ -36,7 +36,7 @@ def test_its_pods_that_run_once_are_like_a_jobs(restart):
 )
 def test_only_its_own_budget_does_not_hold_a_pod_that_migrates(on, annotations, goes):
     state = cluster(retiring("a"), node("b"), operated(on, annotations=annotations), budget("app", allowed=0))
-    made = plan(state, TAINTS, no_outage=True)
+    made = plan(state, TAINTS, allow_outage=None)
     assert (moved(made), skips(made)) == ((["app-0"], {}) if goes else ([], {"app-0": Code.BUDGET}))
 
 

@@ -165,6 +165,7 @@ def test_a_surge_whose_pod_was_given_back_evicts_nothing():
 
 def test_a_surge_does_not_evict_a_pod_that_has_been_protected_meanwhile():
     world, flight = surging()
+    world.ready(flight)
     assert world.pipeline.protection(flight, world.now) is None
     old = flight.old_pod(world.state)
     world.state.put(old.changed(annotations=FrozenMap({**old.annotations, "karpenter.sh/do-not-disrupt": "true"})))

@@ -5,7 +5,8 @@ from datetime import timedelta
 from tests.descheduling.plans import NOW, TAINTS, commands, retiring
 from trimtab.descheduling.execution.pipeline import Pipeline
 from trimtab.descheduling.landing.replacement import renew
-from trimtab.descheduling.landing.surge import RELEASED, released
+from trimtab.descheduling.landing.surge import released
+from trimtab.descheduling.workloads import RELEASED
 from trimtab.objects.meta import FrozenMap
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import cluster, node, pod, workload

@@ -2,7 +2,9 @@ import pytest
 
 import trimtab
 from tests.descheduling.plans import RESTART, TAINTS, deployment, moves, plan, pod_rule, retiring, skips, spread
-from trimtab.descheduling.landing.surge import NO_DEPLOYMENTS, RELEASED, released
+from trimtab.descheduling.landing.surge import NOTES, released
+from trimtab.descheduling.plan import Cause
+from trimtab.descheduling.workloads import RELEASED
 from trimtab.errors import InputError
 from trimtab.objects.decoder import Decoder
 from trimtab.objects.kinds import SURGE_KINDS, Kind
@@ -41,7 +43,7 @@ def changed(manifests, at, part, **fields):
 def test_one_replica_under_a_budget_moves_only_by_a_surge(steer):
     state = cluster(NODES, web(), exhausted())
     assert skips(plan(state, TAINTS, steer=steer)) == {"web-0": "DisruptionBudget"}
-    (move,) = plan(state, TAINTS, surge=True, steer=steer, no_outage=True).moves
+    (move,) = plan(state, TAINTS, surge=True, steer=steer, allow_outage=None).moves
     assert (move.to, move.to_document()["method"], move.outage, move.no_surge) == ("b", "surge", False, "")
 
 
@@ -111,7 +113,7 @@ def test_the_old_pod_counts_so_a_pod_that_fits_only_without_it_is_evicted_if_it_
     assert (move.method, move.to, move.outage) == ("evict", "b", True)
     assert move.no_surge.startswith("beside the old pod")
     assert skips(plan(cluster(nodes, apart, exhausted()), TAINTS, surge=True)) == {"web-0": "DisruptionBudget"}
-    assert not plan(cluster(nodes, apart), TAINTS, surge=True, steer=steer, no_outage=True).moves
+    assert not plan(cluster(nodes, apart), TAINTS, surge=True, steer=steer, allow_outage=None).moves
 
 
 @pytest.mark.parametrize("steer", [False, True])
@@ -138,8 +140,8 @@ def test_a_released_pod_has_lost_its_revision_and_its_controller_and_is_never_pi
 
 
 def test_without_deployments_a_note_says_why_nothing_surges():
-    assert NO_DEPLOYMENTS in trimtab.plan(cluster(NODES, web()[1:]), surge=True).notes
-    assert NO_DEPLOYMENTS not in trimtab.plan(cluster(NODES, web()), surge=True).notes
+    assert NOTES[Cause.NO_DEPLOYMENTS] in trimtab.plan(cluster(NODES, web()[1:]), surge=True).notes
+    assert NOTES[Cause.NO_DEPLOYMENTS] not in trimtab.plan(cluster(NODES, web()), surge=True).notes
 
 
 def test_the_kinds_of_a_surge_are_read_from_a_live_cluster_only_when_asked_for():

@@ -27,7 +27,9 @@ TYPE = "node.kubernetes.io/instance-type"
 
 def cycle(state, others=None, top=None, flags=None, **args):
     rules = policy({"Consolidate": ALL | args} | (others or {}), **(top or {}))
-    return preview_cycle(state, rules, Engine(), NOW, PlanOptions(steer=True, **(flags or {})))
+    return preview_cycle(
+        state, rules, Engine(), NOW, PlanOptions(steer=True, **{"allow_outage": True, **(flags or {})})
+    )
 
 
 def loaded(*sizes, more=()):
@@ -183,8 +185,8 @@ def test_without_outages_only_pods_that_surge_move():
     state = cluster(
         node("a"), node("b"), node("c"), deployment("web", ["a"]), workload("x", ["b"]), workload("y", ["c"])
     )
-    assert not cycle(state, flags={"no_outage": True}).moves
-    assert [move.method for move in cycle(state, flags={"no_outage": True, "surge": True}).moves] == ["surge"]
+    assert not cycle(state, flags={"allow_outage": None, "surge": False}).moves
+    assert [move.method for move in cycle(state, flags={"allow_outage": None, "surge": True}).moves] == ["surge"]
 
 
 def test_rules_between_pods_and_other_strategies_measures_hold():
@@ -220,7 +222,12 @@ def test_a_later_round_keeps_the_end_state_and_adapts_to_what_has_changed():
 
 def test_simulate_shows_the_price_and_takes_packing_for_no_disorder():
     result = simulate(
-        loaded([1], [1], [1], [1]), policy({"Consolidate": ALL}), Engine(), NOW, 2, PlanOptions(steer=True)
+        loaded([1], [1], [1], [1]),
+        policy({"Consolidate": ALL}),
+        Engine(),
+        NOW,
+        2,
+        PlanOptions(steer=True, allow_outage=True),
     )
     document = result.to_document()
     assert (document["inUse"], document["trimtab"]["inUse"]) == ({"nodes": 4, "price": 24}, {"nodes": 1, "price": 6})
@@ -236,10 +243,10 @@ def test_simulate_shows_the_price_and_takes_packing_for_no_disorder():
 def test_it_beats_best_fit_in_few_more_moves_and_then_rests(make):
     state, rules = make(), load_policy(str(POLICY))
     price, moves = best_fit(state)
-    made = preview_cycle(state, rules, Engine(), NOW, PlanOptions(steer=True))
+    made = preview_cycle(state, rules, Engine(), NOW, PlanOptions(steer=True, allow_outage=True))
     assert made.freed.after < price and len(made.all_moves) <= 1.3 * moves
     assert spending(carried_out(made, state)).price == made.freed.after
-    assert not preview_cycle(state, rules, Engine(), NOW, PlanOptions(steer=True)).moves
+    assert not preview_cycle(state, rules, Engine(), NOW, PlanOptions(steer=True, allow_outage=True)).moves
 
 
 def test_the_order_of_a_dump_decides_nothing():

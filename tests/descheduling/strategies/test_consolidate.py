@@ -5,9 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.descheduling.execution.world import World
+from tests.descheduling.plans import accepting_outages as plan
 from tests.descheduling.plans import commands
 from tests.extensions.configs import PACKING, policy_with
-from trimtab import InputError, plan
+from trimtab import InputError
 from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.scheduling.config import parse_scheduler_config
 from trimtab.scheduling.engine import Engine

@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tests.descheduling.plans import accepting_outages as plan
 from tests.extensions.configs import policy_with, scheduler_with
-from trimtab import plan
 from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.policy.reading import parse_policy

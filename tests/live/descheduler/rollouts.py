@@ -5,7 +5,7 @@ import threading
 from contextlib import suppress
 
 from lab.controlplane import is_ready, wait_for
-from trimtab.descheduling.landing.surge import RELEASED
+from trimtab.descheduling.workloads import RELEASED
 from trimtab.testing import budget, node, pod
 
 CONTROLLERS = ["deployment", "replicaset", "statefulset", "disruption", "garbagecollector"]
@@ -29,10 +29,10 @@ def at_least_one(name):
     }
 
 
-def retire_under(scene, count, budgets=0, nodes=("new",)):
+def retire_under(scene, count, budgets=0, nodes=("new",), more=()):
     """So many Deployments of one replica run on `old`, which is then tainted. Gives the kubelets."""
     plane, names = scene.plane, [f"app{n:02}" for n in range(count)]
-    plane.load([node("old"), *map(deployment, names), *map(at_least_one, names[:budgets])])
+    plane.load([node("old"), *map(deployment, names), *map(at_least_one, names[:budgets]), *more])
     plane.start_controllers(CONTROLLERS)
     scene.scheduler = plane.start_scheduler()
     kubelets = plane.start_kubelets()

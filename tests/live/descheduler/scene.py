@@ -24,6 +24,7 @@ class Scene:
         self.plane, self.api = plane, plane.api
         self.policy_file = plane.write("policy", policy())
         self.port = free_port()
+        self.flags = ["--allow-outage"]  # most tests are about other rules, and need no sibling
 
     def tainted(self, replicas=1, *more):
         """The pods of `web` sit on the tainted node `old`, and belong on `new`."""
@@ -42,6 +43,7 @@ class Scene:
             f"--kubeconfig={kubeconfig or self.plane.kubeconfig}",
             "--bind-address=127.0.0.1",
             f"--secure-port={port}",
+            *self.flags,
             *flags,
         )
 

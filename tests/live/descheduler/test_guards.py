@@ -106,7 +106,7 @@ def test_the_first_plans_refusals_reach_the_next_unless_a_node_has_reopened(scen
     cycles, draft = [], rounds.Draft
     monkeypatch.setattr(rounds, "Draft", lambda *given: cycles.append(given[-1]) or draft(*given))
     monkeypatch.setattr(Brake, "closed_nodes", lambda *_, **__: {} if cycles else closed_at_first)
-    scene.tainted(1, pod("bare", on="old"), node("other", cpu="10m"))
+    scene.tainted(2, pod("bare", on="old"), node("other", cpu="10m"))
     scene.come_alive()
     asyncio.run(descheduler(scene).run())
     assert [[skip.pod for skip in cycle.first_skipped] for cycle in cycles[:2]] == [[], known]

@@ -1,6 +1,7 @@
 """`plan`, the page and the sentinel beside a descheduler whose brake is set."""
 
 import json
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import aiohttp
@@ -12,6 +13,7 @@ from trimtab.cli.app import app
 from trimtab.descheduling.execution.backoff import Backoff
 from trimtab.descheduling.execution.brake import Brake, Closure, Failure
 from trimtab.descheduling.execution.wishes import Strength
+from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.policy.reading import load_policy
 from trimtab.kube.credentials import load_credentials
 from trimtab.live.descheduler.store import State
@@ -78,7 +80,7 @@ def assert_held_back(plan):
 
 def test_plan_says_so_first_and_plans_as_the_next_cycle_would(plane, policy):
     def plan(kubeconfig, output, **options):
-        return run("plan", kubeconfig, "--policy-config-file", policy, "-o", output, **options)
+        return run("plan", kubeconfig, "--policy-config-file", policy, "--allow-outage", "-o", output, **options)
 
     assert_held_back(json.loads(plan(plane.kubeconfig, "json")))
     for output in ("table", "markdown"):
@@ -94,6 +96,7 @@ def test_plan_says_so_first_and_plans_as_the_next_cycle_would(plane, policy):
 async def test_the_page_follows_the_brake(plane, policy):
     async with follow(load_credentials(plane.kubeconfig), state=STATE) as following:
         scene = Scene("live", following.mirror.cluster, Engine(), policy=load_policy(str(policy)), following=following)
+        scene = replace(scene, options=PlanOptions(allow_outage=True))
         async with serve_page([scene], Listening()) as links, aiohttp.ClientSession() as http:
 
             async def ask(question, method="GET", **body):

@@ -15,6 +15,7 @@ MOVE = {"pod": "default/p", "from": "a", "to": "b", "strategy": "RemoveDuplicate
 
 def save_plan(scene, path):
     flags = [f"--kubeconfig={scene.plane.kubeconfig}", f"--policy-config-file={scene.policy_file}", "-o=json"]
+    flags += scene.flags
     path.write_text(CliRunner().invoke(app, ["plan", *flags]).stdout)
     return json.loads(path.read_text())
 

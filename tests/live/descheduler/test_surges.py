@@ -9,14 +9,15 @@ import pytest
 from lab.controlplane import wait_for
 from tests.descheduling.plans import deployment as owned
 from tests.live.descheduler.rollouts import Witness, identities, left_behind, live_pods, retire_under
-from trimtab.descheduling.landing.surge import RELEASED
 from trimtab.descheduling.options import PlanOptions
+from trimtab.descheduling.workloads import RELEASED
 from trimtab.live.descheduler.program import Descheduler
 from trimtab.live.descheduler.reporter import Reporter
 from trimtab.live.descheduler.settings import Settings
 from trimtab.live.lifecycle import run_until_signalled
 from trimtab.live.server import Serving
 from trimtab.live.stopping import check_running
+from trimtab.testing import workload
 
 
 def generations(scene):
@@ -29,6 +30,19 @@ def test_twenty_services_of_one_replica_move_and_none_lacks_a_ready_pod(scene):
     log = scene.run_once("--surge", "--no-outage")
     assert (scene.ready_on("new"), scene.staying_on("old"), left_behind(scene)) == (20, [], []), log
     assert (witness.dark, generations(scene)) == (set(), {1})
+
+
+def test_with_no_flag_lone_deployments_surge_and_a_lone_statefulset_stays(scene):
+    retire_under(scene, 6, more=workload("db", ["old"], kind="StatefulSet")[:1]).ready_after = 0.2
+    wait_for(lambda: scene.ready_on("old") == 7)
+    witness, scene.flags = Witness(scene), []
+    log = scene.run_once()
+    assert (scene.ready_on("new"), witness.dark) == (6, set()), log
+    assert [each["metadata"]["name"] for each in scene.staying_on("old")] == ["db-0"]
+    assert any("default/db-0" in line and "--allow-outage" in line for line in log.splitlines())
+
+    assert "at the cost of an outage" in scene.run_once("--allow-outage")
+    assert [event["involvedObject"]["name"] for event in scene.events("OutageAccepted")] == ["db-0"]
 
 
 def test_with_replacements_that_never_start_all_twenty_are_back_as_they_were(scene):
@@ -75,7 +89,7 @@ def test_a_surge_that_is_cut_short_is_undone(scene, ending):
         assert process.wait() == 1
     else:
         process.kill()
-        scene.command("cleanup") if "cleanup" in ending else scene.run_once("--no-outage")
+        scene.command("cleanup") if "cleanup" in ending else scene.run_once("--no-outage", "--no-surge")
     assert left_behind(scene) == []
     wait_for(lambda: len(live_pods(scene)) == 1)
     assert ending == "a pause" or identities(scene) == before

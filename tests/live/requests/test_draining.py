@@ -13,14 +13,14 @@ def is_cordoned(scene):
 
 
 def test_nothing_starts_when_a_pod_is_stuck_unless_told_to_move_the_rest(scene):
-    scene.plane.load([node("a"), node("b"), *workload("web", ["a"]), pod("bare", on="a")])
+    scene.plane.load([node("a"), node("b"), *workload("web", ["a", "b"]), pod("bare", on="a")])
     scene.come_alive()
     refused, unasked = drain(scene, "--yes"), drain(scene, "--partial")
     assert (refused.wait(), unasked.wait()) == (1, 1) and "No: a cannot be emptied" in refused.log()
     assert (scene.ready_on("a"), is_cordoned(scene)) == (2, False)
     partial = drain(scene, "--yes", "--partial")
     assert partial.wait() == 1 and "still hold 1 pod:\n  default/bare: it has no controller" in partial.log()
-    assert (scene.ready_on("a"), scene.ready_on("b"), is_cordoned(scene)) == (1, 1, True)
+    assert (scene.ready_on("a"), scene.ready_on("b"), is_cordoned(scene)) == (1, 2, True)
 
 
 def test_an_interrupted_drain_can_be_run_again_while_its_budget_is_spent(scene):

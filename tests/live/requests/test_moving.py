@@ -6,7 +6,7 @@ from trimtab.testing import node, workload
 
 
 def move(scene, *arguments):
-    return scene.plane.trimtab("move", *arguments, f"--kubeconfig={scene.plane.kubeconfig}")
+    return scene.plane.trimtab("move", *arguments, *scene.flags, f"--kubeconfig={scene.plane.kubeconfig}")
 
 
 def test_a_move_asks_refuses_another_landing_and_is_followed_until_ready(scene):
@@ -14,7 +14,7 @@ def test_a_move_asks_refuses_another_landing_and_is_followed_until_ready(scene):
     scene.plane.load([node("a", cpu=64), node("b"), node("c", cpu=2), *workload("web", ["a"], cpu=1)])
     scene.come_alive()
     unasked, elsewhere = move(scene, "web-0"), move(scene, "web-0", "--to=c", "--yes")
-    assert unasked.wait() == 1 and "NO Ready pod" in unasked.log() and "pass --yes" in unasked.log()
+    assert unasked.wait() == 1 and "That is an OUTAGE" in unasked.log() and "pass --yes" in unasked.log()
     assert elsewhere.wait() == 1 and "default/web-0 stays" in elsewhere.log()
     assert scene.ready_on("a") == 1
     moved = move(scene, "default/web-0", "--yes")

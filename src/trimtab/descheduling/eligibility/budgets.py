@@ -1,5 +1,7 @@
 """Disruption budgets, judged as the Eviction API judges them and spent inside the plan."""
 
+from collections.abc import Mapping
+
 import msgspec
 
 from trimtab.cluster.state import Cluster
@@ -18,6 +20,13 @@ def budget_objection(pod: Pod, cluster: Cluster) -> str | None:
     if not (budget.has_status and budget.observed):
         return f"budget {budget.key} has no up-to-date status"
     return None if budget.disruptions_allowed > 0 else f"budget {budget.key} allows no further disruption"
+
+
+def is_only_spent(pod: Pod, cluster: Cluster, before: Mapping[str, PodDisruptionBudget]) -> bool:
+    """Whether its budget allowed a disruption `before` a plan's own moves, and so will again."""
+    budgets = _covering(pod, cluster)
+    first = before.get(budgets[0].key) if len(budgets) == 1 else None
+    return first is not None and first.observed and first.disruptions_allowed > 0
 
 
 def spend_budget(pod: Pod, cluster: Cluster) -> None:

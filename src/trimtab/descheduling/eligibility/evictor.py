@@ -9,9 +9,9 @@ import msgspec
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Problems, not_negative, one_of
 from trimtab.descheduling.eligibility import marks
-from trimtab.descheduling.eligibility.availability import serves
 from trimtab.descheduling.eligibility.node_fit import fits_elsewhere
 from trimtab.descheduling.eligibility.order import PREFER_NO_EVICTION, is_opted_in, prefers_to_stay
+from trimtab.descheduling.harm.availability import serves
 from trimtab.descheduling.harm.data import kept_volumes
 from trimtab.descheduling.measures.nodes import ready_nodes
 from trimtab.descheduling.plan import Code, Refusal
@@ -80,7 +80,7 @@ class DefaultEvictorArgs(Spec, frozen=True):
     min_pod_age: timedelta | None = None
     no_eviction_policy: Literal["", "Preferred", "Mandatory"] = ""
     pod_protections: PodProtections = PodProtections()
-    no_outage: bool = False  # the planner reads it, since it depends on how the pod is replaced
+    no_outage: bool | None = None  # the planner reads it, since it depends on how the pod is replaced
     scratch_volumes: tuple[str, ...] | None = None
     evict_local_storage_pods: bool = False
     evict_daemon_set_pods: bool = False

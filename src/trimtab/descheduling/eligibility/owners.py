@@ -1,9 +1,9 @@
 """What a pod's owner means for moving it: whether it would come back, lose its work, or not be replaced in kind."""
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.eligibility.availability import serves
 from trimtab.descheduling.eligibility.order import is_opted_in
 from trimtab.descheduling.goals import Goal, Permit
+from trimtab.descheduling.harm.availability import serves
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.workloads import Return, has_known_controller, return_of

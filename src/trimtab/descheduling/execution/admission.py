@@ -74,7 +74,7 @@ def admission(
             cluster.put(pod)
         olds = (flight.old_pod(cluster) for flight in (*placed, *ended))
         exiting = [pod.key for pod in olds if pod and pod.terminating]
-        validator = Validator(cluster, engine, now, options)
+        validator = Validator(cluster, engine, now, options, {flight.move.uid for flight in racing})
         validator.place_pending()
         yield Admission(validator, [flight.command for flight in racing], exiting)
 

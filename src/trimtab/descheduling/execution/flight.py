@@ -6,10 +6,9 @@ from enum import Enum, auto
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.execution.review import judge
 from trimtab.descheduling.execution.wishes import Strength, is_stranded, must_recover, no_longer_wanted
-from trimtab.descheduling.landing.surge import RELEASED
 from trimtab.descheduling.plan import Confidence, Method
 from trimtab.descheduling.planner.candidate import Command
-from trimtab.descheduling.workloads import Return, return_of
+from trimtab.descheduling.workloads import RELEASED, Return, return_of
 from trimtab.objects.pod import Pod
 
 STALL = timedelta(seconds=10)

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.landing.surge import RELEASED, REVISION_LABEL
+from trimtab.descheduling.landing.surge import REVISION_LABEL
 from trimtab.descheduling.landing.target import Target
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.planner.validator import Validator
+from trimtab.descheduling.workloads import RELEASED
 from trimtab.objects.meta import FrozenMap
 from trimtab.objects.pod import Pod
 
@@ -30,7 +31,7 @@ def review(command: Command, validator: Validator) -> Command | Refusal:
     if isinstance(landing, Refusal):
         return landing
     fresh = replace(move, to=landing.node, confidence=landing.confidence, among=landing.among)
-    return Command(replace(fresh, outage=landing.outage, method=landing.method), candidate)
+    return Command(replace(fresh, harm=landing.harm, method=landing.method), candidate)
 
 
 def group_refusal(rest: Iterable[Command], validator: Validator) -> Refusal | None:
@@ -61,8 +62,11 @@ def judge(command: Command, replacement: Pod, cluster: Cluster) -> str | None:
 
 
 def protection(command: Command, released: Pod, validator: Validator) -> Refusal | None:
-    """Why the policy keeps a released pod after all. Minutes may have passed since its move was validated."""
+    """Why a released pod must stay after all. Minutes may have passed since its move was validated."""
     labels = FrozenMap({**released.labels, REVISION_LABEL: command.pod.labels[REVISION_LABEL]})
     annotations = FrozenMap({key: value for key, value in released.annotations.items() if key != RELEASED})
     pod = released.changed(labels=labels, annotations=annotations, owners=command.pod.owners)
-    return validator.filtered(pod, command.candidate.terms.filters)
+    if refusal := validator.filtered(pod, command.candidate.terms.filters):
+        return refusal
+    outage = validator.outage(pod)
+    return Refusal(Code.OUTAGE, f"even beside its replacement, {outage}") if outage else None

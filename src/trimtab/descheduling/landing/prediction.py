@@ -36,7 +36,7 @@ class Landing(NamedTuple):
     confidence: Confidence
     replaced: bool = True
     among: frozenset[str] = frozenset()
-    outage: bool = False
+    harm: str = ""
     method: Method = Method.EVICT
     no_surge: str = ""
 

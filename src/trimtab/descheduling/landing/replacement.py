@@ -7,6 +7,7 @@ from hashlib import blake2b
 import msgspec
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.harm.availability import without_added_labels
 from trimtab.objects.pod import Pod
 
 _ORDINAL_LABELS = (
@@ -25,7 +26,7 @@ def renew(pod: Pod, cluster: Cluster, now: datetime, name: str = "") -> Pod:
     Adds the claims of its ephemeral volumes to the cluster, but not the pod.
     """
     name, uid = _identity(pod, name)
-    new = pod.renewed(name, uid, now)
+    new = without_added_labels(pod.renewed(name, uid, now), pod, cluster)
     if (workload := cluster.workload_of(pod)) and workload.template:
         new = workload.template.applied_to(new)
     for volume in pod.volumes.ephemeral:

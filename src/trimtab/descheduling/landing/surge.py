@@ -7,19 +7,29 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.harm.availability import beyond_a_surge
+from trimtab.descheduling.plan import Cause
 from trimtab.objects.deployments import Deployment
 from trimtab.objects.meta import FrozenMap, Owner
 from trimtab.objects.pod import Pod
 from trimtab.objects.selectors import Selector
 from trimtab.objects.workloads import PodDisruptionBudget
 
-RELEASED = "trimtab.io/released"
 REVISION_LABEL = "pod-template-hash"
 SURGE = "trimtab.io/surge"
-NO_DEPLOYMENTS = (
-    "Nothing surges, because no Deployments were read. Take a new snapshot with the right to list deployments and "
-    "networkpolicies, or add both to the dump's kubectl get."
-)
+NOTES = {
+    Cause.NO_DEPLOYMENTS: (
+        "Nothing surges, because no Deployments were read. Grant the right to list deployments and networkpolicies, "
+        "and take a new snapshot or add both to the dump's kubectl get."
+    ),
+    Cause.NO_RIGHT: "Nothing surges without the right to patch pods. Grant it, or with the chart set surge.enabled.",
+}
+LACKING = {
+    "no Deployments were read": Cause.NO_DEPLOYMENTS,
+    "it takes the right to patch pods": Cause.NO_RIGHT,
+}
+"""The obstacles that are not the pod's own."""
+_NO_DEPLOYMENTS, _NO_RIGHT = LACKING
 _MANY_NODES = frozenset({"ReadWriteMany", "ReadOnlyMany"})
 
 
@@ -41,8 +51,8 @@ def _deployment_over(pod: Pod, cluster: Cluster) -> Owner | None:
 class Surges:
     """Lives for one look at one cluster."""
 
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
+    def __init__(self, cluster: Cluster, may_patch_pods: bool = True) -> None:
+        self._cluster, self._may_patch_pods = cluster, may_patch_pods
 
     def obstacle(self, pod: Pod) -> str | None:
         """Why the pod cannot surge, wherever its replacement would land."""
@@ -57,11 +67,15 @@ class Surges:
             yield "it is not Ready, so it serves nobody meanwhile"
         yield from self._from_exclusive_use(pod)
         yield from self._from_selectors(pod)
+        if why := beyond_a_surge(pod, self._cluster):
+            yield why
         budgets = self._cluster.budgets_for(pod)
         if len(budgets) > 1:
             yield "it is under several budgets"
         for budget in budgets:
             yield from _from_budget(budget, lifted=mark == "true")
+        if not self._may_patch_pods:
+            yield _NO_RIGHT
 
     def _from_deployment(self, pod: Pod) -> Iterator[str]:
         owner = _deployment_over(pod, self._cluster)
@@ -69,7 +83,9 @@ class Surges:
             yield "it belongs to no Deployment"
             return
         deployment: Deployment | None = self._cluster.get("Deployment", f"{pod.namespace}/{owner.name}")
-        if deployment is None or deployment.uid not in ("", owner.uid):
+        if not self._cluster.all("Deployment"):
+            yield _NO_DEPLOYMENTS
+        elif deployment is None or deployment.uid not in ("", owner.uid):
             yield f"its Deployment, {owner.name}, is not known"
         elif not deployment.surges:
             yield "its Deployment's maxSurge is 0" if deployment.rolling else "its Deployment's strategy is Recreate"

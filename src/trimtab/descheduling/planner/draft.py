@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 from trimtab.cluster.state import Cluster, Trial
 from trimtab.descheduling.goals import Goal
-from trimtab.descheduling.landing.surge import RELEASED
 from trimtab.descheduling.measures.nodes import names_in, ready_nodes
 from trimtab.descheduling.options import Cycle
 from trimtab.descheduling.plan import Code, Confidence, Freed, Move, NodeClasses, Refusal, Skip
@@ -16,7 +15,7 @@ from trimtab.descheduling.planner.limits import Limits
 from trimtab.descheduling.planner.validator import Validator
 from trimtab.descheduling.plugin import call
 from trimtab.descheduling.wording import count
-from trimtab.descheduling.workloads import workload_of
+from trimtab.descheduling.workloads import RELEASED, workload_of
 from trimtab.objects.pod import Pod
 from trimtab.objects.selectors import Selector
 
@@ -43,7 +42,6 @@ class Draft:
         self.warnings: list[str] = []
         self.classes: list[NodeClasses] = []
         self.limits = limits
-        self.budgets = dict(cluster.budgets)  # before any is spent
         self.freed: Freed | None = None
         self._groups = 0
         self.nodes = [cluster.nodes[name] for name in names_in(ready_nodes(cluster, node_selector), cluster)]
@@ -122,7 +120,7 @@ class Draft:
             among=landing.among,
             restart=candidate.goal.rank is None,
             finished=pod.finished,
-            outage=landing.outage,
+            harm=landing.harm,
             method=landing.method,
             no_surge=landing.no_surge,
         )

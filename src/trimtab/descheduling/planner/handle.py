@@ -61,7 +61,7 @@ class Planner:
 
     def by_availability(self, pods: Iterable[Pod]) -> list[Pod]:
         """Those that are not Ready first, and a workload's only Ready pod last. Otherwise the order stays."""
-        return sorted(pods, key=self._draft.validator.dearness)
+        return sorted(pods, key=self._draft.validator.importance)
 
     def protection(self, pod: Pod, *, pre_eviction: bool = False) -> Refusal | None:
         """Why the profile's filters keep a pod. `try_move` asks by itself."""

@@ -1,13 +1,11 @@
 """For a strategy that plans a whole cycle at once: moves that are tried as if every budget had refilled."""
 
 from trimtab.cluster.arrays import Mask
-from trimtab.descheduling.eligibility.availability import is_last_ready
 from trimtab.descheduling.goals import Goal
 from trimtab.descheduling.landing.steering import STEER
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.planner.candidate import Candidate, Terms
 from trimtab.descheduling.planner.draft import Draft, Verdict
-from trimtab.descheduling.planner.validator import OUTAGE
 from trimtab.descheduling.workloads import return_of
 from trimtab.objects.pod import Pod
 
@@ -17,7 +15,7 @@ class Lookahead:
 
     def __init__(self, draft: Draft, profile: str, terms: Terms) -> None:
         self._draft, self._profile, self._terms = draft, profile, terms
-        for budget in draft.budgets.values():
+        for budget in draft.validator.budgets.values():
             draft.cluster.put(budget)
 
     def prospects(self, pod: Pod, goal: Goal) -> Mask | Refusal:
@@ -32,8 +30,8 @@ class Lookahead:
             return Refusal(Code.UNVERIFIED, f"{doubt}, so it cannot be steered")
         if pod.labels.get(STEER) == "false":
             return Refusal(Code.UNVERIFIED, f"it is labelled {STEER}: false, so it cannot be steered")
-        if terms.options.no_outage and is_last_ready(pod, draft.cluster) and not validator.may_surge(pod):
-            return OUTAGE
+        if refusal := validator.unavoidable_outage(candidate):
+            return refusal
         target = candidate.target(draft.cluster, validator.now)
         return target.hopeless() or target.good
 
@@ -41,7 +39,7 @@ class Lookahead:
         draft = self._draft
         verdict = draft.try_move([pod], goal, self._profile, self._terms, record=False)
         for budget in draft.cluster.budgets_for(pod):
-            draft.cluster.put(draft.budgets[budget.key])
+            draft.cluster.put(draft.validator.budgets[budget.key])
         return verdict
 
     def moves_left(self, node: str | None = None) -> float:

@@ -1,17 +1,17 @@
 """Every check that one move must pass, shared by the planner and by the fresh look just before an eviction."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.eligibility.availability import dearness, degraded, is_last_ready
-from trimtab.descheduling.eligibility.budgets import budget_objection, spend_budget
+from trimtab.descheduling.eligibility.budgets import budget_objection, is_only_spent, spend_budget
 from trimtab.descheduling.eligibility.owners import Owners
 from trimtab.descheduling.eligibility.volumes import shared_claim
 from trimtab.descheduling.goals import Permit
+from trimtab.descheduling.harm.availability import Loss, Outage, degraded, importance, outage_of, stays
 from trimtab.descheduling.landing.prediction import Forecast, Landing
 from trimtab.descheduling.landing.replacement import replacement_of
-from trimtab.descheduling.landing.surge import Surges
+from trimtab.descheduling.landing.surge import LACKING, Surges
 from trimtab.descheduling.landing.target import Target
 from trimtab.descheduling.measures.nodes import ready_nodes
 from trimtab.descheduling.options import PlanOptions
@@ -24,27 +24,28 @@ from trimtab.errors import PluginError
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine, Placement
 
-OUTAGE = Refusal(
-    Code.OUTAGE, "it is the only Ready pod of its workload, and --no-outage or the policy's noOutage applies"
-)
-
 
 class Validator:
     """Lives for one look at one cluster, which it changes: use it inside a trial."""
 
-    def __init__(self, cluster: Cluster, engine: Engine, now: datetime, options: PlanOptions) -> None:
+    def __init__(
+        self, cluster: Cluster, engine: Engine, now: datetime, options: PlanOptions, leaving: Collection[str] = ()
+    ) -> None:
+        """`leaving` are the UIDs of pods that look Ready in this cluster, and are being moved."""
         self.cluster, self.engine, self.now, self.options = cluster, engine, now, options
         self.forecast = Forecast(cluster, engine, now, options)
         self._context = EvictionContext(cluster, now, options)
         self._owners = Owners(cluster, options)
-        self._surges = Surges(cluster)
+        self._surges = Surges(cluster, options.may_patch_pods)
+        self.budgets = dict(cluster.budgets)  # before any is spent
+        self._counts = (lambda pod: pod.uid not in leaving and stays(pod)) if leaving else stays
         self._growth = Growth(cluster, engine, now)
 
     def place_pending(self) -> list[Placement]:
         return self.forecast.pending.place_all()
 
-    def dearness(self, pod: Pod) -> int:
-        return dearness(pod, self.cluster)
+    def importance(self, pod: Pod) -> int:
+        return importance(pod, self.cluster)
 
     def filtered(self, pod: Pod, checks: Iterable[Check]) -> Refusal | None:
         for plugin, check in checks:
@@ -66,10 +67,12 @@ class Validator:
             return Refusal(Code.PROTECTED, why)
         if why := call(candidate.terms.strategy, goal.obstacle, pod, self.cluster):
             return Refusal(Code.NO_GAIN, why)
+        if refusal := self._from_lasting_harm(candidate):
+            return refusal
         if not goal.is_worth(Permit.INTERRUPT) and (why := degraded(pod, self.cluster)):
             return Refusal(Code.UNAVAILABLE, why)
         refusal = self._from_budget(pod)
-        if refusal and self.options.surge:
+        if refusal and self._wants_surge(pod):
             why = self._surges.obstacle(pod)
             return _despite_surge(refusal, why) if why else None
         return refusal
@@ -99,22 +102,22 @@ class Validator:
             return refusal
         if refusal := self.filtered(pod, candidate.terms.pre_eviction_filters):
             return refusal
-        if not (target and self.options.surge):
-            return self._evict(candidate, returns, target)
+        outage = self.outage(pod)
+        if not (target and self._wants_surge(pod, outage)):
+            return self._evict(candidate, returns, target, outage)
         if not (why := self._surges.obstacle(pod)):
             if isinstance(surged := self.forecast.surge(pod, target, candidate.to), Landing):
                 return surged
             why = f"beside the old pod, {surged.detail}"
             if refusal := self._from_budget(pod):
                 return _despite_surge(refusal, why)
-        result = self._evict(candidate, returns, target)
-        if isinstance(result, Landing):
-            return result._replace(no_surge=why)
-        return _despite_surge(result, why) if result.code == Code.OUTAGE else result
+        return self._evict(candidate, returns, target, outage, why)
 
-    def _evict(self, candidate: Candidate, returns: Return, target: Target | None) -> Landing | Refusal:
+    def _evict(
+        self, candidate: Candidate, returns: Return, target: Target | None, outage: Outage | None, no_surge: str = ""
+    ) -> Landing | Refusal:
+        """The landing is judged first, so that no refusal points to --allow-outage in vain."""
         pod, cluster = candidate.pod, self.cluster
-        outage = is_last_ready(pod, cluster)
         with cluster.trial() as trial:
             if target:
                 result = self.forecast.move(pod, returns, target, candidate.may_strand, candidate.to)
@@ -122,14 +125,30 @@ class Validator:
                 result = self.forecast.take_off(pod, returns)
             if isinstance(result, Refusal):
                 return result
-            if outage and candidate.terms.options.no_outage:
-                return OUTAGE
+            if outage and (refusal := _unless_accepted(outage, candidate, no_surge)):
+                return refusal
             spend_budget(pod, cluster)
             trial.keep()
-        return result._replace(outage=outage)
+        return result._replace(harm=str(outage or ""), no_surge=no_surge)
 
-    def may_surge(self, pod: Pod) -> bool:
-        return self.options.surge and not self._surges.obstacle(pod)
+    def outage(self, pod: Pod) -> Outage | None:
+        return outage_of(pod, self.cluster, self._counts)
+
+    def unavoidable_outage(self, candidate: Candidate) -> Refusal | None:
+        """Wherever the pod would land."""
+        if not (outage := self.outage(candidate.pod)):
+            return None
+        why = "" if self.options.surge is False else self._surges.obstacle(candidate.pod)
+        return None if why is None else _unless_accepted(outage, candidate, why)
+
+    def _wants_surge(self, pod: Pod, outage: Outage | None = None) -> bool:
+        """A budget that the plan itself has spent refills, so the pod can wait for that."""
+        if self.options.surge is not None:
+            return self.options.surge
+        return bool(outage or (self._from_budget(pod) and not is_only_spent(pod, self.cluster, self.budgets)))
+
+    def _from_lasting_harm(self, candidate: Candidate) -> Refusal | None:
+        return None
 
     def _from_budget(self, pod: Pod) -> Refusal | None:
         detail = budget_objection(pod, self.cluster)
@@ -149,5 +168,19 @@ class Validator:
         return None
 
 
+def _unless_accepted(outage: Outage, candidate: Candidate, no_surge: str) -> Refusal | None:
+    """Whoever forces out a pod that has no controller knows that it ends, but not that a Service depends on it."""
+    options = candidate.terms.options
+    is_forced = candidate.pod.controller is None and candidate.goal.is_worth(Permit.FORCE)
+    if options.allow_outage or (options.allow_outage is None and is_forced and outage.loss is Loss.WORKLOAD):
+        return None
+    if options.allow_outage is False:
+        way_out = "--no-outage or the profile's noOutage: true forbids the outage; drop that, and see --allow-outage"
+    else:
+        way_out = f"{'drop --no-surge, or ' if options.surge is False else ''}see --allow-outage"
+    detail = f"{outage}; no surge: {no_surge}" if no_surge else str(outage)
+    return Refusal(Code.OUTAGE, f"{detail} ({way_out})", LACKING.get(no_surge))
+
+
 def _despite_surge(refusal: Refusal, why: str) -> Refusal:
-    return Refusal(refusal.code, f"{refusal.detail}; no surge: {why}", refusal.cause)
+    return Refusal(refusal.code, f"{refusal.detail}; no surge: {why}", LACKING.get(why))

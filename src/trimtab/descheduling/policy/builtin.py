@@ -7,7 +7,7 @@ from trimtab.descheduling.policy.reading import Policy, parse_policy
 
 SUMMARY = (
     "taints (but not cordons or pressure), required node affinity, anti-affinity, hard topology spread, duplicates, "
-    "and LowNodeUtilization at 10 points either side of the average CPU and memory requests, with --no-outage"
+    "and LowNodeUtilization at 10 points either side of the average CPU and memory requests"
 )
 
 # A cordon is not a drain, and under pressure the kubelet evicts what it must.
@@ -29,7 +29,7 @@ def builtin_policy() -> Policy:
             "targetThresholds": {"cpu": 10, "memory": 10},
         },
     }
-    evictor = {"DefaultEvictor": {"noOutage": True, "scratchVolumes": list(MESH_VOLUMES)}}
+    evictor = {"DefaultEvictor": {"scratchVolumes": list(MESH_VOLUMES)}}
     profile = {
         "name": "built-in",
         "pluginConfig": [{"name": name, "args": args} for name, args in (evictor | deschedule | balance).items()],

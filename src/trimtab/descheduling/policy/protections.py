@@ -16,8 +16,10 @@ from trimtab.descheduling.wording import count
 
 
 def options_of(profile: PolicyProfile, options: PlanOptions) -> PlanOptions:
-    implied = any(each.args.no_outage for each in profile.filter if issubclass(each.plugin, DefaultEvictor))
-    return dataclasses.replace(options, no_outage=True) if implied else options
+    """An outage is accepted if the flags or the profile ask for that, and neither forbids it."""
+    evictors = (each.args for each in profile.filter if issubclass(each.plugin, DefaultEvictor))
+    wishes = {options.allow_outage, *(not args.no_outage for args in evictors if args.no_outage is not None)} - {None}
+    return dataclasses.replace(options, allow_outage=all(wishes) if wishes else None)
 
 
 def marks_of(profile: PolicyProfile) -> Marks:

@@ -11,9 +11,9 @@ import numpy as np
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, Problems, exclusions_only, not_negative, percentages
-from trimtab.descheduling.eligibility.availability import dearness
 from trimtab.descheduling.eligibility.order import eviction_order
 from trimtab.descheduling.goals import Destinations, Goal, Guard, Onto, Rank
+from trimtab.descheduling.harm.availability import importance
 from trimtab.descheduling.measures.excess import AIM, Deviation, Excess, LessExcess, lowering
 from trimtab.descheduling.measures.nodes import names_in, uncordoned
 from trimtab.descheduling.measures.pools import trading_groups
@@ -193,7 +193,7 @@ class LowNodeUtilization(Strategy):
     def _in_order(self, pods: list[Pod], row: int, load: Load, planner: Planner) -> Iterator[Pod]:
         """Least important first; among equals, the pod that now helps most, so that fewer have to move."""
         targets = self._targets.on(planner.cluster.columns.names[row])
-        order = {pod.key: (dearness(pod, planner.cluster), eviction_order(pod)) for pod in pods}
+        order = {pod.key: (importance(pod, planner.cluster), eviction_order(pod)) for pod in pods}
         for _, equals in groupby(sorted(pods, key=lambda pod: order[pod.key]), key=lambda pod: order[pod.key]):
             left = list(equals)
             amounts = [self._gauge.of_pod(pod) or {} for pod in left]

@@ -9,9 +9,9 @@ from trimtab.cluster.arrays import Mask
 from trimtab.cluster.selector_index import SelectorIndex
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Problems, ScopedArgs, one_of
-from trimtab.descheduling.eligibility.availability import dearness
 from trimtab.descheduling.eligibility.order import prefers_to_stay
 from trimtab.descheduling.goals import Goal, Guard, Rank, row_of
+from trimtab.descheduling.harm.availability import importance
 from trimtab.descheduling.measures.measure import Lower
 from trimtab.descheduling.measures.spread import Skew, SpreadRule
 from trimtab.descheduling.planner.handle import Planner
@@ -94,7 +94,7 @@ class RemovePodsViolatingTopologySpreadConstraint(Strategy):
         numbers = sorted({number for pod in pods for number in self._rules_counting(pod)})
         others = [self._rules[number] for number in numbers if self._rules[number] != rule]
         rows = np.array([row_of(pod, cluster) for pod in pods], np.intp)
-        dear = np.array([dearness(pod, cluster) for pod in pods], np.intp)
+        dear = np.array([importance(pod, cluster) for pod in pods], np.intp)
         reluctant = np.array([prefers_to_stay(pod) for pod in pods], np.bool_)
         untried = np.ones(len(pods), np.bool_)
         while True:

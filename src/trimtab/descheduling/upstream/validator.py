@@ -1,6 +1,6 @@
 """Upstream looks at neither owners, budgets nor landings."""
 
-from trimtab.descheduling.eligibility.availability import is_last_ready
+from trimtab.descheduling.harm.availability import outage_of
 from trimtab.descheduling.landing.prediction import Landing
 from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.plan import Confidence, Method, Refusal
@@ -15,7 +15,7 @@ class Blind(Validator):
     def place_pending(self) -> list[Placement]:
         return []
 
-    def dearness(self, pod: Pod) -> int:
+    def importance(self, pod: Pod) -> int:
         return 0
 
     def objection(self, candidate: Candidate) -> Refusal | None:
@@ -26,10 +26,10 @@ class Blind(Validator):
         if refusal := self.filtered(pod, candidate.terms.pre_eviction_filters):
             return refusal
         scheduled = return_of(pod, cluster).is_scheduled
-        outage = is_last_ready(pod, cluster)
+        harm = str(outage_of(pod, cluster) or "")
         cluster.remove("Pod", pod.key)
         if scheduled:  # it takes no room, as in upstream's dry run, but minReplicas counts it
             cluster.put(renew(pod, cluster, self.now))
         return Landing(
-            None, Confidence.UNVERIFIED, scheduled, method=Method.EVICT if scheduled else Method.DELETE, outage=outage
+            None, Confidence.UNVERIFIED, scheduled, method=Method.EVICT if scheduled else Method.DELETE, harm=harm
         )

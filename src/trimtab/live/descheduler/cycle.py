@@ -30,6 +30,7 @@ Planning = Callable[[Cluster, Policy, Engine, datetime, PlanOptions, Cycle, Call
 
 _IDLE_PLANS = 2
 """Plans in a row that may be out of date on arrival before the cycle gives up."""
+_LEAST_SECONDS = 1  # for a plan that begins as the time runs out
 _FOR_WANT_OF_ROOM = frozenset(
     {Code.NO_FIT, Code.NODE_FIT, Code.NO_GAIN, Code.UNCERTAIN, Code.WOULD_MISS, Code.WOULD_PREEMPT, Code.WOULD_WORSEN}
 )
@@ -44,7 +45,7 @@ class CycleRun:
         self._services, self._policy, self._engine, self._planning = services, policy, engine, planning
         self._reporter, self._metrics = services.reporter, services.reporter.metrics
         self._pipeline, self._store, self._cluster = self.progress.pipeline, services.store, services.mirror.cluster
-        self._usage = Usage()
+        self._usage, self._options = Usage(), services.settings.options
         self._classes: tuple[NodeClasses, ...] | None = None
         self._first_skipped: dict[tuple[bool, frozenset[str]], tuple[Skip, ...]] = {}
         self._probing = False
@@ -76,6 +77,7 @@ class CycleRun:
         services, now = self._services, datetime.now(UTC)
         await self.progress.confirm_view()
         await self._store.load()
+        self._options = await services.plan_options()
         self._heal()
         for move in services.evacuations.collect_finished(self._cluster):
             self._reporter.evicted(move)
@@ -151,7 +153,7 @@ class CycleRun:
         brake = self._store.state.brake
         closed = brake.closed_nodes(only_confirmed=self._probing)
         pipeline.suspects = brake.closed.keys() - closed.keys()
-        options = replace(services.settings.options, steer=progress.steers, closed_nodes=closed)
+        options = replace(self._options, steer=progress.steers, closed_nodes=closed)
         landings = options.steer, frozenset(closed)  # a doubt may be for a closed node alone
         classes, skipped = self._classes or (), self._first_skipped.get(landings, ())
         so_far = Cycle(progress.spent, pipeline.replacements, dict(pipeline.leave_alone), classes, self._usage, skipped)
@@ -166,7 +168,13 @@ class CycleRun:
             return Round(preview_cycle(*arguments), ()) if services.settings.dry_run else self._planning(*arguments)
 
         with services.span("Plan", {}):
-            made = await in_thread(plan)
+            try:
+                made = await asyncio.wait_for(
+                    in_thread(plan, interrupt=True), max(progress.seconds_left, _LEAST_SECONDS)
+                )
+            except TimeoutError:
+                _log.warning("Planning was broken off at the cycle's deadline; see --cycle-deadline")
+                return Round(Plan(), ())
         for (strategy, start), (_, end) in pairwise([*starts, (("", ""), time.monotonic())]):
             self._seconds[strategy] += end - start
         if self._classes is None:

@@ -44,7 +44,7 @@ class Disruptions:
             raise
         except KubeError as error:
             if isinstance(error, ApiError) and error.status == 403 and "cannot patch" in error.message:
-                raise MissingRights(["patch pods"], "--surge needs it; with the chart, set surge.enabled") from error
+                raise MissingRights(["patch pods"], "a surge needs it; with the chart, set surge.enabled") from error
             failure = Failure(Cause.DENIED if error.definite else Cause.NO_ANSWER, str(error))
             self._reporter.failed(move, failure, self._policy.eviction_failure_event_notification)
             return failure

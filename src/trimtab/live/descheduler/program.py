@@ -53,7 +53,7 @@ class Descheduler:
         self._saved = SavedPlan(settings.plan_file, self._policy_file.policy) if settings.plan_file else None
         self._config = load_scheduler_config(file, plugins.scheduling) if file else None
         kinds = kinds_read(self._config, self._policy_file.policy)
-        self._decoder = Decoder(kinds.union(planning_kinds(must_surge=settings.options.surge)))
+        self._decoder = Decoder(kinds.union(planning_kinds(must_surge=bool(settings.options.surge))))
         self._credentials = load_credentials(settings.kubeconfig, settings.context)
         self._metrics = Metrics()
         self._metrics.dry_run.set(settings.dry_run)

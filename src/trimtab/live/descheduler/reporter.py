@@ -5,7 +5,7 @@ from logging import DEBUG
 from typing import Any
 
 from trimtab.descheduling.execution.brake import Attempt, Halt
-from trimtab.descheduling.plan import Confidence, Move, Plan, Skip
+from trimtab.descheduling.plan import Code, Confidence, Move, Plan, Skip
 from trimtab.live.descheduler.evictions import Failure
 from trimtab.live.descheduler.metrics import BACKGROUND, DRY_RUN, ERROR, SUCCESS, Metrics
 from trimtab.live.descheduler.store import Store
@@ -15,6 +15,7 @@ from trimtab.objects.pod import Pod
 
 CONTROLLER = "trimtab.descheduler"
 _MOST_NAMED = 20
+_HARMFUL = (Code.OUTAGE, Code.NO_REPLACEMENT)
 _log = Log(__name__)
 
 
@@ -33,12 +34,16 @@ class Reporter:
     def skipped(self, skips: Sequence[Skip]) -> None:
         """There can be tens of thousands, and the webhook waits meanwhile."""
         self.metrics.count_skips(skips)
+        for skip in [skip for skip in skips if skip.code in _HARMFUL][:_MOST_NAMED]:
+            _log.info("Pod stays, since evicting it would do harm", pod=skip.pod, code=skip.code, detail=skip.detail)
         for skip in skips if _log.isEnabledFor(DEBUG) else ():
             _log.debug("Pod stays", pod=skip.pod, strategy=skip.strategy, code=skip.code, detail=skip.detail)
 
     def would_evict(self, move: Move) -> None:
         self.metrics.count_eviction(move, DRY_RUN)
         _log.info("Evicted pod in dry run mode", **_fields(move), round=move.round)
+        if move.outage:
+            _log.warning("That eviction would be an outage", pod=move.pod, detail=move.harm)
 
     def evacuating(self, move: Move) -> None:
         self.metrics.count_eviction(move, BACKGROUND)
@@ -50,6 +55,9 @@ class Reporter:
         expected = f"expected on {move.to} ({move.confidence})" if move.to else "no node expected"
         note = f"pod eviction from {move.source} node by trimtab: owner {move.workload}, {expected}: {move.reason}"
         self._record(move, move.strategy, "Descheduled", note, warning=False)
+        if move.outage:
+            _log.warning("Evicted a pod at the cost of an outage", pod=move.pod, detail=move.harm)
+            self._record(move, "OutageAccepted", "Evicting", f"evicted from {move.source}, although {move.harm}")
 
     def failed(self, move: Move, failure: Failure, with_event: bool) -> None:
         self.metrics.count_eviction(move, ERROR)

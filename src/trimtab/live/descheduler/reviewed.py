@@ -108,7 +108,9 @@ def without_new_outages(seen: Iterable[Move | SavedMove]) -> Planning:
         if command.move.workload in accepted:
             return command
         terms = command.candidate.terms
-        terms = terms._replace(options=replace(terms.options, no_outage=True))
+        if not terms.options.allow_outage:
+            return command
+        terms = terms._replace(options=replace(terms.options, allow_outage=False))
         return replace(command, candidate=replace(command.candidate, terms=terms))
 
     def planning(

@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from trimtab.descheduling.execution.brake import incident
+from trimtab.descheduling.options import PlanOptions
+from trimtab.kube.access import is_allowed
 from trimtab.kube.client import Client
 from trimtab.kube.errors import KubeError
 from trimtab.live.descheduler.closures import Closures
@@ -52,6 +54,13 @@ class Services:
     @property
     def ways(self) -> tuple[LiveWay, ...]:
         return self.steering, self.surges, self.closures, self.holds
+
+    async def plan_options(self) -> PlanOptions:
+        """Rights change, so each cycle that writes asks. Under --surge, lacking this one is an error."""
+        options = self.settings.options
+        if options.surge is not None or not options.verify or self.settings.dry_run:
+            return options
+        return replace(options, may_patch_pods=await is_allowed(self.client, "patch", "pods"))
 
     async def recover(self) -> None:
         """Takes back what was left behind, by a crash or by a write that failed."""

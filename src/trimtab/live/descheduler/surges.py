@@ -11,7 +11,8 @@ from datetime import UTC, datetime
 import msgspec
 
 from trimtab.descheduling.execution.flight import Flight
-from trimtab.descheduling.landing.surge import RELEASED, REVISION_LABEL
+from trimtab.descheduling.landing.surge import REVISION_LABEL
+from trimtab.descheduling.workloads import RELEASED
 from trimtab.kube.client import STRATEGIC_PATCH, Client
 from trimtab.kube.errors import ApiError, KubeError, NotLeader
 from trimtab.kube.resources import PODS

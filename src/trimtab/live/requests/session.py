@@ -108,7 +108,9 @@ class Session:
 
     async def _assessed(self, assess: Callable[[View], T]) -> T:
         state, objects, now = self.services.store.state, self.cluster.objects(), datetime.now(UTC)
-        options = replace(self.services.settings.options, closed_nodes=state.brake.closed_nodes(only_confirmed=True))
+        options = replace(
+            await self.services.plan_options(), closed_nodes=state.brake.closed_nodes(only_confirmed=True)
+        )
         cycle = Cycle(leave_alone=state.backoff.active(now))
         return await in_thread(lambda: assess(View(Cluster(objects), self._engine, now, options, cycle)))
 

@@ -20,7 +20,7 @@ export function indexPlan(given = NO_PLAN) {
   return {
     ...plan,
     known: given !== NO_PLAN,
-    notices: [...outages(plan.moves), ...plan.warnings, ...(plan.verified ? [] : [UNVERIFIED])],
+    notices: [...outages(plan), ...plan.warnings, ...(plan.verified ? [] : [UNVERIFIED])],
     staying: [...skips.values()], // for each skipped pod, its refusals
     moveOf: (pod) => moves.get(pod),
     skipsOf: lookup(skips),
@@ -33,9 +33,9 @@ export function indexPlan(given = NO_PLAN) {
   };
 }
 
-function outages(moves) {
-  const workloads = [...new Set(moves.filter((move) => move.outage).map((move) => move.workload))];
-  const advice = moves.some((move) => move.noSurge) ? "Each move says why it cannot surge; see --no-outage" : "See --surge and --no-outage";
+function outages(plan) {
+  const workloads = [...new Set(plan.moves.filter((move) => move.outage).map((move) => move.workload))];
+  const advice = plan.verified ? "They were accepted by --allow-outage, or by noOutage: false" : "Without --no-verify they are refused";
   const text = `The plan leaves ${count(workloads.length, "workload")} with no Ready pod for a while. ${advice}.\n${workloads.join("\n")}`;
   return workloads.length > 0 ? [{ tone: "bad", text }] : [];
 }

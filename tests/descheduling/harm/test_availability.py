@@ -53,15 +53,28 @@ def test_a_broken_rule_moves_a_degraded_workloads_pod_and_marks_the_outage():
 
 
 @pytest.mark.parametrize("strategy", [TAINTS, RESTART], ids=["move", "restart"])
-@pytest.mark.parametrize("by_flag", [True, False])
-def test_no_outage_keeps_the_only_ready_pod(strategy, by_flag):
+@pytest.mark.parametrize(
+    ("flag", "no_outage", "accepted"),
+    [
+        (None, None, False),
+        (True, None, True),
+        (None, False, True),
+        (False, False, False),
+        (True, True, False),
+    ],
+)
+def test_the_only_ready_pod_stays_unless_an_outage_is_asked_for(strategy, flag, no_outage, accepted):
     state = cluster(retiring("a"), node("b"), workload("one", ["a"]), workload("two", ["a", "a"]))
-    made = plan(state, strategy | {"DefaultEvictor": {"noOutage": not by_flag}}, no_outage=by_flag)
-    assert (moved(made), skips(made)) == (["two-0", "two-1"], {"one-0": Code.OUTAGE})
+    evictor = {"DefaultEvictor": {} if no_outage is None else {"noOutage": no_outage}}
+    made = plan(state, strategy | evictor, allow_outage=flag)
+    assert moved(made) == ["two-0", "two-1", *["one-0"] * accepted]
+    assert [(skip.code, "--allow-outage" in skip.detail) for skip in made.skipped] == [(Code.OUTAGE, True)] * (
+        not accepted
+    )
 
 
 def test_no_verify_marks_an_outage_and_refuses_none():
-    made = plan(cluster(retiring("a"), node("b"), workload("one", ["a"])), TAINTS, verify=False, no_outage=True)
+    made = plan(cluster(retiring("a"), node("b"), workload("one", ["a"])), TAINTS, verify=False, allow_outage=None)
     assert [move.outage for move in made.moves] == [True]
 
 
@@ -91,7 +104,9 @@ def test_in_a_whole_cycle_outages_are_marked_and_balance_spares_degraded_workloa
         controller, *pods = workload(f"app{app}", random.choices("abc", k=random.randint(1, 5)), cpu=0.5)
         manifests += [controller, *(unready(each) if random.random() < 0.3 else each for each in pods)]
     state = cluster(retiring("a"), map(node, "bcde"), manifests)
-    made = preview_cycle(state, policy(TAINTS | DUPLICATES | LOW), Engine(), NOW, PlanOptions(no_outage=strict))
+    made = preview_cycle(
+        state, policy(TAINTS | DUPLICATES | LOW), Engine(), NOW, PlanOptions(allow_outage=None if strict else True)
+    )
     assert made.all_moves
     for move in made.all_moves:
         siblings, was_ready = state.pods_of(move.owner_uid), state.pods[move.pod].ready
