@@ -22,7 +22,7 @@ rules:
   - alert: TrimtabPolicyBroken
     expr: min(trimtab_descheduler_policy_valid{$scope}) == 0
     for: 5m
-    summary: The policy file is broken, and the last good policy is still in force.
+    summary: The policy file is broken, so nothing is evicted.
   - alert: TrimtabEvictionBurst
     expr: sum(added(trimtab_descheduler_evictions_total{$scope, result="success"}[20m])) > ${maxEvictions}
     summary: "{{ $value }} pods were evicted in 20 minutes."

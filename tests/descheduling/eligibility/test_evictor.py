@@ -1,6 +1,6 @@
 import pytest
 
-from tests.descheduling.plans import RESTART, moved, plan
+from tests.descheduling.plans import RESTART, TAINTS, moved, plan, retiring
 from trimtab.errors import InputError
 from trimtab.testing import budget, cluster, node, pod, volume, workload
 
@@ -101,3 +101,9 @@ def test_a_namespace_whose_labels_are_unknown_is_left_alone(key, known, evicted)
 def test_an_unknown_priority_is_not_taken_for_a_low_one(name, args, evicted):
     state = cluster(node("a"), node("b"), workload("web", ["a"], priorityClassName=name))
     assert bool(moved(plan(state, {"DefaultEvictor": args, **RESTART}))) == evicted
+
+
+@pytest.mark.parametrize(("value", "lifts"), [("", True), (" True", True), ("keep", False), ("fasle", False)])
+def test_only_a_plain_yes_lifts_the_protections(value, lifts):
+    bare = pod("bare", on="a", annotations={"descheduler.alpha.kubernetes.io/evict": value})
+    assert bool(plan(cluster(retiring("a"), node("b"), bare), TAINTS).moves) == lifts

@@ -57,4 +57,4 @@ def test_a_virtual_machine_migrates_only_on_evidence(machine, annotations, budge
     pods = operated("a", annotations=MIGRATES | annotations, **machine)
     state = cluster(retiring("a"), node("b"), pods, budgets)
     assert migrates(state.pods["default/app-0"], state) is goes
-    assert moved(plan(state, TAINTS, no_outage=True)) == (["app-0"] if goes else [])
+    assert moved(plan(state, TAINTS, allow_outage=None)) == (["app-0"] if goes else [])

@@ -109,7 +109,8 @@ def test_a_dry_run_writes_nothing_and_follows_the_policy_file(plane, scene, rela
     assert scene.metric("descheduler_pods_evicted_total", result="success") is None
 
     scene.policy_file.write_text(json.dumps(policy("RemoveEverything")))
-    process.wait_for_log("keeping the last good policy", count=2)
+    process.wait_for_log("so nothing is evicted", count=2)
+    assert "Evicted pod" not in process.log().partition("so nothing is evicted")[2]
     assert scene.metric("trimtab_descheduler_policy_valid") == 0
     assert scene.metric("trimtab_descheduler_last_cycle_evictions") == 2
 

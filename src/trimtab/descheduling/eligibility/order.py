@@ -5,6 +5,7 @@ from trimtab.objects.pod import Pod
 EVICT = "descheduler.alpha.kubernetes.io/evict"
 PREFER_NO_EVICTION = "descheduler.alpha.kubernetes.io/prefer-no-eviction"
 _QOS = {"BestEffort": 0, "Burstable": 1, "Guaranteed": 2}
+_YES = ("", "true", "t", "yes", "y", "on", "1", "always", "enabled")
 _NO = ("false", "f", "no", "n", "off", "0", "never", "disabled")
 
 
@@ -13,7 +14,8 @@ def says_no(value: str) -> bool:
 
 
 def is_opted_in(pod: Pod) -> bool:
-    return not says_no(pod.annotations.get(EVICT, "no"))
+    """It lifts protections, so it takes a plain yes: "keep" or a misspelt "false" is none."""
+    return pod.annotations.get(EVICT, "no").strip().lower() in _YES
 
 
 def prefers_to_stay(pod: Pod) -> bool:

@@ -9,6 +9,10 @@ from trimtab.live.logs import Log
 _log = Log(__name__)
 
 
+class BrokenPolicy(TrimtabError):
+    pass
+
+
 class PolicyFile:
     def __init__(self, path: str, plugins: Registry) -> None:
         """At the start there is no good policy to fall back on, so a broken one raises."""
@@ -18,14 +22,14 @@ class PolicyFile:
         self._watched = kinds_read(policy=self.policy)
 
     def refresh(self) -> None:
+        """Raises BrokenPolicy. The edit may have been meant to protect something, so the last policy will not do."""
         try:
             policy = self._load()
             if unwatched := sorted(kind.id for kind in kinds_read(policy=policy) - self._watched):
                 raise InputError(f"it now reads {', '.join(unwatched)}, which takes a restart")
         except TrimtabError as error:
             self.broken = True
-            _log.error("The policy file cannot be used; keeping the last good policy", error=error)
-            return
+            raise BrokenPolicy(f"the policy file cannot be used, so nothing is evicted: {error}") from error
         self.broken = False
         if policy.document != self.policy.document:
             _log.info("The policy has changed", file=self._path)

@@ -15,7 +15,7 @@ from trimtab.kube.errors import NotLeader
 from trimtab.live.arrival import Arrival
 from trimtab.live.descheduler.cycle import CycleRun
 from trimtab.live.descheduler.metrics import Metrics
-from trimtab.live.descheduler.policy_file import PolicyFile
+from trimtab.live.descheduler.policy_file import BrokenPolicy, PolicyFile
 from trimtab.live.descheduler.progress import Progress
 from trimtab.live.descheduler.reporter import CONTROLLER, Reporter
 from trimtab.live.descheduler.reviewed import SavedPlan
@@ -168,8 +168,6 @@ class Descheduler:
 
     async def _begin(self, services: Services) -> CycleRun:
         self._policy_file.refresh()
-        if self._policy_file.broken:
-            self._metrics.errors.labels("policy").inc()
         self._metrics.expect(self._policy_file.policy)
         version = await services.client.server_version()  # The cluster may have been upgraded.
         policy, engine = self._policy_file.policy, self._engine(version, services.mirror)
@@ -181,7 +179,13 @@ class Descheduler:
         return Engine(self._config, choose_version(self._settings.kubernetes_version, server_version, mirror.cluster))
 
     def _count_failure(self, error: Exception) -> None:
-        causes = {StaleData: "stale_data", PluginError: "plugin", TrimtabError: "api", Exception: "internal"}
+        causes = {
+            StaleData: "stale_data",
+            BrokenPolicy: "policy",
+            PluginError: "plugin",
+            TrimtabError: "api",
+            Exception: "internal",
+        }
         cause = next(name for kind, name in causes.items() if isinstance(error, kind))
         self._metrics.errors.labels(cause).inc()
         self._metrics.cycles.labels("failed").inc()
