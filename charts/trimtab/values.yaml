@@ -18,6 +18,9 @@ descheduler:
 # While this is true the descheduler logs its moves, and its role cannot evict.
 dryRun: true
 
+# Evict a pod although its workload or Service goes dark meanwhile. A profile's noOutage: true outranks this.
+allowOutage: false
+
 # Start the replacement before the old pod goes. `surge: true` will do.
 surge:
   enabled: false  # wherever it can
@@ -70,7 +73,6 @@ deschedulerPolicy:
           args:
             podProtections:
               extraEnabled: [PodsWithPVC]
-            noOutage: true  # never move a workload's only Ready pod
             scratchVolumes:  # Istio's and Linkerd's, which would protect every pod with a sidecar
               - istio-envoy
               - istio-data

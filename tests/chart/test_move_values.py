@@ -52,6 +52,13 @@ def test_whatever_plans_may_list_what_decides_on_a_replacement(everything):
     assert granted(plain("addon-role")) >= LISTS and not rights(everything, "scheduler") & LISTS
 
 
+def test_outages_are_allowed_only_by_their_value(helm, everything):
+    objects = helm.render({"allowOutage": True, "ui": ON})
+    for component in ("descheduler", "ui"):
+        assert "--allow-outage" in args(objects, component) and "--allow-outage" not in args(everything, component)
+    assert "noOutage" not in str(of_kind(objects, "ConfigMap"))
+
+
 def test_a_release_that_lacks_the_values_has_neither(helm, neither):
     assert helm.render(LIVE | dict.fromkeys(("surge", "steer", "admissionPolicy"))) == neither
     assert not of_kind(neither, "Job") and not of_kind(neither, "ValidatingAdmissionPolicy")

@@ -37,7 +37,7 @@
 {{- $election := $values.leaderElection }}
 {{- $elects := or $election.enabled (and $lasting (gt (int $values.replicas) 1)) }}
 {{- $lease := dict "name" $election.resourceName "namespace" ($election.resourceNamescape | default $election.resourceNamespace) }}
-{{- $owned := dict "descheduling-interval" "deschedulingInterval" "leader-elect" "leaderElection" "state-configmap" "" "dry-run" "dryRun" "surge" "surge.enabled" "steer" "steer.enabled" }}
+{{- $owned := dict "descheduling-interval" "deschedulingInterval" "leader-elect" "leaderElection" "state-configmap" "" "dry-run" "dryRun" "allow-outage" "allowOutage" "surge" "surge.enabled" "steer" "steer.enabled" }}
 {{- if $certificate }}{{ $owned = merge $owned (dict "tls-cert-file" "steer.certManager" "tls-private-key-file" "steer.certManager") }}{{ end }}
 {{- if not $lasting }}{{ $_ := set $owned "schedule" "schedule" }}{{ end }}
 args:
@@ -45,6 +45,9 @@ args:
 - --dry-run={{ empty $live }}
 - --state-configmap={{ include "trimtab.state" . }}
 {{- include "trimtab.moveFlags" . }}
+{{- if .Values.allowOutage }}
+- --allow-outage
+{{- end }}
 {{- if $certificate }}
 - --tls-cert-file=/etc/webhook/tls.crt
 - --tls-private-key-file=/etc/webhook/tls.key

@@ -16,6 +16,9 @@ args:
 {{ include "trimtab.planningFlags" . }}
 {{- include "trimtab.ownSchedulerFlags" . }}
 {{- include "trimtab.moveFlags" . }}
+{{- if .Values.allowOutage }}
+- --allow-outage
+{{- end }}
 {{- /* The page shows the plan that the descheduler would make. */}}
 {{- $shared := pick .Values.cmdOptions "allow-unverified" "allow-pending" "move-jobs" "no-outage" "no-verify" "own-scheduler" "kubernetes-version" }}
 {{- include "trimtab.flags" (dict "path" "cmdOptions" "options" $shared "owned" dict) }}

@@ -27,6 +27,7 @@ _BY_CODE: dict[str, Obstacle] = {
     Code.PROTECTED: Obstacle.MARK,
     Code.NOT_REPLACED: Obstacle.NO_OWNER,
     Code.OUTAGE: Obstacle.OUTAGE,
+    Code.NO_REPLACEMENT: Obstacle.WORKLOAD,
     Code.UNSETTLED: Obstacle.WORKLOAD,
     Code.BACKING_OFF: Obstacle.WORKLOAD,
 }

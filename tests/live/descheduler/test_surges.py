@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from lab.controlplane import wait_for
+from tests.descheduling.harm.test_no_replacement import quota
 from tests.descheduling.plans import deployment as owned
 from tests.live.descheduler.rollouts import Witness, identities, left_behind, live_pods, retire_under
 from trimtab.descheduling.options import PlanOptions
@@ -160,3 +161,14 @@ def test_a_signal_that_is_heeded_before_it_cancels_still_undoes_the_surge(scene,
     )
     run_until_signalled(Descheduler(settings).run())
     assert left_behind(scene) == [] and scene.events("SurgeStarted")
+
+
+def test_under_a_full_quota_the_pods_stay_and_no_brake_is_set(scene):
+    retire_under(scene, 2)
+    scene.api.create(quota({"pods": 2}) | {"status": None})
+    scene.plane.start_controllers(["resourcequota"])
+    wait_for(lambda: scene.api.get("ResourceQuota", "default/team")["status"].get("used"))
+    before = identities(scene)
+    log = scene.run_once("--no-outage", "--recovery-timeout=2s", "--v=4")
+    assert identities(scene) == before and "quota default/team" in log and "Undoing a surge" not in log
+    assert not scene.events("BrakeSet")

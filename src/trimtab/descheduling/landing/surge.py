@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.harm.availability import beyond_a_surge
+from trimtab.descheduling.harm.replacement import no_room_for_extra
 from trimtab.descheduling.plan import Cause
 from trimtab.objects.deployments import Deployment
 from trimtab.objects.meta import FrozenMap, Owner
@@ -22,7 +23,7 @@ NOTES = {
         "Nothing surges, because no Deployments were read. Grant the right to list deployments and networkpolicies, "
         "and take a new snapshot or add both to the dump's kubectl get."
     ),
-    Cause.NO_RIGHT: "Nothing surges without the right to patch pods. Grant it, or with the chart set surge.enabled.",
+    Cause.NO_RIGHT: ("Nothing surges without the right to patch pods. Grant it, or set the chart's surge.whereNeeded."),
 }
 LACKING = {
     "no Deployments were read": Cause.NO_DEPLOYMENTS,
@@ -68,6 +69,8 @@ class Surges:
         yield from self._from_exclusive_use(pod)
         yield from self._from_selectors(pod)
         if why := beyond_a_surge(pod, self._cluster):
+            yield why
+        if why := no_room_for_extra(pod, self._cluster):
             yield why
         budgets = self._cluster.budgets_for(pod)
         if len(budgets) > 1:

@@ -5,10 +5,12 @@ from datetime import datetime
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.budgets import budget_objection, is_only_spent, spend_budget
+from trimtab.descheduling.eligibility.order import EVICT, is_opted_in
 from trimtab.descheduling.eligibility.owners import Owners
 from trimtab.descheduling.eligibility.volumes import shared_claim
 from trimtab.descheduling.goals import Permit
 from trimtab.descheduling.harm.availability import Loss, Outage, degraded, importance, outage_of, stays
+from trimtab.descheduling.harm.replacement import no_replacement
 from trimtab.descheduling.landing.prediction import Forecast, Landing
 from trimtab.descheduling.landing.replacement import replacement_of
 from trimtab.descheduling.landing.surge import LACKING, Surges
@@ -67,7 +69,7 @@ class Validator:
             return Refusal(Code.PROTECTED, why)
         if why := call(candidate.terms.strategy, goal.obstacle, pod, self.cluster):
             return Refusal(Code.NO_GAIN, why)
-        if refusal := self._from_lasting_harm(candidate):
+        if (refusal := self._from_lasting_harm(candidate)) and not self._may_surge(pod):
             return refusal
         if not goal.is_worth(Permit.INTERRUPT) and (why := degraded(pod, self.cluster)):
             return Refusal(Code.UNAVAILABLE, why)
@@ -103,15 +105,16 @@ class Validator:
         if refusal := self.filtered(pod, candidate.terms.pre_eviction_filters):
             return refusal
         outage = self.outage(pod)
-        if not (target and self._wants_surge(pod, outage)):
-            return self._evict(candidate, returns, target, outage)
+        lasting = self._from_lasting_harm(candidate)
+        if not (target and (self._wants_surge(pod, outage) or (lasting and self._may_surge(pod)))):
+            return lasting or self._evict(candidate, returns, target, outage)
         if not (why := self._surges.obstacle(pod)):
             if isinstance(surged := self.forecast.surge(pod, target, candidate.to), Landing):
                 return surged
             why = f"beside the old pod, {surged.detail}"
-            if refusal := self._from_budget(pod):
+            if refusal := lasting or self._from_budget(pod):
                 return _despite_surge(refusal, why)
-        return self._evict(candidate, returns, target, outage, why)
+        return lasting or self._evict(candidate, returns, target, outage, why)
 
     def _evict(
         self, candidate: Candidate, returns: Return, target: Target | None, outage: Outage | None, no_surge: str = ""
@@ -147,8 +150,15 @@ class Validator:
             return self.options.surge
         return bool(outage or (self._from_budget(pod) and not is_only_spent(pod, self.cluster, self.budgets)))
 
+    def _may_surge(self, pod: Pod) -> bool:
+        return self.options.surge is not False and not self._surges.obstacle(pod)
+
     def _from_lasting_harm(self, candidate: Candidate) -> Refusal | None:
-        return None
+        """Of an eviction. In a surge, the old pod still answers the webhook that its replacement must pass."""
+        why = no_replacement(candidate.pod, self.cluster)
+        if not why or candidate.goal.is_worth(Permit.FORCE) or is_opted_in(candidate.pod):
+            return None
+        return Refusal(Code.NO_REPLACEMENT, f"{why} (to lose the pod, use drain --force or annotate it {EVICT})")
 
     def _from_budget(self, pod: Pod) -> Refusal | None:
         detail = budget_objection(pod, self.cluster)
