@@ -41,3 +41,8 @@ def test_answer(case, monkeypatch):
     assert found["landings"] <= set(expected.pop("to", found["landings"]))
     assert found["landings"].isdisjoint(expected.pop("not_to", ()))
     assert {key: found[key] for key in expected} == expected
+
+
+def test_force_accepts_the_end_of_a_job_that_has_no_retry_left():
+    dump = DATA / "answers/job-fails-for-good/cluster.yaml"
+    assert CliRunner().invoke(app, ["drain", "--check", "a", "--force", f"-f={dump}"]).exit_code == 0

@@ -42,14 +42,15 @@ def changed(manifests, at, part, **fields):
 @pytest.mark.parametrize("steer", [False, True])
 def test_one_replica_under_a_budget_moves_only_by_a_surge(steer):
     state = cluster(NODES, web(), exhausted())
-    assert skips(plan(state, TAINTS, steer=steer)) == {"web-0": "DisruptionBudget"}
-    (move,) = plan(state, TAINTS, surge=True, steer=steer, allow_outage=None).moves
+    assert skips(plan(state, TAINTS, surge=False, steer=steer)) == {"web-0": "DisruptionBudget"}
+    (move,) = plan(state, TAINTS, steer=steer, allow_outage=None).moves
     assert (move.to, move.to_document()["method"], move.outage, move.no_surge) == ("b", "surge", False, "")
 
 
 OBSTACLES = {
     "no Deployment": [workload("web", ["a"])],
-    "is not known": [web()[1:]],
+    "is not known": [web()[1:], deployment("other", [])],
+    "no Deployments were read": [web()[1:]],
     "Recreate": [web(strategy={"type": "Recreate"})],
     "maxSurge is 0": [web(strategy={"rollingUpdate": {"maxSurge": "0%"}})],
     "is changing": [changed(changed(web(), 0, "metadata", generation=2), 0, "status", observedGeneration=1)],

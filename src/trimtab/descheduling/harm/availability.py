@@ -73,14 +73,15 @@ def outages(pods: Collection[Pod], cluster: Cluster, counts: Counts = serves) ->
 
 def _outages(pod: Pod, cluster: Cluster, remains: Counts) -> Iterator[Outage]:
     sibling = next(filter(remains, workload_pods(pod, cluster)), None)
-    if sibling is None and pod.controller:
+    runs_once = pod.controller is None or pod.controller.kind == "Job"
+    if sibling is None and not runs_once:
         yield Outage(Loss.WORKLOAD, workload_of(pod, cluster))
     for service in services_of(pod, cluster):
         if sibling and service.selects.items() <= sibling.labels.items():
             continue
         if not any(map(remains, cluster.pods_matching(service.selector, pod.namespace))):
             yield Outage(Loss.SERVICE, f"{service.namespace}/Service/{service.name}")
-    if pod.controller is None:  # after its Services, since deleting it can be forced
+    if sibling is None and runs_once:  # after its Services, since its loss can be forced
         yield Outage(Loss.WORKLOAD, workload_of(pod, cluster))
     members = cluster.workload_of(pod) if pod.controller and pod.controller.kind == "StatefulSet" else None
     if sibling and members and members.replicas >= 3:

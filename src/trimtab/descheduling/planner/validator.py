@@ -128,7 +128,7 @@ class Validator:
                 result = self.forecast.take_off(pod, returns)
             if isinstance(result, Refusal):
                 return result
-            if outage and (refusal := _unless_accepted(outage, candidate, no_surge)):
+            if outage and (refusal := self._unless_accepted(outage, candidate, no_surge)):
                 return refusal
             spend_budget(pod, cluster)
             trial.keep()
@@ -142,7 +142,7 @@ class Validator:
         if not (outage := self.outage(candidate.pod)):
             return None
         why = "" if self.options.surge is False else self._surges.obstacle(candidate.pod)
-        return None if why is None else _unless_accepted(outage, candidate, why)
+        return None if why is None else self._unless_accepted(outage, candidate, why)
 
     def _wants_surge(self, pod: Pod, outage: Outage | None = None) -> bool:
         """A budget that the plan itself has spent refills, so the pod can wait for that."""
@@ -152,6 +152,19 @@ class Validator:
 
     def _may_surge(self, pod: Pod) -> bool:
         return self.options.surge is not False and not self._surges.obstacle(pod)
+
+    def _unless_accepted(self, outage: Outage, candidate: Candidate, no_surge: str) -> Refusal | None:
+        """Whoever forces out a pod that nothing replaces knows that it ends, but not that a Service depends on it."""
+        pod, options = candidate.pod, candidate.terms.options
+        is_forced = candidate.goal.is_worth(Permit.FORCE) and (not pod.controller or no_replacement(pod, self.cluster))
+        if options.allow_outage or (options.allow_outage is None and is_forced and outage.loss is Loss.WORKLOAD):
+            return None
+        if options.allow_outage is False:
+            way_out = "--no-outage or the profile's noOutage: true forbids it; drop that, and see --allow-outage"
+        else:
+            way_out = f"{'drop --no-surge, or ' if options.surge is False else ''}see --allow-outage"
+        detail = f"{outage}; no surge: {no_surge}" if no_surge else str(outage)
+        return Refusal(Code.OUTAGE, f"{detail} ({way_out})", LACKING.get(no_surge))
 
     def _from_lasting_harm(self, candidate: Candidate) -> Refusal | None:
         """Of an eviction. In a surge, the old pod still answers the webhook that its replacement must pass."""
@@ -176,20 +189,6 @@ class Validator:
             why = shared_claim(pod, self.cluster)
             return Refusal(Code.SHARED_VOLUME, why) if why else None
         return None
-
-
-def _unless_accepted(outage: Outage, candidate: Candidate, no_surge: str) -> Refusal | None:
-    """Whoever forces out a pod that has no controller knows that it ends, but not that a Service depends on it."""
-    options = candidate.terms.options
-    is_forced = candidate.pod.controller is None and candidate.goal.is_worth(Permit.FORCE)
-    if options.allow_outage or (options.allow_outage is None and is_forced and outage.loss is Loss.WORKLOAD):
-        return None
-    if options.allow_outage is False:
-        way_out = "--no-outage or the profile's noOutage: true forbids the outage; drop that, and see --allow-outage"
-    else:
-        way_out = f"{'drop --no-surge, or ' if options.surge is False else ''}see --allow-outage"
-    detail = f"{outage}; no surge: {no_surge}" if no_surge else str(outage)
-    return Refusal(Code.OUTAGE, f"{detail} ({way_out})", LACKING.get(no_surge))
 
 
 def _despite_surge(refusal: Refusal, why: str) -> Refusal:
