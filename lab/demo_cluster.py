@@ -8,10 +8,10 @@ from pathlib import Path
 
 from lab import programs
 from lab.controlplane import ControlPlane, Object, free_port, is_ready, key_of, wait_for
-from trimtab.cli.demo import pause
-from trimtab.cli.demo_tables import print_heading
-from trimtab.tour import script
-from trimtab.tour.acts import LIMITS
+from trimtab.cli.commands.demo import pause
+from trimtab.cli.render.demo import print_heading
+from trimtab.web.tour import script
+from trimtab.web.tour.acts import LIMITS
 
 
 class Show:

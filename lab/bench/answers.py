@@ -10,14 +10,14 @@ from lab.bench.measure import say
 from lab.bench.planning import NOW
 from lab.generate import Generated
 from lab.generate.cluster import decode_pod
+from trimtab.analysis.drain.check import check_drain
+from trimtab.analysis.drain.policies import Consent, Emptied
+from trimtab.analysis.remedies.search import Advice, Adviser
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.options import PlanOptions
-from trimtab.drain.check import check_drain
-from trimtab.drain.policies import Consent, Emptied
 from trimtab.objects.decoder import Decoder
 from trimtab.objects.node import ZONE
 from trimtab.objects.pod import Pod
-from trimtab.remedies.search import Advice, Adviser
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import pod
 

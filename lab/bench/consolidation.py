@@ -8,10 +8,10 @@ from lab.bench.packing import POLICY
 from lab.bench.planning import NOW
 from lab.controlplane import ControlPlane, free_port, is_ready, read_objects, wait_for
 from lab.controlplane.webhook import register_steering
+from trimtab.descheduling.cycle.preview import preview_cycle
 from trimtab.descheduling.measures.price import spending
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.policy.reading import load_policy
-from trimtab.descheduling.preview import preview_cycle
 from trimtab.live.fetch import fetch_cluster
 from trimtab.scheduling.engine import Engine
 

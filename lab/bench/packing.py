@@ -11,12 +11,12 @@ from lab.bench.offline import RECORDED
 from lab.bench.planning import NOW
 from trimtab.cluster.loading import load_dumps
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.cycle.preview import preview_cycle
 from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.measures.nodes import suitable, uncordoned
 from trimtab.descheduling.measures.price import in_use, prices, spending, unit_price
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.policy.reading import load_policy
-from trimtab.descheduling.preview import preview_cycle
 from trimtab.descheduling.workloads import tenants
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine

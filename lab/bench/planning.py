@@ -11,13 +11,13 @@ from lab.bench.measure import say
 from lab.bench.offline import POLICY
 from lab.generate import Generated
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.cycle.preview import preview_cycle
+from trimtab.descheduling.cycle.rounds import make_plan
 from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.descheduling.measures.disorder import measure
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Code, Plan
 from trimtab.descheduling.policy.reading import Policy, load_policy
-from trimtab.descheduling.preview import preview_cycle
-from trimtab.descheduling.rounds import make_plan
 from trimtab.scheduling.engine import Engine
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)

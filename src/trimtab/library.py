@@ -10,11 +10,11 @@ from typing import Any
 
 from trimtab.cluster.loading import dump_warnings, load_dumps
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.cycle.preview import preview_cycle
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Plan
 from trimtab.descheduling.policy.builtin import builtin_policy
 from trimtab.descheduling.policy.reading import Policy, load_policy, parse_policy
-from trimtab.descheduling.preview import preview_cycle
 from trimtab.errors import InputError
 from trimtab.extensions.loading import PluginClass, Plugins, load_plugins
 from trimtab.formats.located import plain

@@ -11,7 +11,7 @@ from lab.controlplane import Api, ApiFailure, is_ready, wait_for
 from tests.chart.releases import ON
 from trimtab.descheduling.landing.surge import REVISION_LABEL
 from trimtab.descheduling.workloads import RELEASED
-from trimtab.live.descheduler.webhook import GATE
+from trimtab.live.moves.ways.webhook import GATE
 from trimtab.testing import node, pod, workload
 
 pytestmark = pytest.mark.timeout(900)

@@ -1,11 +1,10 @@
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 import typer
 from typer.testing import CliRunner
 
-from trimtab.cli.app import COMMANDS, app
+from trimtab.cli.app import COMMANDS, app, command_named
 
 CLUSTER = str(Path(__file__).parents[2] / "examples" / "drifted" / "cluster.yaml")
 
@@ -13,7 +12,7 @@ CLUSTER = str(Path(__file__).parents[2] / "examples" / "drifted" / "cluster.yaml
 def file_flags():
     """Each command's, so that a new flag is tested too."""
     for name in COMMANDS:
-        command, holder = import_module(f"trimtab.cli.{name}").command, typer.Typer()
+        command, holder = command_named(name), typer.Typer()
         if isinstance(command, typer.Typer):
             found = {f"{name} {word}": each for word, each in typer.main.get_group(command).commands.items()}
         else:

@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 
 import trimtab
+from trimtab.descheduling.cycle.rounds import plan_round
 from trimtab.descheduling.options import Cycle, PlanOptions
 from trimtab.descheduling.policy.reading import parse_policy
 from trimtab.descheduling.registry import PLUGINS
-from trimtab.descheduling.rounds import plan_round
 from trimtab.scheduling.config import parse_scheduler_config
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import node, workload

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.descheduling.execution.world import refusals
+from tests.descheduling.cycle.world import refusals
 from tests.descheduling.plans import ANTI_AFFINITY, TAINTS, moved, planned, pod_rule, requires, retiring
 from trimtab.testing import cluster, node, pod, workload
 

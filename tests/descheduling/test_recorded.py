@@ -7,16 +7,16 @@ from functools import cache
 
 import pytest
 
-from tests.descheduling.execution.world import World
+from tests.descheduling.cycle.world import World
 from tests.descheduling.plans import DATA
 from trimtab.cluster.loading import load_dumps
+from trimtab.descheduling.cycle.preview import preview_cycle
+from trimtab.descheduling.cycle.rounds import make_plan, plan_round
 from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.descheduling.measures.disorder import measure
 from trimtab.descheduling.options import Cycle, PlanOptions
 from trimtab.descheduling.plan import Plan
 from trimtab.descheduling.policy.reading import load_policy
-from trimtab.descheduling.preview import preview_cycle
-from trimtab.descheduling.rounds import make_plan, plan_round
 from trimtab.scheduling.config import load_scheduler_config
 from trimtab.scheduling.engine import Engine
 

@@ -34,4 +34,4 @@ def test_no_strategy_writes_to_the_cluster():
 
 
 def test_no_verified_code_asks_whether_it_verifies():
-    assert "verify" not in attributes("strategies", "measures", "eligibility", "landing", "planner", "execution")
+    assert "verify" not in attributes("strategies", "measures", "eligibility", "landing", "planner", "harm")

@@ -6,7 +6,7 @@ import pytest
 
 from tests.sentinel.scrapes import exposition
 from trimtab import load_dump
-from trimtab.cli.web_flags import _token
+from trimtab.cli.flags.web_flags import _token
 from trimtab.sentinel.sources.access import read_secret
 from trimtab.sentinel.sources.files import read_file
 from trimtab.testing import node

@@ -22,7 +22,7 @@ from tests.kube.test_credentials import config, exec_answer, plugin
 from trimtab.kube.client import Client
 from trimtab.kube.credentials import load_credentials
 from trimtab.kube.errors import CredentialsError
-from trimtab.live.descheduler.usage import _trusted
+from trimtab.live.moves.usage import _trusted
 from trimtab.live.scheduler.extender import ExtenderTls, _tls_context
 from trimtab.sentinel.sources.access import Access
 

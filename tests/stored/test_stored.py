@@ -14,7 +14,7 @@ import trimtab
 from lab.controlplane import read_objects
 from trimtab import testing
 from trimtab.cli.app import app
-from trimtab.live.descheduler.store import ConfigMap
+from trimtab.live.state.store import ConfigMap
 
 HERE = Path(__file__).parent
 SHOP = HERE / "ff4acdd"

@@ -12,7 +12,6 @@ from trimtab.cli.standard_streams import guarded_streams
 from trimtab.errors import TrimtabError
 from trimtab.version import VERSION
 
-# Each is the module trimtab.cli.<name>, whose `command` is a function or a group.
 COMMANDS = {
     "plan": "Show which pods a policy would move, where each lands, and why the others stay.",
     "explain": "Show every node's verdict for a pod.",
@@ -35,6 +34,12 @@ COMMANDS = {
 _UNKNOWN = 3  # the sentinel's exit code
 
 
+def command_named(name: str) -> Any:
+    """A function or a group, which its module calls `command`."""
+    module = "sentinel.command" if name == "sentinel" else name
+    return import_module(f"trimtab.cli.commands.{module}").command
+
+
 class _LazyGroup(TyperGroup):
     _listing = False
 
@@ -47,7 +52,7 @@ class _LazyGroup(TyperGroup):
             return None
         if self._listing:
             return TyperCommand(cmd_name, help=COMMANDS[cmd_name])
-        command = import_module(f"trimtab.cli.{cmd_name}").command
+        command = command_named(cmd_name)
         holder = typer.Typer(rich_markup_mode=None)
         if isinstance(command, typer.Typer):
             holder.add_typer(command, name=cmd_name)
@@ -64,7 +69,7 @@ class _LazyGroup(TyperGroup):
         try:
             return super().invoke(ctx)
         except TrimtabError as error:
-            from trimtab.cli.output import print_error
+            from trimtab.cli.render.output import print_error
 
             print_error(str(error))
             raise typer.Exit(error.exit_code) from None

@@ -14,7 +14,7 @@ from trimtab.kube.credentials import load_credentials
 from trimtab.kube.errors import ApiError, KubeError, combine
 from trimtab.kube.resources import Resource, unchecked_admission
 from trimtab.kube.watch import pages
-from trimtab.live.closed_nodes import Intake
+from trimtab.live.quarantine import Intake
 from trimtab.objects.decoder import Decoder
 
 _log = logging.getLogger(__name__)

@@ -14,9 +14,9 @@ from trimtab.kube.client import Client
 from trimtab.kube.errors import KubeError, combine
 from trimtab.kube.resources import Resource, unchecked_admission
 from trimtab.kube.watch import Follower, metadata_of
-from trimtab.live.closed_nodes import ClosedNodes
 from trimtab.live.lifecycle import background
 from trimtab.live.logs import Log
+from trimtab.live.quarantine import Quarantine
 from trimtab.objects.decoder import Decoder
 from trimtab.objects.kinds import KubeObject
 from trimtab.objects.pod import Pod
@@ -46,9 +46,9 @@ class Mirror:
         self.unreadable: dict[tuple[str, str], str] = {}
         """Kind and key to the cause, for objects that cannot be decoded and may matter to any node.
 
-        Their last readable state stays. Pods and nodes are not here, but in `closed`.
+        Their last readable state stays. Pods and nodes are not here, but in `quarantine`.
         """
-        self.closed = ClosedNodes(self.cluster, self._announce)
+        self.quarantine = Quarantine(self.cluster, self._announce)
         self.on_unreadable: Callable[[str, str, str, str], None] = lambda kind, key, uid, cause: None
         self.healthy = False
         """Every resource has been listed, and no watch is known to be broken."""
@@ -116,7 +116,7 @@ class Mirror:
 
     def causes(self) -> dict[tuple[str, str], str]:
         """Kind and key to the cause, for every object that cannot be decoded."""
-        return self.unreadable | self.closed.causes
+        return self.unreadable | self.quarantine.causes
 
     def _announce(self, old: KubeObject | None, new: KubeObject | None) -> None:
         for listener in self.listeners:
@@ -178,7 +178,7 @@ class _KindSink:
         if new is None:
             return metadata_of(data).key
         self._forgive(new.key)
-        new, old = mirror.adjust(mirror.closed.shown(new)), self._cluster.get(self._kind, new.key)
+        new, old = mirror.adjust(mirror.quarantine.shown(new)), self._cluster.get(self._kind, new.key)
         if isinstance(old, Pod) and isinstance(new, Pod) and old.uid != new.uid:  # Made again between two lists.
             self._discard(old.key)
             old = None
@@ -202,15 +202,15 @@ class _KindSink:
             self._mirror._announce(old, None)
 
     def _forgive(self, key: str) -> None:
-        if self._mirror.unreadable or self._mirror.closed.causes:
+        if self._mirror.unreadable or self._mirror.quarantine.causes:
             self._mirror.unreadable.pop((self._kind, key), None)
-            self._mirror.closed.forget(self._kind, key)
+            self._mirror.quarantine.forget(self._kind, key)
 
     def _reject(self, data: msgspec.Raw, cause: str) -> str:
         mirror, metadata = self._mirror, metadata_of(data)
         identity = self._kind, metadata.key
-        is_news = cause not in (mirror.unreadable.get(identity), mirror.closed.causes.get(identity))
-        if not mirror.closed.confine(self._kind, data, cause):
+        is_news = cause not in (mirror.unreadable.get(identity), mirror.quarantine.causes.get(identity))
+        if not mirror.quarantine.confine(self._kind, data, cause):
             mirror.unreadable[identity] = cause
         elif self._kind == "Pod":  # What it was before must not be evicted, nor counted as Ready.
             self._discard(metadata.key)

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.cycle.rounds import make_plan
 from trimtab.descheduling.options import Cycle, Usage
 from trimtab.descheduling.plan import Code, Plan
 from trimtab.descheduling.policy.reading import Policy
-from trimtab.descheduling.rounds import make_plan
 from trimtab.scheduling.engine import Engine
 from trimtab.sentinel.nodes import Group
 from trimtab.sentinel.observations import Utilization

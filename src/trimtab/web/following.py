@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager, suppress
 
 from trimtab.kube.client import Client
 from trimtab.kube.credentials import Credentials
-from trimtab.live.descheduler.outlook import Outlook, best_outlook
 from trimtab.live.lifecycle import background
 from trimtab.live.mirror import Mirror
+from trimtab.live.state.reading import Outlook, best_outlook
 from trimtab.objects.decoder import Decoder
 from trimtab.objects.kinds import Kind, KubeObject
 

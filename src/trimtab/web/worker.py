@@ -6,16 +6,16 @@ from typing import Any
 
 import msgspec
 
+from trimtab.analysis.simulation.cycles import simulate
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.cycle.preview import preview_cycle
 from trimtab.descheduling.options import Cycle, Usage
 from trimtab.descheduling.policy.reading import Policy
-from trimtab.descheduling.preview import preview_cycle
 from trimtab.errors import InputError, TrimtabError
-from trimtab.live.descheduler.outlook import Outlook
-from trimtab.live.descheduler.usage import read_usage
 from trimtab.live.lifecycle import in_thread
+from trimtab.live.moves.usage import read_usage
+from trimtab.live.state.reading import Outlook
 from trimtab.scheduling.engine import Engine
-from trimtab.simulation.cycles import simulate
 from trimtab.web.documents.plans import plan_document
 from trimtab.web.scene import Scene
 from trimtab.web.tuning import Edits, Tuned

@@ -1,10 +1,10 @@
 import pytest
 
 from tests.descheduling.plans import NOW, TAINTS, deployment, moved, plan, retiring
+from trimtab.analysis.drain.check import check_drain
+from trimtab.analysis.drain.policies import Consent, Emptied
 from trimtab.descheduling.eligibility.annotations import nearest_annotation
 from trimtab.descheduling.options import PlanOptions
-from trimtab.drain.check import check_drain
-from trimtab.drain.policies import Consent, Emptied
 from trimtab.live.snapshot import redact
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import cluster, node, workload

@@ -16,11 +16,11 @@ from tests.descheduling.plans import (
     skips,
 )
 from trimtab.cluster.loading import load_dumps
+from trimtab.descheduling.cycle.preview import preview_cycle
+from trimtab.descheduling.cycle.rounds import make_plan
 from trimtab.descheduling.harm.data import MESH_VOLUMES, SAFE_VOLUMES
 from trimtab.descheduling.plan import Code
 from trimtab.descheduling.policy.builtin import builtin_policy
-from trimtab.descheduling.preview import preview_cycle
-from trimtab.descheduling.rounds import make_plan
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import cluster, node, pod, workload
 

@@ -15,9 +15,9 @@ from tests.descheduling.plans import (
     skips,
     unready,
 )
+from trimtab.descheduling.cycle.preview import preview_cycle
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Code
-from trimtab.descheduling.preview import preview_cycle
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import budget, cluster, node, pod, workload
 

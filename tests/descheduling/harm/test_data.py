@@ -1,12 +1,12 @@
 import pytest
 
 from tests.descheduling.plans import NOW, TAINTS, plan, retiring
-from trimtab.check.gate import review_plan
+from trimtab.analysis.check.gate import review_plan
+from trimtab.analysis.drain.check import check_drain
+from trimtab.analysis.drain.policies import Chosen, Consent, Emptied, move_policy
+from trimtab.descheduling.cycle.rounds import make_plan
 from trimtab.descheduling.harm.data import SAFE_VOLUMES, left_host_paths
 from trimtab.descheduling.options import PlanOptions
-from trimtab.descheduling.rounds import make_plan
-from trimtab.drain.check import check_drain
-from trimtab.drain.policies import Chosen, Consent, Emptied, move_policy
 from trimtab.live.snapshot import redact
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import cluster, node, pod, workload

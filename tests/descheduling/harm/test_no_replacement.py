@@ -2,10 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from trimtab.analysis.simulation.what_if import WhatIf
 from trimtab.descheduling.harm.quotas import quota_room
 from trimtab.descheduling.harm.replacement import no_replacement, no_room_for_extra
 from trimtab.descheduling.landing.replacement import renew
-from trimtab.simulation.what_if import WhatIf
 from trimtab.testing import cluster, node, pod, workload
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from tests.descheduling.execution.world import World
+from tests.descheduling.cycle.world import World
 from tests.descheduling.plans import (
     DUPLICATES,
     LOW,
@@ -19,13 +19,13 @@ from tests.descheduling.plans import (
     retiring,
     unready,
 )
+from trimtab.analysis.drain.check import check_drain
+from trimtab.analysis.drain.policies import Consent, Emptied
+from trimtab.descheduling.cycle.preview import preview_cycle
 from trimtab.descheduling.harm.availability import Loss, outages
 from trimtab.descheduling.landing.surge import NOTES
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Cause, Code, Method
-from trimtab.descheduling.preview import preview_cycle
-from trimtab.drain.check import check_drain
-from trimtab.drain.policies import Consent, Emptied
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import budget, cluster, node, pod, workload
 

@@ -8,17 +8,17 @@ import pytest
 from lab.bench.packing import POLICY, best_fit
 from lab.generate import generate
 from tests.descheduling.plans import DATA, DUPLICATES, NOW, deployment, planned, pod_rule, policy, spread
+from trimtab.analysis.simulation.cycles import simulate
 from trimtab.cluster.loading import load_dumps
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.cycle.preview import preview_cycle
 from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.descheduling.measures.price import PriceRule, price_of, spending
 from trimtab.descheduling.options import Cycle, PlanOptions
 from trimtab.descheduling.plan import NodeClasses, Packing, Plan
 from trimtab.descheduling.policy.reading import load_policy
-from trimtab.descheduling.preview import preview_cycle
 from trimtab.errors import InputError
 from trimtab.scheduling.engine import Engine
-from trimtab.simulation.cycles import simulate
 from trimtab.testing import budget, cluster, node, pod, workload
 
 ALL = {"thresholds": {"cpu": 100, "memory": 100}}

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.descheduling.execution.world import World
+from tests.descheduling.cycle.world import World
 from tests.descheduling.plans import accepting_outages as plan
 from tests.descheduling.plans import commands
 from tests.extensions.configs import PACKING, policy_with

@@ -6,12 +6,12 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.descheduling.execution.world import refusals
+from tests.descheduling.cycle.world import refusals
 from tests.descheduling.plans import accepting_outages as plan
 from tests.descheduling.plans import commands, planned
 from tests.extensions.configs import policy_with
 from trimtab import load_dump
-from trimtab.descheduling.execution.review import judge
+from trimtab.descheduling.cycle.review import judge
 from trimtab.descheduling.landing.holds import HOLD
 from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.scheduling.engine import Engine

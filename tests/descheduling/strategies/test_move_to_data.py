@@ -4,10 +4,10 @@ import pytest
 
 from tests.descheduling.plans import accepting_outages as plan
 from tests.extensions.configs import policy_with, scheduler_with
+from trimtab.descheduling.cycle.rounds import make_plan
 from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.policy.reading import parse_policy
-from trimtab.descheduling.rounds import make_plan
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import cluster, node, pod, volume, workload
 

@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 
 from tests.live.descheduler.scene import policy
-from trimtab.live.descheduler.evacuations import REQUEST_ONLY
+from trimtab.live.moves.evacuations import REQUEST_ONLY
 from trimtab.live.server import serve
 from trimtab.live.tls import server_tls
 from trimtab.testing import node, workload

@@ -4,7 +4,7 @@ import pytest
 
 from trimtab.descheduling.plan import Confidence, Move
 from trimtab.kube.errors import ApiError
-from trimtab.live.descheduler.evictions import Cause, _cause, evict
+from trimtab.live.moves.evictions import Cause, _cause, evict
 from trimtab.testing import budget, node, workload
 
 

@@ -10,15 +10,15 @@ import pytest
 from lab.controlplane import read_objects
 from tests.descheduling.plans import DATA
 from tests.live.descheduler.scene import policy
-from trimtab.descheduling import rounds
-from trimtab.descheduling.execution.brake import Brake
+from trimtab.descheduling.cycle import rounds
+from trimtab.descheduling.cycle.brake import Brake
 from trimtab.descheduling.options import PlanOptions
-from trimtab.live.descheduler import services
 from trimtab.live.descheduler.program import Descheduler
-from trimtab.live.descheduler.services import StaleData
 from trimtab.live.descheduler.settings import Settings
 from trimtab.live.lifecycle import run_until_signalled
 from trimtab.live.mirror import Mirror
+from trimtab.live.moves import executor as services
+from trimtab.live.moves.executor import StaleData
 from trimtab.live.server import Serving
 from trimtab.testing import node, pod
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.live.descheduler.rollouts import deployment
 from trimtab.errors import InputError
-from trimtab.live.descheduler.installations import find_state
+from trimtab.live.state.installations import find_state
 
 
 def installed(name, kind):

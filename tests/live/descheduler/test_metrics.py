@@ -3,7 +3,7 @@ from types import SimpleNamespace
 from prometheus_client import generate_latest
 
 from trimtab.descheduling.plan import Cause, Code, Skip
-from trimtab.live.descheduler.metrics import MOST_WORKLOADS, SUCCESS, Metrics
+from trimtab.live.moves.metrics import MOST_WORKLOADS, SUCCESS, Metrics
 
 
 def series(metrics, prefix):

@@ -10,13 +10,13 @@ from typer.testing import CliRunner
 
 from tests.sentinel.commands import audit, firing
 from trimtab.cli.app import app
-from trimtab.descheduling.execution.backoff import Backoff
-from trimtab.descheduling.execution.brake import Brake, Closure, Failure
-from trimtab.descheduling.execution.wishes import Strength
+from trimtab.descheduling.cycle.backoff import Backoff
+from trimtab.descheduling.cycle.brake import Brake, Failure, Suspect
+from trimtab.descheduling.cycle.recovery import Strength
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.policy.reading import load_policy
 from trimtab.kube.credentials import load_credentials
-from trimtab.live.descheduler.store import State
+from trimtab.live.state.store import State
 from trimtab.objects.kinds import KINDS
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import cluster, node, workload
@@ -44,7 +44,7 @@ def policy(plane):
     now, backoff, model = datetime.now(UTC), Backoff(), cluster(*objects)
     strength = Strength.of(model.pods["default/cart-0"], model)
     failures = {name: Failure(strength, "bad", "not Ready", backoff.add(name, "not Ready", now)) for name in FAILED}
-    closed = {"bad": Closure("default/shop-1", "gone", now + timedelta(hours=1), confirmed=True)}
+    closed = {"bad": Suspect("default/shop-1", "gone", now + timedelta(hours=1), confirmed=True)}
     data = State(backoff, Brake(engaged=True, failures=failures, closed=closed)).encoded()
     metadata = {"name": "state", "namespace": "default"}
     plane.load([*objects, {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}])

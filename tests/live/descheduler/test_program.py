@@ -7,9 +7,9 @@ from pathlib import Path
 
 from lab.controlplane import free_port, read_objects, wait_for
 from tests.live.descheduler.scene import TAINTS, policy
-from trimtab.live.descheduler import services
 from trimtab.live.descheduler.program import Descheduler
 from trimtab.live.descheduler.settings import Settings
+from trimtab.live.moves import executor as services
 from trimtab.live.server import Serving
 from trimtab.testing import budget, node, workload
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from trimtab.kube.errors import KubeError
-from trimtab.live.descheduler.store import Store
+from trimtab.live.state.store import Store
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 KEY = "kube-system/state"

@@ -13,9 +13,9 @@ from tests.live.descheduler.rollouts import Witness, identities, left_behind, li
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.workloads import RELEASED
 from trimtab.live.descheduler.program import Descheduler
-from trimtab.live.descheduler.reporter import Reporter
 from trimtab.live.descheduler.settings import Settings
 from trimtab.live.lifecycle import run_until_signalled
+from trimtab.live.moves.reporter import Reporter
 from trimtab.live.server import Serving
 from trimtab.live.stopping import check_running
 from trimtab.testing import workload

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from trimtab.errors import InputError
-from trimtab.live.descheduler.tracing import Tracing, no_span, spans
+from trimtab.live.tracing import Tracing, no_span, spans
 
 grpc = pytest.importorskip("grpc")
 

@@ -10,7 +10,7 @@ from lab.controlplane import free_port
 from lab.controlplane.definitions import define
 from tests.live.descheduler.scene import policy
 from trimtab.descheduling.policy.reading import parse_policy
-from trimtab.live.descheduler.usage import read_usage
+from trimtab.live.moves.usage import read_usage
 from trimtab.testing import node, workload
 
 LOAD = 'label_replace(vector(0.9), "instance", "hot", "", "") or label_replace(vector(0.1), "instance", "cold", "", "")'

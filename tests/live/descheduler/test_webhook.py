@@ -6,10 +6,10 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from tests.descheduling.execution.world import put, services
+from tests.descheduling.cycle.world import put, services
 from tests.descheduling.plans import TAINTS, commands
-from trimtab.descheduling.execution.brake import Attempt
-from trimtab.live.descheduler.webhook import GATE, PATH, Webhook
+from trimtab.descheduling.cycle.brake import Attempt
+from trimtab.live.moves.ways.webhook import GATE, PATH, Webhook
 from trimtab.live.server import serve
 from trimtab.testing import workload
 

@@ -5,17 +5,17 @@ import json
 import pytest
 
 from tests.descheduling.plans import deployment
-from trimtab.drain.answer import Answer
-from trimtab.drain.policies import Consent, Emptied
+from trimtab.analysis.drain.answer import Answer
+from trimtab.analysis.drain.policies import Consent, Emptied
 from trimtab.errors import TrimtabError
 from trimtab.live import stopping
 from trimtab.live.descheduler.controls import pause
 from trimtab.live.descheduler.settings import Settings
-from trimtab.live.descheduler.store import DEFAULT_CONFIG_MAP
-from trimtab.live.descheduler.ways import signature
+from trimtab.live.moves.ways.way import signature
 from trimtab.live.requests.draining import drain
 from trimtab.live.requests.session import Request
 from trimtab.live.server import Serving
+from trimtab.live.state.store import DEFAULT_CONFIG_MAP
 from trimtab.testing import node
 
 

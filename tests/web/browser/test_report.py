@@ -3,9 +3,9 @@ from playwright.async_api import expect
 
 from tests.descheduling.plans import TAINTS, deployment, policy, retiring
 from tests.web.scenes import MARKUP, NOW, scene
+from trimtab.descheduling.cycle.preview import preview_cycle
+from trimtab.descheduling.cycle.rounds import make_plan
 from trimtab.descheduling.options import PlanOptions
-from trimtab.descheduling.preview import preview_cycle
-from trimtab.descheduling.rounds import make_plan
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import budget, cluster, node, workload
 from trimtab.web.report import render_report

@@ -8,7 +8,7 @@ from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.annotations import nearest_annotation
 from trimtab.descheduling.eligibility.order import EVICT, says_no
 from trimtab.descheduling.goals import Goal, Permit, Rank
-from trimtab.descheduling.measures.viability import Closed
+from trimtab.descheduling.measures.viability import Excluded
 from trimtab.errors import InputError
 from trimtab.formats.durations import parse_duration
 from trimtab.objects.node import Node, Taint
@@ -88,14 +88,14 @@ class Marks(NamedTuple):
         key = next(_marked(node.annotations, _NODE_STAYS), None) if self.heeded else None
         return key and _annotated("its node may not be removed: it", key, node.annotations)
 
-    def closed(self, cluster: Cluster) -> Iterator[Closed]:
+    def excluded(self, cluster: Cluster) -> Iterator[Excluded]:
         for key in _DRAINING if self.heeded and cluster.node_labels.tainted() else ():
 
             def has(node: Node, key: str = key) -> bool:
                 return self._draining(tuple(taint for taint in node.taints if taint.key == key)) is not None
 
             if (nodes := cluster.node_labels.where(("draining", key, self.claimed), has)).any():
-                yield Closed(nodes, f"{_DRAINING[key]} is removing that node, which has the taint {key}")
+                yield Excluded(nodes, f"{_DRAINING[key]} is removing that node, which has the taint {key}")
 
     def _draining(self, taints: tuple[Taint, ...]) -> Taint | None:
         known = (taint for taint in taints if taint.key in _DRAINING)

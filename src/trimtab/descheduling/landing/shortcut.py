@@ -5,7 +5,7 @@ any doubt, means deciding twice.
 """
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.landing.leaning import FIT, leaning
+from trimtab.descheduling.landing.resource_scoring import FIT, resource_scoring
 from trimtab.descheduling.workloads import next_requests
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.decision import Decision
@@ -54,5 +54,5 @@ def _fits_twice(pod: Pod, row: int, cluster: Cluster) -> bool:
 def _best_case(gone: Decision, node: str, profile: Profile) -> int:
     """The most that the node could score with more load on it."""
     scores, weights = gone.scores(node), profile.config.weights
-    may_rise = (_BALANCE, FIT) if leaning(profile.config).may_reward_load else (_BALANCE,)
+    may_rise = (_BALANCE, FIT) if resource_scoring(profile.config).may_reward_load else (_BALANCE,)
     return sum((scores | {name: MAX_SCORE * weights[name] for name in may_rise if name in weights}).values())

@@ -61,7 +61,7 @@ class Choice:
         self._terminating = terminating
         self._planned = cluster.columns.row_of.get(planned)
         self._open = target.good  # once the goal's own destinations are full, another node may serve it better
-        self._courtesies = [target.worthwhile, *target.courtesies(old, cluster)]
+        self._lesser_measures = [target.worthwhile, *target.lesser_measures(old, cluster)]
         goal, self._change, self._noise = target.goal, None, 0.0
         if isinstance(goal, Lower):
             self._change = call(type(goal.measure).__name__, goal.measure.change, old, cluster)
@@ -129,7 +129,7 @@ class Choice:
         if self._change is not None:
             change = self._change[rows]
             rows = rows[change <= change.min() + self._noise]
-        for sparing in self._courtesies:
+        for sparing in self._lesser_measures:
             rows = spared if len(spared := rows[sparing[rows]]) else rows
         if len(rows) > 1:
             rows = self._preferred(new, rows)

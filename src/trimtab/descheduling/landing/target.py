@@ -9,7 +9,7 @@ from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.goals import Goal, Guard, row_of
 from trimtab.descheduling.measures.nodes import ready_nodes
-from trimtab.descheduling.measures.viability import Closed, would_not_run
+from trimtab.descheduling.measures.viability import Excluded, would_not_run
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.plugin import call
 from trimtab.descheduling.wording import some
@@ -17,9 +17,9 @@ from trimtab.errors import PluginError
 from trimtab.objects.pod import Pod
 
 
-def closed_to(pod: Pod, cluster: Cluster, now: datetime, by_name: Mapping[str, str]) -> Iterator[Closed]:
+def excluded_for(pod: Pod, cluster: Cluster, now: datetime, by_name: Mapping[str, str]) -> Iterator[Excluded]:
     """The nodes that must not get the pod's replacement, whatever the move is for."""
-    yield from (Closed(cluster.node_labels.named([node]), why) for node, why in by_name.items())
+    yield from (Excluded(cluster.node_labels.named([node]), why) for node, why in by_name.items())
     yield from would_not_run(pod, cluster, now)
 
 
@@ -33,7 +33,7 @@ class Target:
         strategy: str,
         guards: Iterable[tuple[str, Guard]],
         cluster: Cluster,
-        closed: Iterable[Closed] = (),
+        excluded: Iterable[Excluded] = (),
     ) -> None:
         self.goal = goal
         self.source = row_of(pod, cluster)
@@ -45,8 +45,8 @@ class Target:
         self._limits: list[tuple[Guard, Mask]] = []
         self._lesser: list[tuple[str, Guard]] = []
         self._names = cluster.node_labels.names()
-        self._closed = list(closed)
-        for each in self._closed:
+        self._excluded = list(excluded)
+        for each in self._excluded:
             self.good = self.good & ~each.nodes
         self._open = self.good
         if goal.rank is None:
@@ -58,7 +58,7 @@ class Target:
                 self._limits.append((guard, _checked(plugin, allowed, cluster)))
                 self.good = self.good & allowed
 
-    def courtesies(self, pod: Pod, cluster: Cluster) -> list[Mask]:
+    def lesser_measures(self, pod: Pod, cluster: Cluster) -> list[Mask]:
         """By rank, the nodes that spare each measure which the goal may override. Asked with the pod on its node."""
         ranked = sorted(self._lesser, key=lambda each: each[1].rank)
         masks = ((plugin, call(plugin, guard.allows, pod, cluster)) for plugin, guard in ranked)
@@ -73,7 +73,9 @@ class Target:
             return Refusal(Code.NO_GAIN, f"no {kind}node would {self.goal.aim}")
         if not (self._open & self.worthwhile).any():
             row = min((self.better & self.worthwhile).nonzero()[0].tolist(), key=self._names.__getitem__)
-            return Refusal(Code.WOULD_NOT_RUN, f"{self._names[row]} would {self.goal.aim}, but {self._why_closed(row)}")
+            return Refusal(
+                Code.WOULD_NOT_RUN, f"{self._names[row]} would {self.goal.aim}, but {self._why_excluded(row)}"
+            )
         left = self._open & self.worthwhile
         nodes = some(sorted(self._names[row] for row in left.nonzero()[0].tolist()))
         harms = []
@@ -89,7 +91,7 @@ class Target:
         """What is wrong with a landing that is not good, to follow "it would"."""
         if row == self.source and self.goal.rank is not None:
             return Code.WOULD_RETURN, f"come back to {node}"
-        if why := self._why_closed(row):
+        if why := self._why_excluded(row):
             return Code.WOULD_NOT_RUN, f"land on {node}, but {why}"
         if self.good[row] and self.goal.destinations:
             return Code.NO_GAIN, f"land on {node}, which is not {self.goal.destinations.kind}"
@@ -98,8 +100,8 @@ class Target:
             return Code.WOULD_WORSEN, f"land on {node} and {guard}"
         return Code.WOULD_MISS, f"land on {node}, which would not {self.goal.aim}"
 
-    def _why_closed(self, row: int) -> str | None:
-        return next((each.why for each in self._closed if each.nodes[row]), None)
+    def _why_excluded(self, row: int) -> str | None:
+        return next((each.why for each in self._excluded if each.nodes[row]), None)
 
 
 def _checked(plugin: str, mask: object, cluster: Cluster) -> Mask:

@@ -19,23 +19,23 @@ _CREATING = frozenset({"ContainerCreating", "PodInitializing"})
 _NODE_CRITICAL = 2_000_000_000
 
 
-class Closed(NamedTuple):
+class Excluded(NamedTuple):
     nodes: Mask
     why: str
     """Completes "it would land on a, but ..."."""
 
 
-def would_not_run(pod: Pod, cluster: Cluster, now: datetime) -> Iterator[Closed]:
+def would_not_run(pod: Pod, cluster: Cluster, now: datetime) -> Iterator[Excluded]:
     """For the replacement of a pod that is still on its node. Each mask holds at least one node."""
     if (home := cluster.nodes.get(pod.node_name)) is not None:
         yield from _other_platforms(pod, home, cluster)
     yield from _lacking_drivers(pod, cluster)
     for node, why in _failing(pod, cluster, now):
         if pod.ready or node != pod.node_name:  # a pod that is down loses nothing by another try where it is
-            yield Closed(cluster.node_labels.named([node]), why)
+            yield Excluded(cluster.node_labels.named([node]), why)
 
 
-def _other_platforms(pod: Pod, home: Node, cluster: Cluster) -> Iterator[Closed]:
+def _other_platforms(pod: Pod, home: Node, cluster: Cluster) -> Iterator[Excluded]:
     """Nothing in the API says which platforms an image was built for, so it takes the author's word or an example."""
     platforms = cluster.memo.of_nodes("platforms", lambda: _platforms(cluster))
     for platform, nodes in platforms.items() if len(platforms) > 1 else ():
@@ -46,7 +46,7 @@ def _other_platforms(pod: Pod, home: Node, cluster: Cluster) -> Iterator[Closed]
         ]
         if foreign and (image := _unproven_image(pod, nodes, cluster)):
             name = "/".join(foreign)
-            yield Closed(nodes, f"that node is {name}, which the pod does not select and where {image} does not run")
+            yield Excluded(nodes, f"that node is {name}, which the pod does not select and where {image} does not run")
 
 
 def _platforms(cluster: Cluster) -> dict[tuple[str, ...], Mask]:
@@ -80,7 +80,7 @@ def _images(pod: Pod) -> tuple[str, ...]:
     return pod.containers.images + pod.containers.init_images
 
 
-def _lacking_drivers(pod: Pod, cluster: Cluster) -> Iterator[Closed]:
+def _lacking_drivers(pod: Pod, cluster: Cluster) -> Iterator[Excluded]:
     registered = cluster.all("CSINode")
 
     def lacks(driver: str, node: str) -> bool:
@@ -93,7 +93,7 @@ def _lacking_drivers(pod: Pod, cluster: Cluster) -> Iterator[Closed]:
     for driver in sorted(set(_drivers(pod, cluster))) if registered else ():
         # Where the pod runs without the driver, an in-tree plugin serves the volume.
         if not (pod.ready and lacks(driver, pod.node_name)) and (nodes := lacking(driver)).any():
-            yield Closed(nodes, f"that node has not registered {driver}, the CSI driver of its volume")
+            yield Excluded(nodes, f"that node has not registered {driver}, the CSI driver of its volume")
 
 
 def _drivers(pod: Pod, cluster: Cluster) -> Iterator[str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.marks import Marks
 from trimtab.descheduling.goals import Goal, Guard, Permit
-from trimtab.descheduling.landing.target import Target, closed_to
+from trimtab.descheduling.landing.target import Target, excluded_for
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Move, Refusal
 from trimtab.descheduling.plugin import EvictionContext
@@ -39,11 +39,11 @@ class Candidate:
     """The node that a steered landing keeps for as long as it is good."""
 
     def target(self, cluster: Cluster, now: datetime) -> Target:
-        closed = (
-            *self.terms.marks.closed(cluster),
-            *closed_to(self.pod, cluster, now, self.terms.options.closed_nodes),
+        excluded = (
+            *self.terms.marks.excluded(cluster),
+            *excluded_for(self.pod, cluster, now, self.terms.options.closed_nodes),
         )
-        return Target(self.pod, self.goal, self.terms.strategy, self.terms.guards, cluster, closed)
+        return Target(self.pod, self.goal, self.terms.strategy, self.terms.guards, cluster, excluded)
 
     @property
     def may_strand(self) -> bool:

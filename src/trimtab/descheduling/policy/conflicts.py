@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from trimtab.descheduling.landing.leaning import FIT, leaning
+from trimtab.descheduling.landing.resource_scoring import FIT, resource_scoring
 from trimtab.scheduling.config import ProfileConfig
 
 _LOW = "LowNodeUtilization"
@@ -18,7 +18,7 @@ _ENFORCED_BY = {
 
 
 def scheduler_conflicts(strategy: str, args: Any, profile: ProfileConfig, *, steered: bool = False) -> Iterator[str]:
-    lean = leaning(profile)
+    lean = resource_scoring(profile)
     if not steered and ((strategy in PACKERS and lean.spreads) or (strategy == _LOW and lean.packs)):
         effect, better = ("emptiest", "MostAllocated") if strategy in PACKERS else ("fullest", "LeastAllocated")
         yield (

@@ -17,7 +17,7 @@ from trimtab.descheduling.eligibility.order import largest_first
 from trimtab.descheduling.goals import Guard, Rank
 from trimtab.descheduling.landing.closing import being_removed
 from trimtab.descheduling.landing.holds import Hold, could_help
-from trimtab.descheduling.landing.leaning import leaning
+from trimtab.descheduling.landing.resource_scoring import resource_scoring
 from trimtab.descheduling.measures.nodes import names_in, ready_nodes, uncordoned
 from trimtab.descheduling.measures.price import PriceRule, in_use, prices
 from trimtab.descheduling.measures.utilization import Load, Thresholds, why_none_underused
@@ -182,7 +182,7 @@ class Consolidate(Strategy):
     def _holds(self, pods: Sequence[Pod], next_up: Sequence[str], planner: Planner) -> list[str]:
         """A scheduler that packs avoids empty nodes by itself. One that spreads must be kept off them all."""
         clearing = [pods[0].node_name, *next_up]
-        packs = all(leaning(planner.engine.profile_for(pod).config).packs for pod in pods)
+        packs = all(resource_scoring(planner.engine.profile_for(pod).config).packs for pod in pods)
         if self.args.hold == "Always" and not packs:
             cluster = planner.cluster
             return [*clearing, *names_in(planner.node_mask & uncordoned(cluster) & ~in_use(cluster), cluster)]

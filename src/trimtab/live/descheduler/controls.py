@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from trimtab.descheduling.execution.brake import Brake
+from trimtab.descheduling.cycle.brake import Brake
 from trimtab.descheduling.landing.closing import CLOSED
 from trimtab.descheduling.landing.holds import HOLD
 from trimtab.kube.client import Client
 from trimtab.kube.errors import KubeError, MissingRights
 from trimtab.kube.resources import Resource
-from trimtab.live.descheduler.closures import Closures
-from trimtab.live.descheduler.gates import Gates
-from trimtab.live.descheduler.holds import Holds
-from trimtab.live.descheduler.store import Store
-from trimtab.live.descheduler.surges import Surges
-from trimtab.live.descheduler.ways import signature
 from trimtab.live.mirror import Mirror
+from trimtab.live.moves.ways.closures import Closures
+from trimtab.live.moves.ways.gates import Gates
+from trimtab.live.moves.ways.holds import Holds
+from trimtab.live.moves.ways.surges import Surges
+from trimtab.live.moves.ways.way import signature
+from trimtab.live.state.store import Store
 from trimtab.objects.kinds import KINDS
 
 

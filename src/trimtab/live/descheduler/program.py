@@ -13,27 +13,27 @@ from trimtab.kube.client import Client
 from trimtab.kube.credentials import load_credentials
 from trimtab.kube.errors import NotLeader
 from trimtab.live.arrival import Arrival
-from trimtab.live.descheduler.cycle import CycleRun
-from trimtab.live.descheduler.metrics import Metrics
 from trimtab.live.descheduler.policy_file import BrokenPolicy, PolicyFile
-from trimtab.live.descheduler.progress import Progress
-from trimtab.live.descheduler.reporter import CONTROLLER, Reporter
 from trimtab.live.descheduler.reviewed import SavedPlan
-from trimtab.live.descheduler.services import Services, StaleData, open_services
 from trimtab.live.descheduler.settings import Settings
-from trimtab.live.descheduler.steering import LeadersMoves
-from trimtab.live.descheduler.store import MISSING_RIGHT_FIX
-from trimtab.live.descheduler.tracing import spans
-from trimtab.live.descheduler.webhook import PATH, Webhook
 from trimtab.live.election import Elector
 from trimtab.live.events import EventWriter
 from trimtab.live.lifecycle import background
 from trimtab.live.logs import Log
 from trimtab.live.memory import keep_responsive
 from trimtab.live.mirror import Mirror
+from trimtab.live.moves.cycle import CycleRun
+from trimtab.live.moves.executor import Services, StaleData, open_services
+from trimtab.live.moves.metrics import Metrics
+from trimtab.live.moves.progress import Progress
+from trimtab.live.moves.reporter import CONTROLLER, Reporter
+from trimtab.live.moves.ways.steering import LeadersMoves
+from trimtab.live.moves.ways.webhook import PATH, Webhook
 from trimtab.live.server import serve_status
+from trimtab.live.state.store import MISSING_RIGHT_FIX
 from trimtab.live.state_report import reporting_state
 from trimtab.live.stopping import Stopping, check_running
+from trimtab.live.tracing import spans
 from trimtab.objects.decoder import Decoder
 from trimtab.objects.kinds import planning_kinds
 from trimtab.scheduling.config import load_scheduler_config

@@ -7,17 +7,17 @@ from datetime import datetime
 import msgspec
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.cycle.rounds import Round, plan_round
 from trimtab.descheduling.measures.nodes import ready_nodes, suitable, uncordoned
 from trimtab.descheduling.options import Cycle, PlanOptions
 from trimtab.descheduling.plan import FORMAT_VERSION, Move, Refusal
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.plugin import EvictionContext, EvictionFilter
 from trimtab.descheduling.policy.reading import Configured, Policy
-from trimtab.descheduling.rounds import Round, plan_round
 from trimtab.errors import InputError
 from trimtab.formats import json, limits, streams, yaml
-from trimtab.live.descheduler.cycle import CycleRun, Planning
 from trimtab.live.logs import Log
+from trimtab.live.moves.cycle import CycleRun, Planning
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 from trimtab.descheduling.options import PlanOptions
 from trimtab.live.cron import Schedule
-from trimtab.live.descheduler.store import DEFAULT_CONFIG_MAP
-from trimtab.live.descheduler.tracing import Tracing
 from trimtab.live.election import Election
 from trimtab.live.server import Serving
+from trimtab.live.state.store import DEFAULT_CONFIG_MAP
+from trimtab.live.tracing import Tracing
 
 
 @dataclass(frozen=True, slots=True)

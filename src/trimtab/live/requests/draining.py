@@ -4,12 +4,12 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 
+from trimtab.analysis.drain.answer import Answer
+from trimtab.analysis.drain.check import check_drain
+from trimtab.analysis.drain.policies import Consent, Emptied, drain_policy
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.plan import Move, Skip
 from trimtab.descheduling.wording import count, some
-from trimtab.drain.answer import Answer
-from trimtab.drain.check import check_drain
-from trimtab.drain.policies import Consent, Emptied, drain_policy
 from trimtab.errors import TrimtabError
 from trimtab.kube.client import MERGE_PATCH
 from trimtab.kube.errors import ApiError, MissingRights

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from trimtab.analysis.drain.policies import Chosen, Consent, move_policy
+from trimtab.analysis.drain.selection import node_named
 from trimtab.cluster.lookup import pod_named
+from trimtab.descheduling.cycle.rounds import make_plan
 from trimtab.descheduling.plan import Move, Plan, Skip
-from trimtab.descheduling.rounds import make_plan
-from trimtab.drain.policies import Chosen, Consent, move_policy
-from trimtab.drain.selection import node_named
 from trimtab.errors import TrimtabError
 from trimtab.live.descheduler.reviewed import without_new_outages
 from trimtab.live.requests.session import Request, View

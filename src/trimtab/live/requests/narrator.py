@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from trimtab.descheduling.plan import Move, Plan
-from trimtab.live.descheduler.metrics import Metrics
-from trimtab.live.descheduler.reporter import Reporter
 from trimtab.live.events import EventWriter
 from trimtab.live.mirror import Mirror
+from trimtab.live.moves.metrics import Metrics
+from trimtab.live.moves.reporter import Reporter
 from trimtab.objects.kinds import KubeObject
 from trimtab.objects.pod import Pod
 

@@ -9,25 +9,25 @@ from datetime import UTC, datetime
 from typing import NamedTuple, TypeVar
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.execution.brake import incident
+from trimtab.descheduling.cycle.brake import incident
+from trimtab.descheduling.cycle.rounds import plan_round
 from trimtab.descheduling.options import Cycle, PlanOptions
 from trimtab.descheduling.policy.reading import Policy
-from trimtab.descheduling.rounds import plan_round
 from trimtab.descheduling.wording import some
 from trimtab.errors import TrimtabError
 from trimtab.kube.client import Client
 from trimtab.kube.credentials import load_credentials
-from trimtab.live.descheduler.cycle import CycleRun, Planning
-from trimtab.live.descheduler.installations import find_state
-from trimtab.live.descheduler.reporter import CONTROLLER
-from trimtab.live.descheduler.services import Services, open_services
 from trimtab.live.descheduler.settings import Settings
-from trimtab.live.descheduler.surges import Release
-from trimtab.live.descheduler.ways import signature
 from trimtab.live.events import EventWriter
 from trimtab.live.lifecycle import in_thread
 from trimtab.live.mirror import Mirror
+from trimtab.live.moves.cycle import CycleRun, Planning
+from trimtab.live.moves.executor import Services, open_services
+from trimtab.live.moves.reporter import CONTROLLER
+from trimtab.live.moves.ways.surges import Release
+from trimtab.live.moves.ways.way import signature
 from trimtab.live.requests.narrator import Narrator
+from trimtab.live.state.installations import find_state
 from trimtab.objects.decoder import Decoder
 from trimtab.objects.kinds import Kind
 from trimtab.scheduling.config import SchedulerConfig

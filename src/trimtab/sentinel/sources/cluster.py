@@ -49,11 +49,11 @@ def read_live(
     state_config_map: str | None = None,
 ) -> Snapshot:
     from trimtab.kube.resources import Resource
-    from trimtab.live.closed_nodes import Intake
-    from trimtab.live.descheduler.outlook import read_outlook
-    from trimtab.live.descheduler.usage import read_usage
     from trimtab.live.fetch import read_into
-    from trimtab.sentinel.sources.impatient import connect
+    from trimtab.live.moves.usage import read_usage
+    from trimtab.live.quarantine import Intake
+    from trimtab.live.state.reading import read_outlook
+    from trimtab.sentinel.sources.connection import connect
 
     intake = Intake(decoder := EventDecoder(kinds))
     wanted = "involvedObject.kind=Pod", f"involvedObject.kind=ConfigMap,reason={BRAKE_SET}"

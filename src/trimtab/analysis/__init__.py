@@ -1,0 +1,1 @@
+"""Questions about a cluster. Nothing here writes to one."""

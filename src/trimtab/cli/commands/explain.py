@@ -1,0 +1,49 @@
+"""`trimtab explain`: every node's verdict for a pod."""
+
+from typing import Annotated
+
+import typer
+
+from trimtab.analysis.remedies.search import Adviser
+from trimtab.cli.flags import options
+from trimtab.cli.render.explain import describe
+from trimtab.cli.render.output import Format, console, print_document, print_warnings
+from trimtab.cluster.lookup import pod_named
+
+
+def command(
+    pods: Annotated[list[str] | None, typer.Argument(metavar="[NAMESPACE/POD]...", show_default=False)] = None,
+    files: options.Files = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = None,
+    scheduler_config: options.SchedulerConfigFile = None,
+    kubernetes_version: options.KubernetesVersion = None,
+    now: options.Now = None,
+    plugin_files: options.PluginFiles = None,
+    all_nodes: Annotated[bool, typer.Option("--all-nodes", help="List every node in the tables.")] = False,
+    output: options.Output = Format.TABLE,
+) -> None:
+    """Show every node's verdict for a pod: the filter that rejects it, or each plugin's score.
+
+    With no name, explains each pending pod, each against the same cluster. A running pod is decided afresh, as if
+    it were gone. For a pod that fits nowhere, it shows the smallest changes that would let it fit.
+    """
+    options.parse_now(now)  # refused before anything is read
+    setup = options.load_setup(plugin_files, scheduler_config, plans=False)
+    source = options.load_cluster(files, kubeconfig, context, setup.kinds)
+    time = source.time(now)
+    engine, cluster = options.load_engine(setup.config, kubernetes_version, source), source.cluster
+    chosen = [pod_named(name, cluster) for name in pods] if pods else engine.queue(cluster)
+    print_warnings([*source.warnings, *engine.warnings, *engine.doubts(chosen, cluster)])
+    print_warnings(f"{pod.key} is {why}" for pod in chosen if (why := engine.profile_for(pod).held_back(pod)))
+    decisions = (engine.explain(pod, cluster) for pod in chosen)
+    advise = Adviser(cluster, engine, time).advise
+    if output != Format.TABLE:
+        print_document({"pods": [each.to_document() | advise(each).to_document() for each in decisions]}, output)
+        return
+    terminal = console()
+    if not chosen:
+        terminal.print("No pod is pending. To explain a running one, name it: trimtab explain NAMESPACE/POD")
+    for number, decision in enumerate(decisions):
+        for block in ([""] if number else []) + list(describe(decision, all_nodes, advise(decision))):
+            terminal.print(block)

@@ -1,0 +1,56 @@
+"""`trimtab place`: where all the pending pods would go."""
+
+from collections.abc import Sequence
+from time import perf_counter
+
+from rich.text import Text
+
+from trimtab.cli.flags import options
+from trimtab.cli.render.output import Format, console, print_document, print_warnings, progress, safe, table
+from trimtab.descheduling.wording import count
+from trimtab.scheduling.engine import Placement
+
+
+def command(
+    files: options.Files = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = None,
+    scheduler_config: options.SchedulerConfigFile = None,
+    kubernetes_version: options.KubernetesVersion = None,
+    now: options.Now = None,
+    plugin_files: options.PluginFiles = None,
+    output: options.Output = Format.TABLE,
+) -> None:
+    """Schedule all pending pods in queue order, each seeing those before it. Nothing is bound."""
+    options.parse_now(now)  # no scheduling decision depends on the time
+    setup = options.load_setup(plugin_files, scheduler_config, plans=False)
+    began = perf_counter()
+    source = options.load_cluster(files, kubeconfig, context, setup.kinds)
+    engine, cluster = options.load_engine(setup.config, kubernetes_version, source), source.cluster
+    print_warnings([*source.warnings, *engine.warnings, *engine.doubts(cluster.waiting.values(), cluster)])
+    loaded, total = perf_counter(), len(cluster.waiting)
+    placements: list[Placement] = []
+    with progress("Placing") as show:
+        for placement in engine.place(cluster):
+            placements.append(placement)
+            if len(placements) % 200 == 0:
+                show(f"Placing: {len(placements):,} of {total:,}")
+    seconds = {"load": round(loaded - began, 4), "decide": round(perf_counter() - loaded, 4)}
+    if output == Format.TABLE:
+        _print_table(placements)
+    else:
+        print_document({"placements": [each.to_document() for each in placements], "seconds": seconds}, output)
+
+
+def _print_table(placements: Sequence[Placement]) -> None:
+    terminal = console()
+    if not placements:
+        terminal.print("No pod is pending.")
+        return
+    shown = table("Pod", "Node", "")
+    for pod, node, message, victims in placements:
+        note = f"preempts {', '.join(victim.key for victim in victims)}" if victims else message or ""
+        shown.add_row(safe(pod.key), Text(safe(node), "green") if node else Text("Pending", "red"), safe(note))
+    placed = sum(each.node is not None for each in placements)
+    terminal.print(shown)
+    terminal.print(f"\n{placed:,} of {count(len(placements), 'pending pod')} placed.")

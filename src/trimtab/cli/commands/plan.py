@@ -1,0 +1,126 @@
+"""`trimtab plan`."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from trimtab.cli.flags import options, plan_flags, state_flags, web_flags
+from trimtab.cli.flags.web_flags import Format
+from trimtab.cli.render.output import print_document, print_error, print_warnings, progress, safe
+
+if TYPE_CHECKING:
+    from trimtab.cluster.state import Cluster
+    from trimtab.live.state.reading import Outlook
+
+Everything = Annotated[bool, typer.Option("--all", help="List every move, node and skipped pod in the tables.")]
+FirstRound = Annotated[
+    bool, typer.Option("--first-round", help="Leave out the moves that must wait for budgets to refill.")
+]
+Baseline = Annotated[
+    str | None,
+    typer.Option(
+        "--baseline", metavar="POLICY", parser=options.file_name, help="Show what changes against this policy."
+    ),
+]
+MaxMoves = Annotated[
+    int | None, typer.Option(metavar="N", min=0, help="Exit with 1 if the whole cycle has more moves.")
+]
+MaxOutages = Annotated[
+    int | None, typer.Option(metavar="N", min=0, help="Exit with 1 if more moves leave a workload with no Ready pod.")
+]
+
+
+def command(
+    files: options.Files = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = None,
+    policy_file: options.PolicyFile = None,
+    scheduler_config: options.SchedulerConfigFile = None,
+    kubernetes_version: options.KubernetesVersion = None,
+    now: options.Now = None,
+    allow_unverified: plan_flags.AllowUnverified = False,
+    allow_pending: plan_flags.AllowPending = False,
+    move_jobs: plan_flags.MoveJobs = False,
+    allow_outage: plan_flags.AllowOutage = None,
+    own_scheduler: plan_flags.OwnScheduler = None,
+    surge: plan_flags.Surge = None,
+    steer: plan_flags.Steer = False,
+    no_verify: plan_flags.NoVerify = False,
+    plugin_files: options.PluginFiles = None,
+    state_configmap: state_flags.FoundConfigMap = None,
+    first_round: FirstRound = False,
+    baseline: Baseline = None,
+    max_moves: MaxMoves = None,
+    max_outages: MaxOutages = None,
+    everything: Everything = False,
+    output: web_flags.Output = Format.TABLE,
+) -> None:
+    """Show which pods a policy would move, where each lands, and why the others stay. Nothing is evicted."""
+    from trimtab.analysis.check.gate import review_plan
+    from trimtab.descheduling.cycle.preview import preview_cycle
+    from trimtab.descheduling.cycle.rounds import make_plan
+    from trimtab.descheduling.options import Cycle
+    from trimtab.descheduling.policy.builtin import SUMMARY, builtin_policy
+    from trimtab.descheduling.policy.protections import scratch_volumes
+
+    options.parse_now(now)  # refused before anything is read
+    state_configmap = state_flags.checked(state_configmap)
+    flags = plan_flags.plan_options(
+        allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify, allow_outage, surge=surge, steer=steer
+    )
+    setup = options.load_setup(plugin_files, scheduler_config, policy_file, surge=surge)
+    policy = setup.policy or builtin_policy()
+    old = options.load_setup(plugin_files, None, baseline) if baseline else None
+    source = options.load_cluster(files, kubeconfig, context, setup.kinds | (old.kinds if old else set()))
+    time = source.time(now)
+    cluster, engine = source.cluster, options.load_engine(setup.config, kubernetes_version, source)
+    outlook = None if files else _outlook(kubeconfig, context, state_configmap, cluster)
+    flags, cycle = (outlook.restrict(flags), Cycle(leave_alone=outlook.backing_off)) if outlook else (flags, Cycle())
+    gated = max_moves is not None or max_outages is not None
+    planning = make_plan if first_round and not gated else preview_cycle
+    with progress("Planning") as show:
+        plan = planning(cluster, policy, engine, time, flags, cycle, lambda name, _: show(f"Planning {name}"))
+        old_plan = planning(cluster, old.policy, engine, time, flags, cycle) if old and old.policy else None
+    reviewed = review_plan(plan, cluster.pods, old_plan, max_moves, max_outages, scratch_volumes(policy))
+    if first_round:
+        plan = plan.first_round()
+    built_in = (
+        () if policy_file else (f"No --policy-config-file was given, so this is the built-in policy: {SUMMARY}.",)
+    )
+    warnings = (*policy.warnings, *source.warnings, *engine.warnings, *plan.warnings)
+    plan = replace(plan, notes=(*built_in, *(outlook.notes if outlook else ()), *plan.notes), warnings=warnings)
+    print_warnings(plan.warnings)
+    brake = outlook.notice if outlook else None
+    if output in (Format.TABLE, Format.MARKDOWN):
+        from trimtab.cli.render.plan import print_plan
+
+        if brake:
+            _print_brake(brake, markdown=output is Format.MARKDOWN)
+        print_plan(plan, reviewed, everything=everything, markdown=output is Format.MARKDOWN)
+    elif output is Format.HTML:
+        from trimtab.web.scene import Scene
+
+        scene = Scene(web_flags.title_of(files, context, policy_file), cluster, engine, now=time, brake=brake)
+        web_flags.print_report(scene, plan)
+    else:
+        print_warnings([brake] if brake else [])
+        print_document((outlook.to_document() if outlook else {}) | plan.to_document() | reviewed.to_document(), output)
+    if reviewed.exceeded:
+        print_error("; ".join(reviewed.exceeded))
+        raise typer.Exit(1)
+
+
+def _outlook(kubeconfig: str | None, context: str | None, config_map: str | None, cluster: "Cluster") -> "Outlook":
+    from trimtab.live.state.reading import best_outlook
+
+    return state_flags.with_client(kubeconfig, context, lambda client: best_outlook(client, config_map, cluster))
+
+
+def _print_brake(notice: str, *, markdown: bool) -> None:
+    from rich.text import Text
+
+    from trimtab.cli.render.sections import Report, print_report
+
+    print_report(Report([Text(safe(notice), "bold red")], (), (), ()), markdown=markdown)
+    print()

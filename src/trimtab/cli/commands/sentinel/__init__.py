@@ -1,0 +1,1 @@
+"""`trimtab sentinel` and its subcommands."""

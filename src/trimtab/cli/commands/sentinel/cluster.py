@@ -1,0 +1,40 @@
+"""The cluster that the sentinel's flags describe. Apart, so that an audit of metrics does not load the engine."""
+
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+from trimtab.cli.flags.options import Setup, Source, load_engine, load_setup
+from trimtab.cli.flags.sentinel_flags import SourceFlags
+from trimtab.cluster.state import Cluster
+from trimtab.kube.credentials import in_cluster_credentials, load_credentials
+from trimtab.sentinel.nodes import newcomers
+from trimtab.sentinel.observations import ClusterView
+from trimtab.sentinel.sources.cluster import Snapshot, read_files, read_live
+from trimtab.sentinel.survey import survey
+
+
+def check_files(flags: SourceFlags) -> None:
+    """A mistake in a policy or scheduler configuration is bad input at the start, and UNKNOWN only later."""
+    load_engine(_setup(flags).config, flags.kubernetes_version, Source(Cluster(), None, []))
+
+
+def view(flags: SourceFlags, now: datetime) -> ClusterView:
+    """The policy is read again each time, since a mounted ConfigMap changes under a watch."""
+    setup = _setup(flags)
+    found = _read(flags, setup)
+    engine = load_engine(setup.config, flags.kubernetes_version, Source(found.cluster, found.server_version, []))
+    new = newcomers(found.cluster, found.joined, now, flags.node_grace)
+    seen = survey(found.cluster, found.events, now, setup.policy, engine, flags.pool_label or (), found.usage, new)
+    return replace(seen, notes=[*found.notes, *seen.notes], brake=found.brake, brake_event=found.brake_event)
+
+
+def _setup(flags: SourceFlags) -> Setup:
+    return load_setup(flags.plugin, flags.scheduler_config, flags.policy_config_file)
+
+
+def _read(flags: SourceFlags, setup: Setup) -> Snapshot:
+    if flags.files:
+        return read_files(flags.files, setup.kinds)
+    log_in = in_cluster_credentials if flags.in_cluster else partial(load_credentials, flags.kubeconfig, flags.context)
+    return read_live(log_in, setup.kinds, setup.policy, flags.timeout.total_seconds(), flags.state_configmap)

@@ -1,0 +1,62 @@
+"""What the commands share that read or write the descheduler's state."""
+
+import re
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from trimtab.errors import InputError
+
+if TYPE_CHECKING:
+    from trimtab.kube.client import Client
+
+T = TypeVar("T")
+Name = TypeVar("Name", str, str | None)
+DEFAULT = "kube-system/trimtab-descheduler"
+StateConfigMap = Annotated[
+    str,
+    typer.Option("--state-configmap", metavar="NAMESPACE/NAME", help="Keeps the descheduler's brake and back-offs."),
+]
+FoundConfigMap = Annotated[
+    str | None,
+    typer.Option(
+        "--state-configmap",
+        metavar="NAMESPACE/NAME",
+        help=f"Keeps the descheduler's brake. The default is that of the chart's descheduler, else {DEFAULT}.",
+    ),
+]
+
+
+def checked(name: Name) -> Name:
+    if name is not None and not re.fullmatch(r"[a-z0-9-]+/[a-z0-9.-]+", name):
+        raise InputError(f"--state-configmap must be NAMESPACE/NAME, not {name!r}")
+    return name
+
+
+def with_client(kubeconfig: str | None, context: str | None, work: "Callable[[Client], Awaitable[T]]") -> T:
+    import asyncio
+
+    from trimtab.kube.client import Client
+    from trimtab.kube.credentials import load_credentials
+
+    async def run() -> T:
+        async with Client(credentials) as client:
+            return await work(client)
+
+    credentials = load_credentials(kubeconfig, context)
+    return asyncio.run(run())
+
+
+def with_state(
+    kubeconfig: str | None, context: str | None, given: str | None, work: "Callable[[Client, str], Awaitable[T]]"
+) -> tuple[str, T]:
+    """Gives the ConfigMap's name too."""
+    from trimtab.live.state.installations import find_state
+
+    async def run(client: "Client") -> tuple[str, T]:
+        name = await find_state(client, given)
+        return name, await work(client, name)
+
+    checked(given)
+    return with_client(kubeconfig, context, run)

@@ -1,0 +1,50 @@
+"""What consolidation comes to, for whoever pays for the nodes."""
+
+from collections.abc import Iterator
+from math import fsum
+
+from rich.text import Text
+
+from trimtab.cli.render.output import safe, table
+from trimtab.cli.render.sections import Section, first
+from trimtab.descheduling.plan import Freed, Plan
+from trimtab.descheduling.wording import count, money, percent, some
+
+_MOST_NODES, _MOST_NAMES = 10, 5
+
+
+def savings_lead(plan: Plan) -> Iterator[Text]:
+    if (freed := plan.freed) and freed.nodes:
+        filled = f" and fills {count(len(freed.filled), 'empty one')}" if freed.filled else ""
+        change = f"{money(freed.before)} to {money(freed.after)} ({percent(freed.share(freed.before - freed.after))})"
+        yield Text(
+            f"It frees {count(len(freed.nodes), 'node')}{filled}: the price in use falls from {change}.", "green"
+        )
+
+
+def savings_sections(plan: Plan, everything: bool) -> Iterator[Section]:
+    if plan.freed and plan.freed.nodes:
+        yield _by_pool(plan.freed, everything)
+    if plan.freed and plan.freed.underused:
+        yield _underused(plan.freed, plan, everything)
+
+
+def _by_pool(freed: Freed, everything: bool) -> Section:
+    rows = table("POOL", "NODES", "PRICE", "SHARE", "WHICH", numbers=["NODES", "PRICE", "SHARE"])
+    for pool, nodes in freed.pools().items():
+        price = fsum(node.price for node in nodes)
+        names = some([node.name for node in nodes], len(nodes) if everything else _MOST_NAMES)
+        rows.add_row(safe(pool or "(none)"), f"{len(nodes):,}", money(price), percent(freed.share(price)), safe(names))
+    return Section("Nodes that can go", rows)
+
+
+def _underused(freed: Freed, plan: Plan, everything: bool) -> Section:
+    """The dearest first."""
+    holders, rows = freed.holders(plan.last_skipped), table("NODE", "POOL", "PRICE", "HELD BY", numbers=["PRICE"])
+    ranked = sorted(freed.underused, key=lambda node: (not holders[node.name], -node.price))
+    shown, hidden = first(ranked, _MOST_NODES, everything)
+    for name, pool, price in shown:
+        skips, more = first(holders[name], 1, everything)
+        why = "\n".join(safe(f"{skip.pod}: {skip.detail}") for skip in skips) or "the pods that it takes in this cycle"
+        rows.add_row(safe(name), safe(pool), money(price), why + (f" (and {count(more, 'more pod')})" if more else ""))
+    return Section("Underused nodes that stay", rows, hidden, "more node")

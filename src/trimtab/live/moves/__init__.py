@@ -1,0 +1,1 @@
+"""Making moves on a live cluster, for the descheduler, `drain` and `move`."""

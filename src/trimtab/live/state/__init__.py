@@ -1,0 +1,1 @@
+"""The ConfigMap in which trimtab's programs keep what must outlast them."""

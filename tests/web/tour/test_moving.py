@@ -1,0 +1,47 @@
+"""The outcomes of these acts follow from the pipeline and the planner, so another world gives another story."""
+
+import pytest
+
+from trimtab import testing
+from trimtab.descheduling.cycle.rounds import make_plan
+from trimtab.descheduling.options import PlanOptions
+from trimtab.descheduling.plan import Code, Confidence
+from trimtab.descheduling.policy.reading import parse_policy
+from trimtab.scheduling.config import parse_scheduler_config
+from trimtab.scheduling.engine import Engine
+from trimtab.web.tour import script
+from trimtab.web.tour.act import NOW
+from trimtab.web.tour.moving import steered_consolidation
+from trimtab.web.tour.playback import Playback, app_of
+
+ENGINE = Engine(parse_scheduler_config(script.scheduler_config()))
+
+
+@pytest.mark.parametrize(
+    ("surge", "broken", "down", "staying", "braked"),
+    [
+        pytest.param(True, (), 0, 0, False, id="with every image there, all move"),
+        pytest.param(True, ("billing",), 0, 1, False, id="one failure is undone, and the others move"),
+        pytest.param(True, script.IMAGE_GONE, 0, 7, True, id="two in a row set the brake, and cost no service"),
+        pytest.param(True, ("catalog", "invoices", "shipping"), 0, 3, True, id="it calls off a surge under way"),
+        pytest.param(False, script.IMAGE_GONE, 2, 5, True, id="without surges the brake limits the loss"),
+    ],
+)
+def test_a_played_cycle(surge, broken, down, staying, braked):
+    cluster, policy = testing.cluster(script.retiring_node()), parse_policy(script.taints_policy())
+    played = Playback(cluster, ENGINE, NOW, broken).run(policy, PlanOptions(allow_outage=True, surge=surge))
+    assert (len(played.down), bool(played.brake.halt()), bool(played.interrupted)) == (down, braked, not surge)
+    assert len(cluster.pods_on(script.RETIRING)) == staying
+    assert sorted(app for app in map(app_of, cluster.pods.values()) if app != "web") == list(script.SERVICES)
+    assert not played.brake.attempts
+
+
+def test_evicted_pods_would_come_back_and_steered_ones_free_nodes():
+    act = steered_consolidation(ENGINE)
+    unaided = make_plan(act.scene.cluster, act.scene.policy, ENGINE, NOW)
+    assert not unaided.moves
+    assert {skip.code for skip in unaided.skipped} - {Code.GROUP} == {Code.WOULD_RETURN}
+    (plan,) = act.exhibits
+    assert {move.confidence for move in plan.all_moves} == {Confidence.STEERED}
+    assert len(plan.freed.nodes) == 4
+    assert all(share < 50 for node in plan.nodes for share in node.before.values())
