@@ -14,7 +14,8 @@ from trimtab.analysis.drain.check import check_drain
 from trimtab.analysis.drain.policies import Consent, Emptied
 from trimtab.analysis.remedies.search import Advice, Adviser
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.options import PlanOptions
+from trimtab.descheduling.cycle.request import Request
+from trimtab.descheduling.policy.reading import Policy
 from trimtab.objects.decoder import Decoder
 from trimtab.objects.node import ZONE
 from trimtab.objects.pod import Pod
@@ -29,7 +30,7 @@ def drain_check(generated: Generated) -> None:
     zone = min(node.zone or "" for node in cluster.nodes.values())
     nodes = Emptied(tuple(sorted(name for name, node in cluster.nodes.items() if node.zone == zone)))
     consent = Consent(delete_emptydir_data=True)
-    seconds, answer = _timed(lambda: check_drain(cluster, nodes, consent, Engine(), NOW, PlanOptions()))
+    seconds, answer = _timed(lambda: check_drain(Request(Policy(), Engine()), cluster, nodes, consent, NOW))
     outcome = f"{len(nodes.nodes):,} nodes, {len(answer.moves):,} moves, {len(answer.stuck):,} stuck"
     say("drain check of one zone", f"{seconds:.2f} CPU-s, {outcome}")
 

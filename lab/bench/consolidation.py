@@ -8,7 +8,8 @@ from lab.bench.packing import POLICY
 from lab.bench.planning import NOW
 from lab.controlplane import ControlPlane, free_port, is_ready, read_objects, wait_for
 from lab.controlplane.webhook import register_steering
-from trimtab.descheduling.cycle.preview import preview_cycle
+from trimtab.descheduling.cycle.preview import preview
+from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.measures.price import spending
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.policy.reading import load_policy
@@ -26,7 +27,7 @@ def run_live(dump: Path) -> None:
         plane.start_kubelets()
         wait_for(lambda: all(map(is_ready, plane.api.list("Pod"))), "every pod to be Ready")
         cluster, _ = fetch_cluster(plane.kubeconfig, None)
-        plan = preview_cycle(cluster, load_policy(str(POLICY)), Engine(), NOW, PlanOptions(steer=True))
+        plan = preview(Request(load_policy(str(POLICY)), Engine(), PlanOptions(steer=True)), cluster, NOW)
         assert plan.freed
         say("planned", f"{plan.freed.before:,.0f} to {plan.freed.after:,.0f} in {len(plan.all_moves)} moves")
         port = free_port()

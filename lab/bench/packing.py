@@ -11,7 +11,8 @@ from lab.bench.offline import RECORDED
 from lab.bench.planning import NOW
 from trimtab.cluster.loading import load_dumps
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.cycle.preview import preview_cycle
+from trimtab.descheduling.cycle.preview import preview
+from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.measures.nodes import suitable, uncordoned
 from trimtab.descheduling.measures.price import in_use, prices, spending, unit_price
@@ -35,7 +36,7 @@ def compare(label: str, cluster: Cluster) -> None:
     print(f"\n{label}: price {before:,.0f}, and no placement is cheaper than {bound:,.0f}")
     say("  best-fit", outcome(*best_fit(cluster)))
     began = time.process_time()
-    plan = preview_cycle(cluster, load_policy(str(POLICY)), Engine(), NOW, PlanOptions(steer=True))
+    plan = preview(Request(load_policy(str(POLICY)), Engine(), PlanOptions(steer=True)), cluster, NOW)
     assert plan.freed
     say("  trimtab", f"{outcome(plan.freed.after, len(plan.all_moves))}, {time.process_time() - began:.1f} CPU-s")
 

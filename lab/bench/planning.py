@@ -2,7 +2,6 @@
 
 import gc
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from random import Random
@@ -11,8 +10,8 @@ from lab.bench.measure import say
 from lab.bench.offline import POLICY
 from lab.generate import Generated
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.cycle.preview import preview_cycle
-from trimtab.descheduling.cycle.rounds import make_plan
+from trimtab.descheduling.cycle.preview import preview
+from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.descheduling.measures.disorder import measure
 from trimtab.descheduling.options import PlanOptions
@@ -26,7 +25,7 @@ NOW = datetime(2030, 1, 1, tzinfo=UTC)
 def steering(generated: Generated) -> None:
     cluster, policy = generated.cluster(), load_policy(str(POLICY))
     for label, options in (("predicted", PlanOptions()), ("steered", PlanOptions(steer=True))):
-        seconds, plan = _timed(cluster, policy, options, preview_cycle)
+        seconds, plan = _timed(cluster, policy, options, first_round=False)
         uncertain = len({skip.pod for skip in plan.last_skipped if skip.code == Code.UNCERTAIN})
         with cluster.trial():
             apply_plan(Plan(plan.all_moves), cluster, Engine(), NOW)
@@ -49,14 +48,12 @@ def terminating(generated: Generated) -> None:
     )
 
 
-def _timed(
-    cluster: Cluster, policy: Policy, options: PlanOptions, planning: Callable[..., Plan] = make_plan
-) -> tuple[float, Plan]:
+def _timed(cluster: Cluster, policy: Policy, options: PlanOptions, *, first_round: bool = True) -> tuple[float, Plan]:
     """From cold caches."""
     fresh = cluster.snapshot()
     gc.freeze()
     began = time.process_time()
-    plan = planning(fresh, policy, Engine(), NOW, options)
+    plan = preview(Request(policy, Engine(), options), fresh, NOW, first_round=first_round)
     spent = time.process_time() - began
     gc.unfreeze()
     return spent, plan

@@ -10,7 +10,8 @@ from typing import Any
 
 from trimtab.cluster.loading import dump_warnings, load_dumps
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.cycle.preview import preview_cycle
+from trimtab.descheduling.cycle.preview import preview
+from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Plan
 from trimtab.descheduling.policy.builtin import builtin_policy
@@ -100,7 +101,7 @@ def plan(
         allow_outage=False if no_outage else allow_outage or None,
     )
     now = now or cluster.taken_at or datetime.now(UTC)
-    made = preview_cycle(cluster, rules, engine, now if now.tzinfo else now.replace(tzinfo=UTC), options)
+    made = preview(Request(rules, engine, options), cluster, now if now.tzinfo else now.replace(tzinfo=UTC))
     return replace(made, warnings=(*rules.warnings, *engine.warnings, *made.warnings))
 
 

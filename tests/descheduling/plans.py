@@ -5,9 +5,12 @@ from functools import partial
 from pathlib import Path
 
 import trimtab
+from trimtab.analysis.drain.check import check_drain
+from trimtab.descheduling.cycle.preview import preview
+from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.cycle.rounds import plan_round
-from trimtab.descheduling.options import Cycle, PlanOptions
-from trimtab.descheduling.policy.reading import parse_policy
+from trimtab.descheduling.options import PlanOptions, SoFar, Usage
+from trimtab.descheduling.policy.reading import Policy, parse_policy
 from trimtab.descheduling.registry import PLUGINS
 from trimtab.scheduling.config import parse_scheduler_config
 from trimtab.scheduling.engine import Engine
@@ -47,11 +50,24 @@ def commands(cluster, configured, **more):
     return planned(cluster, configured, **more).commands
 
 
-def planned(cluster, configured, *, engine=None, cycle=None, top=None, plugins=PLUGINS, **options):
+def planned(cluster, configured, *, engine=None, so_far=None, usage=None, top=None, plugins=PLUGINS, **options):
     """Most tests are about other rules and need no sibling, so they accept outages unless they say otherwise."""
     options.setdefault("allow_outage", True)
     chosen = policy(configured, plugins, **(top or {}))
-    return plan_round(cluster, chosen, engine or Engine(), NOW, PlanOptions(**options), cycle or Cycle())
+    request = Request(chosen, engine or Engine(), PlanOptions(**options), usage=usage or Usage())
+    return plan_round(request, cluster, NOW, so_far or SoFar())
+
+
+def one_round(cluster, rules, engine, now, options=None):
+    return preview(Request(rules, engine, options or PlanOptions()), cluster, now, first_round=True)
+
+
+def drain_check(cluster, emptied, consent, engine, now, options):
+    return check_drain(Request(Policy(), engine, options), cluster, emptied, consent, now)
+
+
+def whole_cycle(cluster, rules, engine, now, options=None):
+    return preview(Request(rules, engine, options or PlanOptions()), cluster, now)
 
 
 def engine_with(**fields):

@@ -8,13 +8,13 @@ from functools import cache
 import pytest
 
 from tests.descheduling.cycle.world import World
-from tests.descheduling.plans import DATA
+from tests.descheduling.plans import DATA, one_round, whole_cycle
 from trimtab.cluster.loading import load_dumps
-from trimtab.descheduling.cycle.preview import preview_cycle
-from trimtab.descheduling.cycle.rounds import make_plan, plan_round
+from trimtab.descheduling.cycle.request import Request
+from trimtab.descheduling.cycle.rounds import plan_round
 from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.descheduling.measures.disorder import measure
-from trimtab.descheduling.options import Cycle, PlanOptions
+from trimtab.descheduling.options import PlanOptions, SoFar
 from trimtab.descheduling.plan import Plan
 from trimtab.descheduling.policy.reading import load_policy
 from trimtab.scheduling.config import load_scheduler_config
@@ -43,7 +43,7 @@ def test_no_verify_picks_what_upstream_picks(path):
     runs = {cluster: upstream_runs(cluster, path.stem) for cluster in CLUSTERS}
     repeatable = all(first == second == third for first, second, third in runs.values())
     for cluster, upstream in runs.items():
-        plan = make_plan(recorded(cluster), load_policy(path), ENGINE, NOW, PlanOptions(verify=False))
+        plan = one_round(recorded(cluster), load_policy(path), ENGINE, NOW, PlanOptions(verify=False))
         picked = {move.pod for move in plan.moves}
         if repeatable:
             assert picked == upstream[0]
@@ -61,7 +61,7 @@ def test_five_cycles_remove_nine_tenths_of_what_upstream_does_with_half_its_evic
     for name in CLUSTERS:
         cluster = recorded(name).snapshot()
         for cycle in range(5):
-            plan = make_plan(cluster, USUAL, ENGINE, NOW)
+            plan = one_round(cluster, USUAL, ENGINE, NOW)
             assert all(move.to not in (None, move.source) for move in plan.moves)
             apply_plan(plan, cluster, ENGINE, NOW)
             evictions[cycle] += len(plan.moves)
@@ -77,9 +77,9 @@ def test_five_cycles_remove_nine_tenths_of_what_upstream_does_with_half_its_evic
 
 def test_the_pipeline_and_new_plans_get_as_far_as_one_plan_promised():
     cluster, promised = recorded("cluster-2").snapshot(), recorded("cluster-2").snapshot()
-    apply_plan(make_plan(promised, USUAL, ENGINE, NOW), promised, ENGINE, NOW)
-    cycle, bursts = Cycle(), 0
-    while (planned := plan_round(cluster, USUAL, ENGINE, NOW, cycle=cycle)).commands:
+    apply_plan(one_round(promised, USUAL, ENGINE, NOW), promised, ENGINE, NOW)
+    cycle, bursts = SoFar(), 0
+    while (planned := plan_round(Request(USUAL, ENGINE), cluster, NOW, cycle)).commands:
         world = World(cluster, planned.commands, ENGINE, slots=16, now=NOW)
         while True:
             with cluster.trial():
@@ -89,7 +89,7 @@ def test_the_pipeline_and_new_plans_get_as_far_as_one_plan_promised():
             new = {pod.uid for pod in apply_plan(Plan(moves), cluster, ENGINE, NOW).values()}
             while world.pipeline.flights:
                 world.wait(301)
-            cycle = Cycle([*cycle.evicted, *moves], cycle.replacements | new, classes=planned.plan.classes)
+            cycle = SoFar([*cycle.evicted, *moves], cycle.replacements | new, classes=planned.plan.classes)
             bursts += 1
         assert world.pipeline.ended, world.pipeline.refused
     assert bursts <= len(cycle.evicted) / 2
@@ -103,7 +103,7 @@ def test_steering_leaves_less_of_every_measure_than_prediction():
     def left(name, **options):
         cluster = recorded(name).snapshot()
         apply_plan(
-            Plan(preview_cycle(cluster, USUAL, ENGINE, NOW, PlanOptions(**options)).all_moves), cluster, ENGINE, NOW
+            Plan(whole_cycle(cluster, USUAL, ENGINE, NOW, PlanOptions(**options)).all_moves), cluster, ENGINE, NOW
         )
         return measure(cluster)
 

@@ -14,7 +14,7 @@ import trimtab
 from lab.controlplane import read_objects
 from trimtab import testing
 from trimtab.cli.app import app
-from trimtab.live.state.store import ConfigMap
+from trimtab.live.state.store import ConfigMap, encoded
 
 HERE = Path(__file__).parent
 SHOP = HERE / "ff4acdd"
@@ -99,7 +99,7 @@ def test_the_state_is_written_back_with_all_that_it_held():
     data = json.loads((SHOP / "configmap.json").read_text())["data"]
     state = ConfigMap(data=data).state()
     for key in ("backoff.json", "brake.json"):
-        assert leaves(json.loads(data[key])) <= leaves(json.loads(state.encoded()[key]))
+        assert leaves(json.loads(data[key])) <= leaves(json.loads(encoded(state)[key]))
     assert state.brake.paused.reason == "release week"
 
 

@@ -36,14 +36,14 @@ async def test_the_plan_has_the_changed_nodes_and_the_disorder(ask):
 
 
 async def test_the_map_and_explanations_do_not_wait_for_the_plan(ask, monkeypatch):
-    started, release, preview_cycle = threading.Event(), threading.Event(), worker.preview_cycle
+    started, release, preview = threading.Event(), threading.Event(), worker.preview
 
     def slow_plan(*arguments):
         started.set()
         release.wait(60)
-        return preview_cycle(*arguments)
+        return preview(*arguments)
 
-    monkeypatch.setattr(worker, "preview_cycle", slow_plan)
+    monkeypatch.setattr(worker, "preview", slow_plan)
     request = await ask(scene())
     planning = asyncio.create_task(request("plan", edits={}))
     assert await asyncio.to_thread(started.wait, 60)

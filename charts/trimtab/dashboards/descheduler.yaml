@@ -22,7 +22,7 @@ sections:
             <kind> <name>: >-
               max by (kind, name) (trimtab_descheduler_brake_cause{$scope})
               or on () label_replace(0 * max(trimtab_descheduler_brake{$scope}), "name", "nothing", "", "")
-        - title: Closed nodes
+        - title: Suspect nodes
           type: stat
           about: Nodes that take no landings, because a replacement did not start there.
           levels: [[1, orange]]

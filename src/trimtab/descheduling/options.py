@@ -22,7 +22,7 @@ class PlanOptions:
     may_patch_pods: bool = True
     """Whether the process that makes the moves has the right that a surge needs."""
     steer: bool = False
-    closed_nodes: Mapping[str, str] = field(default_factory=dict)
+    suspect_nodes: Mapping[str, str] = field(default_factory=dict)
     """Nodes that take no landings, each with a reason that completes "it would land on a, but ..."."""
 
 
@@ -38,7 +38,7 @@ class Usage:
 
 
 @dataclass(frozen=True, slots=True)
-class Cycle:
+class SoFar:
     """What has happened so far in a cycle that plans more than once."""
 
     evicted: Sequence[Move] = ()
@@ -49,6 +49,5 @@ class Cycle:
     """Workload, as `Move.workload` spells it, to the reason."""
     classes: Sequence[NodeClasses] = ()
     """`Plan.classes` of the cycle's first plan, since earlier moves would hide the imbalance."""
-    usage: Usage = field(default_factory=Usage)
     first_skipped: Sequence[Skip] = ()
-    """`Plan.skipped` of the cycle's first plan that had the same `steer` and `closed_nodes`."""
+    """`Plan.skipped` of the cycle's first plan that had the same `steer` and `suspect_nodes`."""

@@ -292,6 +292,33 @@ class NodeUtilization:
         return {"before": dict(self.before), "after": dict(self.after), "final": dict(self.final or self.after)}
 
 
+class Reason(StrEnum):
+    PAUSED = "paused"
+    FAILURES = "failures"
+    INCIDENT = "incident"
+
+
+class Halt(NamedTuple):
+    """Why nothing is evicted."""
+
+    reason: Reason
+    detail: str
+    workloads: tuple[str, ...] = ()
+    nodes: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"The brake is set, so nothing is evicted: {self.detail}"
+
+    @property
+    def notice(self) -> str:
+        """To stand above a plan."""
+        return f"{self}. No move below is made while it is set."
+
+    def to_document(self) -> dict[str, Any]:
+        causes = {"workloads": list(self.workloads), "nodes": list(self.nodes)}
+        return {"reason": str(self.reason), "detail": self.detail, **causes}
+
+
 @dataclass(frozen=True, slots=True)
 class Plan:
     moves: tuple[Move, ...] = ()
@@ -305,9 +332,10 @@ class Plan:
     later: tuple[Move, ...] = ()
     """The rest of the cycle, which plans again as budgets refill. `moves` and `skipped` are its first round."""
     staying: tuple[Skip, ...] | None = None
-    """What is still skipped when the cycle ends. None if only one round was planned."""
+    """The pods that no round moves, each with the last reason given. None if only one round was planned."""
     freed: Freed | None = None
     """With Consolidate, once `moves` and `later` are made."""
+    brake: Halt | None = None
 
     @property
     def all_moves(self) -> tuple[Move, ...]:
@@ -331,6 +359,7 @@ class Plan:
     def to_document(self) -> dict[str, Any]:
         """The JSON of `trimtab plan`."""
         return {
+            **({"brake": self.brake.to_document()} if self.brake else {}),
             "version": FORMAT_VERSION,
             "verified": self.verified,
             "moves": [move.to_document() for move in self.moves],

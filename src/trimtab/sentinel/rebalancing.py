@@ -5,11 +5,9 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.cycle.rounds import make_plan
-from trimtab.descheduling.options import Cycle, Usage
+from trimtab.descheduling.cycle.preview import preview
+from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.plan import Code, Plan
-from trimtab.descheduling.policy.reading import Policy
-from trimtab.scheduling.engine import Engine
 from trimtab.sentinel.nodes import Group
 from trimtab.sentinel.observations import Utilization
 from trimtab.sentinel.wording import counted, ranked, some
@@ -26,12 +24,12 @@ _OBSTACLES: dict[str, str] = {
 
 
 def assess(
-    cluster: Cluster, policy: Policy, engine: Engine, now: datetime, usage: Usage, traders: Mapping[str, Group]
+    request: Request, cluster: Cluster, now: datetime, traders: Mapping[str, Group]
 ) -> tuple[Utilization | None, list[str]]:
     """The standing of the nodes that can trade pods, or else a note on why there is none."""
-    if not any(each.plugin.name == _STRATEGY for profile in policy.profiles for each in profile.balance):
+    if not any(each.plugin.name == _STRATEGY for profile in request.policy.profiles for each in profile.balance):
         return None, [f"the policy does not enable {_STRATEGY}, so thresholds are not judged"]
-    plan = make_plan(cluster, policy, engine, now, cycle=Cycle(usage=usage))
+    plan = preview(request, cluster, now, first_round=True)
     classes = [each for each in plan.classes if each.strategy == _STRATEGY]
     if not classes:
         why = some([*plan.warnings, *plan.notes], "; ") or "it has no nodes to work on"

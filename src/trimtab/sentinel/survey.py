@@ -5,12 +5,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.eligibility.marks import is_leaving
 from trimtab.descheduling.measures.pools import POOL_LABELS, pool_of
-from trimtab.descheduling.options import Usage
-from trimtab.descheduling.policy.reading import Policy
 from trimtab.objects.node import Node
-from trimtab.scheduling.engine import Engine
 from trimtab.sentinel.nodes import CONTROL_PLANE, Group, groups_of_traders
 from trimtab.sentinel.observations import ClusterView, EvictionEvent, Pool
 from trimtab.sentinel.rebalancing import assess
@@ -22,20 +20,18 @@ def survey(
     cluster: Cluster,
     events: Sequence[EvictionEvent] | None,
     now: datetime,
-    policy: Policy | None = None,
-    engine: Engine | None = None,
+    request: Request | None = None,
     pool_labels: Sequence[str] = (),
-    usage: Usage | None = None,
     new_nodes: Collection[str] = (),
 ) -> ClusterView:
-    """With a policy, the planner is asked about its LowNodeUtilization thresholds."""
+    """With the descheduler's request, the planner is asked about the policy's LowNodeUtilization thresholds."""
     utilization, notes = None, list[str]()
     nodes = [node for node in cluster.nodes.values() if _takes_pods(node)]
-    if policy and policy.node_selector:
-        nodes = [node for node in nodes if policy.node_selector.matches(node.labels)]
+    if selector := request and request.policy.node_selector:
+        nodes = [node for node in nodes if selector.matches(node.labels)]
     traders = groups_of_traders(cluster, (node for node in nodes if node.name not in new_nodes))
-    if policy:
-        utilization, notes = assess(cluster, policy, engine or Engine(), now, usage or Usage(), traders)
+    if request:
+        utilization, notes = assess(request, cluster, now, traders)
     if new_nodes:
         notes.append(f"balance is not judged on nodes that have just joined: {some(sorted(new_nodes))}")
     notes += [f"no node has the pool label {key}" for key in pool_labels if not any(key in n.labels for n in nodes)]

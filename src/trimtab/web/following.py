@@ -4,12 +4,14 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
 
+from trimtab.descheduling.cycle.state import State
 from trimtab.kube.client import Client
 from trimtab.kube.credentials import Credentials
 from trimtab.live.lifecycle import background
 from trimtab.live.mirror import Mirror
-from trimtab.live.state.reading import Outlook, best_outlook
+from trimtab.live.state.reading import Reading, find_and_read_state
 from trimtab.objects.decoder import Decoder
 from trimtab.objects.kinds import Kind, KubeObject
 
@@ -22,7 +24,9 @@ class Following:
         self.mirror = mirror
         self.server_version = server_version
         self.changes = 0
-        self.outlook = Outlook()
+        self.reading = Reading(State())
+        self.brake: str | None = None
+        """What to say of a brake that is set."""
         self._state = state
         self._watched = asyncio.Event()
         self._unproven_since: float | None = None
@@ -38,14 +42,16 @@ class Following:
         unread = [f"Cannot read the {kind} {key}: {cause}" for (kind, key), cause in self.mirror.unreadable.items()]
         return [*unread, *self.mirror.notes()]
 
-    async def look_at_the_brake(self, patience: float | None = _GLANCE) -> Outlook:
+    async def look_at_the_brake(self, patience: float | None = _GLANCE) -> Reading:
         """If the API server is slow to answer, what was last seen stands."""
         with suppress(TimeoutError):
             async with asyncio.timeout(patience):
-                outlook = await best_outlook(self.client, self._state, self.mirror.cluster)
-            self.changes += outlook != self.outlook
-            self.outlook = outlook
-        return self.outlook
+                reading = await find_and_read_state(self.client, self._state)
+            halt = reading.state.halt(self.mirror.cluster, datetime.now(UTC))
+            seen = reading, halt.notice if halt else None
+            self.changes += seen != (self.reading, self.brake)
+            self.reading, self.brake = seen
+        return self.reading
 
     async def keep_proving(self) -> None:
         """A stalled watch looks like a quiet one. Proof costs requests, so it is sought only while a page is open."""

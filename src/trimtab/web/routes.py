@@ -65,7 +65,7 @@ class SceneRoutes:
         worker = self._worker(request)
         following = worker.scene.following
         health = {"problem": following and following.problem(), "warnings": following.warnings() if following else []}
-        health["brake"] = following.outlook.notice if following else worker.scene.brake
+        health["brake"] = following.brake if following else worker.scene.brake
         return reply({"run": self._run, "revision": worker.revision, "edition": worker.edition, **health})
 
     async def map(self, request: web.Request) -> web.Response:

@@ -2,19 +2,22 @@
 
 import asyncio
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from typing import Any
 
 import msgspec
 
 from trimtab.analysis.simulation.cycles import simulate
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.cycle.preview import preview_cycle
-from trimtab.descheduling.options import Cycle, Usage
+from trimtab.descheduling.cycle.preview import preview
+from trimtab.descheduling.cycle.request import Request
+from trimtab.descheduling.cycle.state import State
+from trimtab.descheduling.options import Usage
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.errors import InputError, TrimtabError
 from trimtab.live.lifecycle import in_thread
 from trimtab.live.moves.usage import read_usage
-from trimtab.live.state.reading import Outlook
+from trimtab.live.state.reading import Reading
 from trimtab.scheduling.engine import Engine
 from trimtab.web.documents.plans import plan_document
 from trimtab.web.scene import Scene
@@ -67,14 +70,15 @@ class Worker:
     async def plan(self, edits: Edits, wanted: Wanted) -> bytes:
         engine, policy = self._with_policy(edits)
         usage, problems = await self._usage(policy)
-        outlook = await self.scene.following.look_at_the_brake() if self.scene.following else Outlook()
+        stored, notes = await self.scene.following.look_at_the_brake() if self.scene.following else Reading(State())
 
         def work(cluster: Cluster) -> dict[str, Any]:
             now = self.scene.time()
-            options, cycle = outlook.restrict(self.scene.options), Cycle(leave_alone=outlook.backing_off, usage=usage)
-            plan = preview_cycle(cluster, policy, engine, now, options, cycle, _checkpoint(wanted))
-            remarks = {"warnings": [*problems, *plan.warnings], "notes": [*outlook.notes, *plan.notes]}
-            return plan_document(plan, cluster, engine, now) | remarks | outlook.to_document()
+            plan = preview(
+                Request(policy, engine, self.scene.options, stored, usage), cluster, now, _checkpoint(wanted)
+            )
+            plan = replace(plan, warnings=(*problems, *plan.warnings), notes=(*notes, *plan.notes))
+            return plan_document(plan, cluster, engine, now)
 
         return await self._answer(("plan", frozenset(edits.items()), repr(usage)), work, wanted)
 

@@ -3,8 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from tests.descheduling.plans import DATA, NOW, deployment, spread
-from trimtab.analysis.drain.check import check_drain
+from tests.descheduling.plans import DATA, NOW, deployment, drain_check, spread
 from trimtab.analysis.drain.policies import Consent, Emptied
 from trimtab.cli.app import app
 from trimtab.descheduling.options import PlanOptions
@@ -20,7 +19,7 @@ def check(*manifests, nodes=("a",), consent=None, pods="", **options):
     state = cluster(*manifests)
     before = set(map(repr, state.objects()))
     emptied = Emptied(nodes, parse_selector(pods))
-    answer = check_drain(
+    answer = drain_check(
         state, emptied, consent or Consent(), Engine(), NOW, PlanOptions(**{"allow_outage": True, **options})
     )
     assert set(map(repr, state.objects())) == before

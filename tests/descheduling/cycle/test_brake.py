@@ -77,7 +77,7 @@ def test_a_success_does_not_forgive_a_service_that_is_still_down(trouble):
 
 def test_an_eviction_with_a_long_grace_period_is_neither_judged_nor_waited_for(trouble):
     trouble.state.put(trouble.planned[0].pod.changed(deleted=NOW + timedelta(days=1)))
-    assert [attempt.outlasts_its_time(trouble.state, LATER) for attempt in trouble.attempts[:2]] == [True, False]
+    assert not any(attempt.is_awaited(trouble.state, LATER) for attempt in trouble.attempts[:2])
     assert [attempt.is_overdue(trouble.state, LATER) for attempt in trouble.attempts[:2]] == [False, True]
 
 
@@ -106,7 +106,7 @@ def test_a_failure_outlasts_a_forgiveness_that_was_found_before_it(trouble):
     healed = trouble.brake.healed(trouble.state, LATER)
     trouble.fail(1)
     trouble.brake.forgive(healed)
-    assert trouble.brake.halt() and "new" in trouble.brake.closed
+    assert trouble.brake.halt() and "new" in trouble.brake.suspects
 
 
 def test_a_node_is_closed_until_an_ordinary_pod_starts_there(trouble):
@@ -114,12 +114,12 @@ def test_a_node_is_closed_until_an_ordinary_pod_starts_there(trouble):
     put(trouble.state, workload("agent", ["new"], kind="DaemonSet")[1:])
     trouble.state.put(trouble.state.pods["default/agent-0"].changed(started=LATER))
     trouble.heal(LATER)
-    assert (list(trouble.brake.closed_nodes()), trouble.brake.closed_nodes(only_confirmed=True)) == (["new"], {})
+    assert (list(trouble.brake.suspect_nodes()), trouble.brake.suspect_nodes(only_confirmed=True)) == (["new"], {})
     trouble.fail(1)
-    assert list(trouble.brake.closed_nodes(only_confirmed=True)) == ["new"]
+    assert list(trouble.brake.suspect_nodes(only_confirmed=True)) == ["new"]
     trouble.state.put(trouble.state.pods["default/resident"].changed(started=LATER))
     trouble.heal(LATER)
-    assert not trouble.brake.closed_nodes()
+    assert not trouble.brake.suspect_nodes()
 
 
 @pytest.mark.parametrize(("down", "of", "is_incident"), [(1, 2, False), (2, 10, False), (2, 9, True), (21, 100, True)])

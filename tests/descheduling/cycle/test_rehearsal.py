@@ -1,5 +1,6 @@
 import pytest
 
+from tests.descheduling.cycle.world import World, put
 from tests.descheduling.plans import NOW, TAINTS, commands, prefers, retiring
 from trimtab.descheduling.cycle.rehearsal import hold_in_any_order
 from trimtab.descheduling.goals import Onto, Restart
@@ -55,6 +56,20 @@ def test_a_replacement_may_wait_for_room_but_not_preempt_for_it(priority, holds)
     apps = workload("x", ["a"], cpu=2, priority=priority), workload("y", ["b"], cpu=1.5)
     state = cluster(retiring("a"), node("b"), apps)
     assert hold(each_alone(state, x=Onto("", ["b"]), y=Restart("")), state) is holds
+
+
+def test_a_move_is_rehearsed_once_more_just_before_its_eviction():
+    """While it was being prepared, the room that both replacements need has shrunk."""
+    apps = workload("big", ["a", "far"], cpu=4), workload("small", ["a", "far"], cpu=1)
+    residents = pod("on-b", on="b"), pod("on-c", on="c")
+    state = cluster(retiring("a", cpu=8), node("b", cpu=2), node("c", cpu=6), node("far", cpu=5), apps, residents)
+    world = World(state, commands(state, TAINTS), slots=2)
+    world.pipeline.launch(world.pipeline.next(NOW), NOW)
+    second = world.pipeline.next(NOW)
+    assert world.pipeline.confirm(second, NOW)
+    put(state, node("c", cpu=4))
+    assert world.pipeline.confirm(second, NOW) is None
+    assert not world.pipeline.refused
 
 
 def test_the_holds_of_the_moves_count():

@@ -11,6 +11,7 @@ from tests.descheduling.plans import (
     RESTART,
     SPREAD,
     TAINTS,
+    one_round,
     packing_engine,
     plan,
     pod_rule,
@@ -20,8 +21,9 @@ from tests.descheduling.plans import (
     skips,
     spread,
 )
-from trimtab.descheduling.cycle.rounds import make_plan
-from trimtab.descheduling.options import Cycle
+from trimtab.descheduling.cycle.request import Request
+from trimtab.descheduling.cycle.rounds import plan_round
+from trimtab.descheduling.options import SoFar
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import budget, cluster, node, pod, workload
@@ -129,6 +131,6 @@ def test_profiles_that_share_a_name_keep_their_own_thresholds_in_a_later_plan():
     configured = ({"LowNodeUtilization": {"thresholds": {"cpu": 20}, "targetThresholds": {"cpu": n}}} for n in (30, 90))
     both = Policy(profiles=tuple(policy(each).profiles[0] for each in configured))
     state = cluster(zoned(), workload("web", ["a"] * 3, cpu=1))
-    first = make_plan(state, both, Engine(), NOW)
-    later = make_plan(state, both, Engine(), NOW, cycle=Cycle(classes=first.classes))
+    first = one_round(state, both, Engine(), NOW)
+    later = plan_round(Request(both, Engine()), state, NOW, SoFar(classes=first.classes)).plan
     assert [each.targets for each in later.classes] == [{"cpu": 30}, {"cpu": 90}]

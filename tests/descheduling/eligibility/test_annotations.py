@@ -1,7 +1,6 @@
 import pytest
 
-from tests.descheduling.plans import NOW, TAINTS, deployment, moved, plan, retiring
-from trimtab.analysis.drain.check import check_drain
+from tests.descheduling.plans import NOW, TAINTS, deployment, drain_check, moved, plan, retiring
 from trimtab.analysis.drain.policies import Consent, Emptied
 from trimtab.descheduling.eligibility.annotations import nearest_annotation
 from trimtab.descheduling.options import PlanOptions
@@ -40,7 +39,7 @@ def test_the_nearest_opt_out_wins(values, holder):
     made = plan(state, TAINTS)
     assert moved(made) == ([] if holder else ["web-0"])
     assert [skip.detail.partition(" is annotated")[0] for skip in made.skipped] == ([holder] if holder else [])
-    assert check_drain(state, Emptied(("a",)), Consent(), Engine(), NOW, PlanOptions()).safe is (holder is None)
+    assert drain_check(state, Emptied(("a",)), Consent(), Engine(), NOW, PlanOptions()).safe is (holder is None)
     assert moved(plan(state, TAINTS, verify=False)) == ["web-0"]
 
 

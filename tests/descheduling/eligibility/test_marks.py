@@ -10,14 +10,14 @@ from tests.descheduling.plans import (
     TAINTS,
     moved,
     moves,
+    one_round,
     packing_engine,
     plan,
     retiring,
     skips,
+    whole_cycle,
 )
 from trimtab.cluster.loading import load_dumps
-from trimtab.descheduling.cycle.preview import preview_cycle
-from trimtab.descheduling.cycle.rounds import make_plan
 from trimtab.descheduling.harm.data import MESH_VOLUMES, SAFE_VOLUMES
 from trimtab.descheduling.plan import Code
 from trimtab.descheduling.policy.builtin import builtin_policy
@@ -112,7 +112,7 @@ def test_a_node_that_may_not_be_removed_is_not_emptied(strategy, key):
 def test_the_built_in_policy_ignores_pressure():
     pressed = node("a", taints=["node.kubernetes.io/disk-pressure:NoSchedule"])
     state = cluster(pressed, node("b"), workload("web", ["a", "b"]))
-    assert plan(state, TAINTS).moves and not make_plan(state, builtin_policy(), Engine(), NOW).moves
+    assert plan(state, TAINTS).moves and not one_round(state, builtin_policy(), Engine(), NOW).moves
 
 
 def empty(*names):
@@ -154,7 +154,7 @@ def test_a_note_counts_the_pods_that_only_a_mesh_holds():
 
 def test_the_built_in_policy_fills_a_fleets_new_nodes_and_harms_nobody():
     state = load_dumps([str(DATA / "fleet/new-nodes.json.gz")])
-    made = preview_cycle(state, builtin_policy(), Engine(), NOW)
+    made = whole_cycle(state, builtin_policy(), Engine(), NOW)
     pods = [state.pods[move.pod] for move in made.all_moves]
     new = {name for name, each in state.nodes.items() if not each.taints and len(state.pods_on(name)) <= 2}
     assert new and new <= {move.to for move in made.all_moves}

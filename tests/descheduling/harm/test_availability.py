@@ -14,8 +14,8 @@ from tests.descheduling.plans import (
     retiring,
     skips,
     unready,
+    whole_cycle,
 )
-from trimtab.descheduling.cycle.preview import preview_cycle
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Code
 from trimtab.scheduling.engine import Engine
@@ -104,7 +104,7 @@ def test_in_a_whole_cycle_outages_are_marked_and_balance_spares_degraded_workloa
         controller, *pods = workload(f"app{app}", random.choices("abc", k=random.randint(1, 5)), cpu=0.5)
         manifests += [controller, *(unready(each) if random.random() < 0.3 else each for each in pods)]
     state = cluster(retiring("a"), map(node, "bcde"), manifests)
-    made = preview_cycle(
+    made = whole_cycle(
         state, policy(TAINTS | DUPLICATES | LOW), Engine(), NOW, PlanOptions(allow_outage=None if strict else True)
     )
     assert made.all_moves

@@ -1,10 +1,8 @@
 import pytest
 
-from tests.descheduling.plans import NOW, TAINTS, plan, retiring
+from tests.descheduling.plans import NOW, TAINTS, drain_check, one_round, plan, retiring
 from trimtab.analysis.check.gate import review_plan
-from trimtab.analysis.drain.check import check_drain
 from trimtab.analysis.drain.policies import Chosen, Consent, Emptied, move_policy
-from trimtab.descheduling.cycle.rounds import make_plan
 from trimtab.descheduling.harm.data import SAFE_VOLUMES, left_host_paths
 from trimtab.descheduling.options import PlanOptions
 from trimtab.live.snapshot import redact
@@ -71,8 +69,8 @@ def test_replicas_share_their_containers_whatever_their_mounts_are_called():
 def test_a_drain_or_a_move_leaves_data_behind_only_with_the_flag(annotations, agreed):
     state = cluster(node("a"), node("b"), workload("db", ["a", "b"], annotations=annotations, **mounting(WRITTEN)))
     consent, chosen = Consent(delete_emptydir_data=agreed), Chosen("default/db-0", state.pods["default/db-0"].uid, "b")
-    assert check_drain(state, Emptied(("a",)), consent, Engine(), NOW, PlanOptions()).safe is agreed
-    made = make_plan(state, move_policy(chosen, consent), Engine(), NOW, PlanOptions(steer=True))
+    assert drain_check(state, Emptied(("a",)), consent, Engine(), NOW, PlanOptions()).safe is agreed
+    made = one_round(state, move_policy(chosen, consent), Engine(), NOW, PlanOptions(steer=True))
     why = "it would leave behind its data in the hostPath /srv/db (see --delete-emptydir-data)"
     assert (len(made.moves), [skip.detail for skip in made.skipped]) == ((1, []) if agreed else (0, [why]))
 

@@ -13,15 +13,15 @@ from tests.descheduling.plans import (
     TAINTS,
     commands,
     deployment,
+    drain_check,
     moved,
     plan,
     policy,
     retiring,
     unready,
+    whole_cycle,
 )
-from trimtab.analysis.drain.check import check_drain
 from trimtab.analysis.drain.policies import Consent, Emptied
-from trimtab.descheduling.cycle.preview import preview_cycle
 from trimtab.descheduling.harm.availability import Loss, outages
 from trimtab.descheduling.landing.surge import NOTES
 from trimtab.descheduling.options import PlanOptions
@@ -130,7 +130,7 @@ def at_least(name, healthy, of):
 def test_by_default_a_pod_surges_only_if_it_must(replicas, healthy, methods):
     budgets = [at_least("web", healthy, replicas)] if healthy else []
     state = cluster(NODES, deployment("web", ["a"] * replicas), budgets)
-    assert [move.method for move in preview_cycle(state, policy(TAINTS), Engine(), NOW).all_moves] == methods
+    assert [move.method for move in whole_cycle(state, policy(TAINTS), Engine(), NOW).all_moves] == methods
 
 
 def test_no_surge_leaves_a_lone_replica_and_names_both_ways_out():
@@ -149,7 +149,7 @@ def test_without_what_a_surge_needs_the_pod_stays_and_a_note_says_what_to_grant(
 @pytest.mark.parametrize(("selected", "stuck"), [(False, []), (True, ["default/bare"])])
 def test_force_deletes_a_bare_pod_but_takes_no_service_down(selected, stuck):
     state = cluster(NODES, pod("bare", on="a", labels={"app": "x"}), [service("x", app="x")] * selected)
-    answer = check_drain(state, Emptied(("a",)), Consent(force=True), Engine(), NOW, PlanOptions())
+    answer = drain_check(state, Emptied(("a",)), Consent(force=True), Engine(), NOW, PlanOptions())
     assert [each.pod for each in answer.stuck] == stuck
 
 
@@ -173,8 +173,8 @@ def random_cluster(random):
 def test_no_default_plan_or_drain_leaves_a_service_without_a_ready_endpoint(seed):
     """It replays the moves on plain sets. A replacement has its template's labels, and none that were added later."""
     state = random_cluster(Random(seed))
-    planned = preview_cycle(state, policy(TAINTS | DUPLICATES | LOW | RESTART), Engine(), NOW).all_moves
-    drained = check_drain(state, Emptied(("a", "b")), Consent(), Engine(), NOW, PlanOptions()).moves
+    planned = whole_cycle(state, policy(TAINTS | DUPLICATES | LOW | RESTART), Engine(), NOW).all_moves
+    drained = drain_check(state, Emptied(("a", "b")), Consent(), Engine(), NOW, PlanOptions()).moves
     assert planned
     for moves in (planned, drained):
         ready = {key: dict(each.labels) for key, each in state.pods.items() if each.ready}

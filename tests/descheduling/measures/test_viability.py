@@ -88,4 +88,4 @@ def test_a_stuck_pod_may_restart_where_it_is():
 
 def test_a_node_that_was_closed_by_name_gives_its_reason():
     state = cluster(retiring("a"), node("b"), workload("web", ["a"]))
-    assert refusal(state, closed_nodes={"b": "a move failed there"}).endswith("but a move failed there")
+    assert refusal(state, suspect_nodes={"b": "a move failed there"}).endswith("but a move failed there")

@@ -7,14 +7,13 @@ import pytest
 
 from lab.bench.packing import POLICY, best_fit
 from lab.generate import generate
-from tests.descheduling.plans import DATA, DUPLICATES, NOW, deployment, planned, pod_rule, policy, spread
+from tests.descheduling.plans import DATA, DUPLICATES, NOW, deployment, planned, pod_rule, policy, spread, whole_cycle
 from trimtab.analysis.simulation.cycles import simulate
 from trimtab.cluster.loading import load_dumps
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.cycle.preview import preview_cycle
 from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.descheduling.measures.price import PriceRule, price_of, spending
-from trimtab.descheduling.options import Cycle, PlanOptions
+from trimtab.descheduling.options import PlanOptions, SoFar
 from trimtab.descheduling.plan import NodeClasses, Packing, Plan
 from trimtab.descheduling.policy.reading import load_policy
 from trimtab.errors import InputError
@@ -27,9 +26,7 @@ TYPE = "node.kubernetes.io/instance-type"
 
 def cycle(state, others=None, top=None, flags=None, **args):
     rules = policy({"Consolidate": ALL | args} | (others or {}), **(top or {}))
-    return preview_cycle(
-        state, rules, Engine(), NOW, PlanOptions(steer=True, **{"allow_outage": True, **(flags or {})})
-    )
+    return whole_cycle(state, rules, Engine(), NOW, PlanOptions(steer=True, **{"allow_outage": True, **(flags or {})}))
 
 
 def loaded(*sizes, more=()):
@@ -212,7 +209,7 @@ def test_a_later_round_keeps_the_end_state_and_adapts_to_what_has_changed():
     def again(newcomer):
         with state.trial():
             state.put(cluster(newcomer).pods["default/new"])
-            made = planned(state, {"Consolidate": ALL}, steer=True, cycle=Cycle(classes=first.classes))
+            made = planned(state, {"Consolidate": ALL}, steer=True, so_far=SoFar(classes=first.classes))
         return [move.to for move in made.plan.moves]
 
     assert [move.to for move in first.moves] == again(pod("new", on="n2", cpu=1)) == ["n1"]
@@ -243,10 +240,10 @@ def test_simulate_shows_the_price_and_takes_packing_for_no_disorder():
 def test_it_beats_best_fit_in_few_more_moves_and_then_rests(make):
     state, rules = make(), load_policy(str(POLICY))
     price, moves = best_fit(state)
-    made = preview_cycle(state, rules, Engine(), NOW, PlanOptions(steer=True, allow_outage=True))
+    made = whole_cycle(state, rules, Engine(), NOW, PlanOptions(steer=True, allow_outage=True))
     assert made.freed.after < price and len(made.all_moves) <= 1.3 * moves
     assert spending(carried_out(made, state)).price == made.freed.after
-    assert not preview_cycle(state, rules, Engine(), NOW, PlanOptions(steer=True, allow_outage=True)).moves
+    assert not whole_cycle(state, rules, Engine(), NOW, PlanOptions(steer=True, allow_outage=True)).moves
 
 
 def test_the_order_of_a_dump_decides_nothing():
@@ -260,8 +257,8 @@ def test_a_node_that_stays_may_be_empty_for_a_moment():
     state = loaded([3], [2], [2], more=[pod("x", on="n2")])
     uid = {each.node_name: each.uid for each in state.pods.values() if each.controller}
     packing = Packing(((uid["n1"], "n2"), (uid["n0"], "n1")), frozenset({"n0"}))
-    earlier = Cycle(classes=[NodeClasses("Consolidate", "default", (), (), {}, 0, packing=packing)])
-    made = planned(state, {"Consolidate": ALL}, steer=True, cycle=earlier).plan
+    earlier = SoFar(classes=[NodeClasses("Consolidate", "default", (), (), {}, 0, packing=packing)])
+    made = planned(state, {"Consolidate": ALL}, steer=True, so_far=earlier).plan
     assert [(move.source, move.to) for move in made.moves] == [("n1", "n2"), ("n0", "n1")]
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.descheduling.plans import DUPLICATES, LOW, RESTART, TAINTS, moved, moves, plan, retiring, skips
-from trimtab.descheduling.options import Cycle
+from trimtab.descheduling.options import SoFar
 from trimtab.testing import budget, cluster, node, pod, workload
 
 NODES = [retiring("a"), node("b")]
@@ -101,10 +101,10 @@ def test_an_unready_pod_costs_no_budget_where_the_api_server_says_so(healthy, al
 def test_a_later_plan_in_a_cycle_heeds_what_has_happened():
     state, top = cluster(NODES, workload("web", ["a"] * 3), workload("api", ["b"])), {"maxNoOfPodsToEvictTotal": 2}
     first = plan(state, TAINTS, top=top)
-    again = plan(state, TAINTS, top=top, cycle=Cycle(evicted=first.moves[:1]))
+    again = plan(state, TAINTS, top=top, so_far=SoFar(evicted=first.moves[:1]))
     assert (moved(again), skips(again)) == (["web-1"], {"web-2": "LimitReached"})
-    cycle = Cycle(leave_alone={"default/ReplicaSet/web": "it missed"}, replacements=frozenset({"pod-default-api-0"}))
-    resting = plan(state, RESTART, cycle=cycle)
+    cycle = SoFar(leave_alone={"default/ReplicaSet/web": "it missed"}, replacements=frozenset({"pod-default-api-0"}))
+    resting = plan(state, RESTART, so_far=cycle)
     assert not resting.moves
     assert {(skip.code, skip.detail) for skip in resting.skipped} == {("BackingOff", "it missed")}
 
@@ -159,4 +159,4 @@ def test_a_pod_that_is_recreated_in_place_is_evicted_once_in_a_cycle(kind):
     first = plan(cluster(NODES, owner, old), policy)
     new = old | {"metadata": old["metadata"] | {"name": "agent-new", "uid": "new"}}
     assert moves(first) == [("agent-0", None)]
-    assert moves(plan(cluster(NODES, owner, new), policy, cycle=Cycle(evicted=first.moves))) == []
+    assert moves(plan(cluster(NODES, owner, new), policy, so_far=SoFar(evicted=first.moves))) == []

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.descheduling.plans import accepting_outages as plan
+from tests.descheduling.plans import one_round
 from tests.extensions.configs import policy_with, scheduler_with
-from trimtab.descheduling.cycle.rounds import make_plan
 from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.policy.reading import parse_policy
@@ -77,7 +77,7 @@ def test_a_lower_rank_does_not_take_a_pod_from_its_data():
 )
 def test_strategies_that_need_landings_evict_nothing_unverified(point):
     state = failed_over(pod("big", cpu=4), workload("web", ["home", "near"], cpu=1))
-    made = make_plan(state, parse_policy(policy_with(**point)), Engine(), NOW, PlanOptions(verify=False))
+    made = one_round(state, parse_policy(policy_with(**point)), Engine(), NOW, PlanOptions(verify=False))
     assert not made.moves
     assert all("--no-verify" in note for note in made.notes) and made.notes
 

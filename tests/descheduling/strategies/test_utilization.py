@@ -1,7 +1,7 @@
 import pytest
 
 from tests.descheduling.plans import HIGH, LOW, TAINTS, leaving, moved, moves, packing_engine, plan, retiring, skips
-from trimtab.descheduling.options import Cycle, Usage
+from trimtab.descheduling.options import SoFar, Usage
 from trimtab.testing import cluster, node, pod, workload
 
 CROWDED = [node("a"), node("b"), workload("web", ["a"] * 6, cpu="500m")]
@@ -55,7 +55,7 @@ def test_nodes_are_classed_once_before_other_strategies_fill_them():
     assert moved(first) == ["api-0", "web-0", "web-1"]
     later = cluster(CROWDED, workload("api", ["b"], cpu=1))
     assert moved(plan(later, LOW)) == []
-    assert moved(plan(later, LOW, cycle=Cycle(classes=first.classes))) == ["web-0", "web-1"]
+    assert moved(plan(later, LOW, so_far=SoFar(classes=first.classes))) == ["web-0", "web-1"]
 
 
 def test_measured_usage_picks_and_requests_predict():
@@ -65,11 +65,11 @@ def test_measured_usage_picks_and_requests_predict():
     )
     nodes = {"a": {"cpu": 3000, "memory": 1}, "b": {"cpu": 0, "memory": 1}}
     pods = {"default/web-0": {"cpu": 100, "memory": 0}, "default/web-1": {"cpu": 1200, "memory": 0}}
-    cycle = Cycle(usage=Usage(nodes, pods))
-    made = plan(state, low(metricsUtilization=measured), cycle=cycle)
+    usage = Usage(nodes, pods)
+    made = plan(state, low(metricsUtilization=measured), usage=usage)
     assert moves(made) == [("web-1", "b")]
-    assert moves(plan(state, low(metricsUtilization=measured), cycle=Cycle(made.moves, usage=cycle.usage))) == []
-    blind = plan(state, low(metricsUtilization=measured), cycle=Cycle(usage=Usage(nodes)))
+    assert moves(plan(state, low(metricsUtilization=measured), so_far=SoFar(made.moves), usage=usage)) == []
+    blind = plan(state, low(metricsUtilization=measured), usage=Usage(nodes))
     assert set(skips(blind).values()) == {"NoUsage"}
 
 
@@ -81,7 +81,7 @@ def test_a_prometheus_query_moves_one_pod_a_node_and_none_on_missing_figures(sha
     configured = low(
         metricsUtilization=source, thresholds={"MetricResource": 20}, targetThresholds={"MetricResource": 50}
     )
-    made = plan(cluster(CROWDED), configured, cycle=Cycle(usage=Usage(queries={"q": shares})))
+    made = plan(cluster(CROWDED), configured, usage=Usage(queries={"q": shares}))
     assert len(made.moves) == count
     assert any("missing or stale" in warning for warning in made.warnings) == (not count)
 
@@ -117,6 +117,6 @@ def test_a_node_that_is_overused_only_by_terminating_pods_loses_none():
 def test_a_later_plan_takes_no_pod_from_a_node_that_has_failed_since():
     first, failed = plan(cluster(CROWDED, node("c")), LOW), node("a")
     failed["status"]["conditions"][0]["status"] = "Unknown"
-    later = plan(cluster(CROWDED, node("c"), failed), LOW, cycle=Cycle(classes=first.classes))
+    later = plan(cluster(CROWDED, node("c"), failed), LOW, so_far=SoFar(classes=first.classes))
     assert first.moves
     assert (moves(later), set(skips(later).values())) == ([], {"Protected"})

@@ -10,22 +10,19 @@ import pytest
 from lab.controlplane import read_objects
 from tests.descheduling.plans import DATA
 from tests.live.descheduler.scene import policy
-from trimtab.descheduling.cycle import rounds
-from trimtab.descheduling.cycle.brake import Brake
 from trimtab.descheduling.options import PlanOptions
 from trimtab.live.descheduler.program import Descheduler
 from trimtab.live.descheduler.settings import Settings
 from trimtab.live.lifecycle import run_until_signalled
 from trimtab.live.mirror import Mirror
-from trimtab.live.moves import executor as services
-from trimtab.live.moves.executor import StaleData
+from trimtab.live.moves import services
+from trimtab.live.moves.services import StaleData
 from trimtab.live.server import Serving
-from trimtab.testing import node, pod
 
 
 def descheduler(scene, **settings):
     return Descheduler(
-        Settings(str(scene.policy_file), Serving("127.0.0.1", 0), str(scene.plane.kubeconfig), **settings)
+        Settings(str(scene.policy_file), Serving("127.0.0.1", 0), kubeconfig=str(scene.plane.kubeconfig), **settings)
     )
 
 
@@ -99,14 +96,3 @@ def test_workloads_back_off_when_room_was_made_in_vain(scene):
     scene.come_alive()
     assert "Room was made for a pod that is still Pending" in scene.run_once("--recovery-timeout=6s")
     assert "had made room" in scene.api.get("ConfigMap", "kube-system/trimtab-descheduler")["data"]["backoff.json"]
-
-
-@pytest.mark.parametrize(("closed_at_first", "known"), [({}, ["default/bare"]), ({"other": "it failed"}, [])])
-def test_the_first_plans_refusals_reach_the_next_unless_a_node_has_reopened(scene, monkeypatch, closed_at_first, known):
-    cycles, draft = [], rounds.Draft
-    monkeypatch.setattr(rounds, "Draft", lambda *given: cycles.append(given[-1]) or draft(*given))
-    monkeypatch.setattr(Brake, "closed_nodes", lambda *_, **__: {} if cycles else closed_at_first)
-    scene.tainted(2, pod("bare", on="old"), node("other", cpu="10m"))
-    scene.come_alive()
-    asyncio.run(descheduler(scene).run())
-    assert [[skip.pod for skip in cycle.first_skipped] for cycle in cycles[:2]] == [[], known]

@@ -157,7 +157,10 @@ def test_a_signal_that_is_heeded_before_it_cancels_still_undoes_the_surge(scene,
     retire_under(scene, 1).starts = lambda pod: False
     monkeypatch.setattr(Reporter, "landed", signal_in_mid_callback)
     settings = Settings(
-        str(scene.policy_file), Serving("127.0.0.1", 0), str(scene.plane.kubeconfig), options=PlanOptions(surge=True)
+        str(scene.policy_file),
+        Serving("127.0.0.1", 0),
+        kubeconfig=str(scene.plane.kubeconfig),
+        options=PlanOptions(surge=True),
     )
     run_until_signalled(Descheduler(settings).run())
     assert left_behind(scene) == [] and scene.events("SurgeStarted")

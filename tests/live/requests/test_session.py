@@ -10,18 +10,17 @@ from trimtab.analysis.drain.policies import Consent, Emptied
 from trimtab.errors import TrimtabError
 from trimtab.live import stopping
 from trimtab.live.descheduler.controls import pause
-from trimtab.live.descheduler.settings import Settings
+from trimtab.live.moves.settings import MoveSettings
 from trimtab.live.moves.ways.way import signature
 from trimtab.live.requests.draining import drain
-from trimtab.live.requests.session import Request
-from trimtab.live.server import Serving
+from trimtab.live.requests.session import Connection
 from trimtab.live.state.store import DEFAULT_CONFIG_MAP
 from trimtab.testing import node
 
 
 def request(plane):
-    settings = Settings(policy_file="", serving=Serving("", 0), kubeconfig=str(plane.kubeconfig))
-    return Request("test", settings, None, frozenset(), print)
+    settings = MoveSettings(kubeconfig=str(plane.kubeconfig))
+    return Connection("test", settings, None, frozenset(), print)
 
 
 async def test_a_pause_that_comes_during_the_question_leaves_the_nodes_uncordoned(plane, client):

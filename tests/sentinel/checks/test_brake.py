@@ -6,7 +6,7 @@ from prometheus_client import generate_latest
 from tests.sentinel.commands import audit, firing, sentinel
 from tests.sentinel.scrapes import Audits, check, minutes, read, reading, real
 from tests.sentinel.test_cluster_audits import eviction
-from trimtab.descheduling.cycle.brake import Halt, Reason
+from trimtab.descheduling.plan import Halt, Reason
 from trimtab.live.moves.metrics import Metrics
 from trimtab.sentinel.observations import BrakeEvent, BrakeView, ClusterView, Utilization
 from trimtab.testing import node

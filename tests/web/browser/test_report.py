@@ -1,10 +1,8 @@
 import pytest
 from playwright.async_api import expect
 
-from tests.descheduling.plans import TAINTS, deployment, policy, retiring
+from tests.descheduling.plans import TAINTS, deployment, one_round, policy, retiring, whole_cycle
 from tests.web.scenes import MARKUP, NOW, scene
-from trimtab.descheduling.cycle.preview import preview_cycle
-from trimtab.descheduling.cycle.rounds import make_plan
 from trimtab.descheduling.options import PlanOptions
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import budget, cluster, node, workload
@@ -18,7 +16,7 @@ pytestmark = [pytest.mark.browser, pytest.mark.asyncio(loop_scope="session")]
 async def test_a_report_opens_from_disk_with_markup_as_text(visit, tmp_path, more_nodes, newline):
     shown = scene([node(f"n{n}", zone="c") for n in range(more_nodes)], title=MARKUP)
     report = tmp_path / "plan.html"
-    report.write_text(render_report(shown, make_plan(shown.cluster, shown.policy, shown.engine, NOW)), newline=newline)
+    report.write_text(render_report(shown, one_round(shown.cluster, shown.policy, shown.engine, NOW)), newline=newline)
     page = await visit(report.as_uri(), offline=True)
     await expect(page.locator(".route")).to_contain_text("busy → ")
     await expect(page.locator("h1")).to_have_text(MARKUP)
@@ -33,7 +31,7 @@ async def test_a_report_opens_from_disk_with_markup_as_text(visit, tmp_path, mor
 async def test_a_report_shows_the_rounds_that_follow(visit, tmp_path):
     state = cluster(retiring("a"), node("b"), workload("web", ["a"] * 3, cpu=1), budget("web", allowed=1))
     shown, report = Scene("rounds", state, Engine(), now=NOW), tmp_path / "plan.html"
-    report.write_text(render_report(shown, preview_cycle(state, policy(TAINTS), shown.engine, NOW)))
+    report.write_text(render_report(shown, whole_cycle(state, policy(TAINTS), shown.engine, NOW)))
     page = await visit(report.as_uri(), offline=True)
     await expect(page.locator(".route")).to_have_count(3)
     await expect(page.locator(".stats")).to_contain_text("3 rounds · 0 pods skipped")
@@ -44,7 +42,7 @@ async def test_a_report_shows_the_rounds_that_follow(visit, tmp_path):
 async def test_a_report_has_the_brake_on_top_and_says_how_each_pod_moves(visit, tmp_path):
     state = cluster(retiring("a"), node("b"), deployment("web", ["a"]), workload("bare", ["a"]))
     shown, report = Scene("ways", state, Engine(), now=NOW, brake="The brake is set"), tmp_path / "plan.html"
-    plan = preview_cycle(state, policy(TAINTS), shown.engine, NOW, PlanOptions(surge=True, steer=True))
+    plan = whole_cycle(state, policy(TAINTS), shown.engine, NOW, PlanOptions(surge=True, steer=True))
     report.write_text(render_report(shown, plan))
     page = await visit(report.as_uri(), offline=True)
     web, bare = (page.locator(".planned li", has_text=f"default/{name}-0") for name in ("web", "bare"))

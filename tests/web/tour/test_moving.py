@@ -2,8 +2,9 @@
 
 import pytest
 
+from tests.descheduling.plans import one_round
 from trimtab import testing
-from trimtab.descheduling.cycle.rounds import make_plan
+from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Code, Confidence
 from trimtab.descheduling.policy.reading import parse_policy
@@ -29,7 +30,7 @@ ENGINE = Engine(parse_scheduler_config(script.scheduler_config()))
 )
 def test_a_played_cycle(surge, broken, down, staying, braked):
     cluster, policy = testing.cluster(script.retiring_node()), parse_policy(script.taints_policy())
-    played = Playback(cluster, ENGINE, NOW, broken).run(policy, PlanOptions(allow_outage=True, surge=surge))
+    played = Playback(Request(policy, ENGINE, PlanOptions(allow_outage=True, surge=surge)), cluster, NOW, broken).run()
     assert (len(played.down), bool(played.brake.halt()), bool(played.interrupted)) == (down, braked, not surge)
     assert len(cluster.pods_on(script.RETIRING)) == staying
     assert sorted(app for app in map(app_of, cluster.pods.values()) if app != "web") == list(script.SERVICES)
@@ -38,7 +39,7 @@ def test_a_played_cycle(surge, broken, down, staying, braked):
 
 def test_evicted_pods_would_come_back_and_steered_ones_free_nodes():
     act = steered_consolidation(ENGINE)
-    unaided = make_plan(act.scene.cluster, act.scene.policy, ENGINE, NOW)
+    unaided = one_round(act.scene.cluster, act.scene.policy, ENGINE, NOW)
     assert not unaided.moves
     assert {skip.code for skip in unaided.skipped} - {Code.GROUP} == {Code.WOULD_RETURN}
     (plan,) = act.exhibits

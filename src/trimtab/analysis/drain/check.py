@@ -2,19 +2,18 @@
 
 from collections import Counter
 from collections.abc import Hashable
+from dataclasses import replace
 from datetime import datetime
-from functools import partial
 
 from trimtab.analysis.drain.answer import Answer, Obstacle, Stuck
 from trimtab.analysis.drain.policies import LOCAL_DATA, Consent, Emptied, drain_policy
 from trimtab.analysis.remedies.blockers import Blockers, Kind
 from trimtab.analysis.simulation.nodes import cordoned
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.cycle.preview import joined, play_rounds
-from trimtab.descheduling.cycle.rounds import make_plan
+from trimtab.descheduling.cycle.preview import play
+from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.landing.replacement import likeness, renew
 from trimtab.descheduling.measures.nodes import ready_nodes
-from trimtab.descheduling.options import Cycle, PlanOptions
 from trimtab.descheduling.plan import Code, Move, Skip
 from trimtab.descheduling.workloads import workload_of
 from trimtab.objects.pod import Pod
@@ -43,25 +42,15 @@ _NARROWING = (
 )
 
 
-def check_drain(
-    cluster: Cluster,
-    emptied: Emptied,
-    consent: Consent,
-    engine: Engine,
-    now: datetime,
-    options: PlanOptions,
-    cycle: Cycle | None = None,
-) -> Answer:
-    """The cluster is left as it was."""
-    planning = partial(make_plan, cluster, drain_policy(emptied, consent), engine, now, options)
+def check_drain(request: Request, cluster: Cluster, emptied: Emptied, consent: Consent, now: datetime) -> Answer:
+    """The drain's own policy takes the place of the request's. The cluster is left as it was."""
     with cluster.trial():
         for name in emptied.nodes:
             cluster.put(cordoned(cluster.nodes[name]))
-        plans = [played.plan for played in play_rounds(planning, cluster, engine, now, cycle or Cycle())]
-        skips, judge = {skip.pod: skip for skip in plans[-1].skipped}, _Judge(cluster, emptied, engine, now)
+        plan = play(replace(request, policy=drain_policy(emptied, consent)), cluster, now).plan
+        skips, judge = {skip.pod: skip for skip in plan.last_skipped}, _Judge(cluster, emptied, request.engine, now)
         left = sorted(emptied.leaving(cluster), key=lambda pod: pod.key)
         stuck = tuple(judge.stuck(pod, skips.get(pod.key)) for pod in left)
-    plan = joined(plans, cluster)
     missing: Counter[str] = Counter()
     for pod, each in zip(left, stuck, strict=True):
         missing.update(pod.containers.fresh_requests.wanted if each.cause is Obstacle.CAPACITY else {})

@@ -6,7 +6,9 @@ from typing import Any
 
 from trimtab.analysis.remedies.changes import Change
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.cycle.rounds import make_plan
+from trimtab.descheduling.cycle.preview import preview
+from trimtab.descheduling.cycle.request import Request
+from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Move
 from trimtab.descheduling.policy.reading import parse_policy
 from trimtab.objects.meta import labels_of
@@ -35,7 +37,8 @@ class MakeRoom(Change):
         return {"kind": "moves", "moves": [move.to_document() for move in self.moves]}
 
     def __str__(self) -> str:
-        moves = (f"{move.pod} to {move.to}{' (an outage)' if move.outage else ''}" for move in self.moves)
+        outage = " (an outage, so it takes --allow-outage)"
+        moves = (f"{move.pod} to {move.to}{outage if move.outage else ''}" for move in self.moves)
         return f"make room on {self.moves[0].source} by moving {', '.join(moves)}, as the MakeRoom strategy would"
 
 
@@ -49,5 +52,6 @@ def room_for(pod: Pod, cluster: Cluster, engine: Engine, now: datetime) -> MakeR
     policy = parse_policy({"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy", "profiles": [profile]})
     with cluster.trial():
         cluster.put(pod.changed(labels=labels_of({**pod.labels, **_CHOSEN})))
-        moves = make_plan(cluster, policy, engine, now).moves
+        requests = (Request(policy, engine, PlanOptions(allow_outage=each)) for each in (None, True))
+        moves = next(filter(None, (preview(each, cluster, now, first_round=True).moves for each in requests)), ())
     return MakeRoom(moves) if moves and all(move.to for move in moves) else None

@@ -4,17 +4,16 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import partial
 
 from trimtab.analysis.simulation.controllers import replace_pod, schedule, settle
 from trimtab.analysis.simulation.record import CycleRecord, Eviction, PendingPods, Run, Simulation
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.cycle.preview import play_rounds
-from trimtab.descheduling.cycle.rounds import make_plan
+from trimtab.descheduling.cycle.preview import play, preview
+from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.eligibility.budgets import budget_objection, spend_budget
 from trimtab.descheduling.landing.replacement import likeness
-from trimtab.descheduling.options import Cycle, PlanOptions
-from trimtab.descheduling.plan import Move, Plan
+from trimtab.descheduling.options import PlanOptions
+from trimtab.descheduling.plan import Move
 from trimtab.descheduling.policy.objective import Objective
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.descheduling.wording import count
@@ -99,14 +98,14 @@ class Loop:
     """One descheduler at work on a cluster, which it changes."""
 
     def __init__(self, cluster: Cluster, policy: Policy, engine: Engine, options: PlanOptions) -> None:
-        self._cluster, self._policy, self._engine, self._options = cluster, policy, engine, options
+        self._cluster, self._engine, self._request = cluster, engine, Request(policy, engine, options)
         self._objective = Objective.of(policy)
         self._replacements: set[str] = set()  # UIDs
         self.warnings: list[str] = []
 
     def cycle(self, now: datetime) -> CycleRecord:
         cluster = self._cluster
-        evicted, refused = (self._verified(now), 0) if self._options.verify else self._blind(now)
+        evicted, refused = (self._verified(now), 0) if self._request.options.verify else self._blind(now)
         settle(cluster, self._engine, now)
         evictions = [self._record(move, new and cluster.pods.get(new.key)) for move, new in evicted]
         self._replacements.update(new.uid for _, new in evicted if new)
@@ -116,12 +115,14 @@ class Loop:
         )
 
     def _verified(self, now: datetime) -> _Evicted:
-        rounds = play_rounds(partial(self._plan, now), self._cluster, self._engine, now)
-        return [(move, new.get(move.pod)) for plan, new in rounds for move in plan.moves]
+        plan, new = play(self._request, self._cluster, now)
+        self.warnings += plan.warnings
+        return [(move, new.get(move.pod)) for move in plan.all_moves]
 
     def _blind(self, now: datetime) -> tuple[_Evicted, int]:
         """Upstream evicts in one burst, so ReplicaSets' new pods are scheduled while all the old ones terminate."""
-        cluster, moves = self._cluster, self._plan(now, Cycle()).moves
+        cluster, plan = self._cluster, preview(self._request, self._cluster, now)
+        moves, self.warnings = plan.moves, [*self.warnings, *plan.warnings]
         with cluster.trial():  # the budgets have refilled by the next cycle
             allowed = list(self._within_budgets(moves))
         pods = {move.pod: cluster.pods[move.pod] for move in allowed}
@@ -148,11 +149,6 @@ class Loop:
             if not budget_objection(pod := self._cluster.pods[move.pod], self._cluster):
                 spend_budget(pod, self._cluster)
                 yield move
-
-    def _plan(self, now: datetime, so_far: Cycle) -> Plan:
-        plan = make_plan(self._cluster, self._policy, self._engine, now, self._options, so_far)
-        self.warnings += plan.warnings
-        return plan
 
     def _record(self, move: Move, new: Pod | None) -> Eviction:
         moving = not move.restart  # the point of a restart is a new pod, wherever and however often

@@ -14,6 +14,8 @@ from trimtab.cli.flags import options, plan_flags, request_flags, state_flags
 from trimtab.cli.render.drain import print_answer
 from trimtab.cli.render.output import print_document, print_warnings, progress
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.cycle.request import Request
+from trimtab.descheduling.policy.reading import Policy
 from trimtab.descheduling.wording import count, some
 from trimtab.errors import InputError, TrimtabError
 from trimtab.objects.selectors import EVERYTHING
@@ -77,8 +79,11 @@ def command(
         source = options.load_cluster(files, kubeconfig, context, setup.kinds)
         time = source.time(now)
         engine = options.load_engine(setup.config, kubernetes_version, source)
+        stored, notes = state_flags.stored_state(files, kubeconfig, context, state_flags.checked(state_configmap))
         with progress("Checking"):
-            answer = check_drain(source.cluster, emptied(source.cluster), consent, engine, time, flags)
+            asked = Request(Policy(), engine, flags, stored)
+            answer = check_drain(asked, source.cluster, emptied(source.cluster), consent, time)
+        answer = replace(answer, notes=(*notes, *answer.notes))
         _show(replace(answer, warnings=(*source.warnings, *engine.warnings, *answer.warnings)), output, everything)
         raise typer.Exit(0 if answer.safe else 1)
 

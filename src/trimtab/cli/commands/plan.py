@@ -1,17 +1,14 @@
 """`trimtab plan`."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from functools import partial
+from typing import Annotated
 
 import typer
 
 from trimtab.cli.flags import options, plan_flags, state_flags, web_flags
 from trimtab.cli.flags.web_flags import Format
 from trimtab.cli.render.output import print_document, print_error, print_warnings, progress, safe
-
-if TYPE_CHECKING:
-    from trimtab.cluster.state import Cluster
-    from trimtab.live.state.reading import Outlook
 
 Everything = Annotated[bool, typer.Option("--all", help="List every move, node and skipped pod in the tables.")]
 FirstRound = Annotated[
@@ -58,9 +55,8 @@ def command(
 ) -> None:
     """Show which pods a policy would move, where each lands, and why the others stay. Nothing is evicted."""
     from trimtab.analysis.check.gate import review_plan
-    from trimtab.descheduling.cycle.preview import preview_cycle
-    from trimtab.descheduling.cycle.rounds import make_plan
-    from trimtab.descheduling.options import Cycle
+    from trimtab.descheduling.cycle.preview import preview
+    from trimtab.descheduling.cycle.request import Request
     from trimtab.descheduling.policy.builtin import SUMMARY, builtin_policy
     from trimtab.descheduling.policy.protections import scratch_volumes
 
@@ -75,13 +71,13 @@ def command(
     source = options.load_cluster(files, kubeconfig, context, setup.kinds | (old.kinds if old else set()))
     time = source.time(now)
     cluster, engine = source.cluster, options.load_engine(setup.config, kubernetes_version, source)
-    outlook = None if files else _outlook(kubeconfig, context, state_configmap, cluster)
-    flags, cycle = (outlook.restrict(flags), Cycle(leave_alone=outlook.backing_off)) if outlook else (flags, Cycle())
+    stored, state_notes = state_flags.stored_state(files, kubeconfig, context, state_configmap)
+    request = Request(policy, engine, flags, stored)
     gated = max_moves is not None or max_outages is not None
-    planning = make_plan if first_round and not gated else preview_cycle
+    planning = partial(preview, cluster=cluster, now=time, first_round=first_round and not gated)
     with progress("Planning") as show:
-        plan = planning(cluster, policy, engine, time, flags, cycle, lambda name, _: show(f"Planning {name}"))
-        old_plan = planning(cluster, old.policy, engine, time, flags, cycle) if old and old.policy else None
+        plan = planning(request, progress=lambda name, _: show(f"Planning {name}"))
+        old_plan = planning(replace(request, policy=old.policy)) if old and old.policy else None
     reviewed = review_plan(plan, cluster.pods, old_plan, max_moves, max_outages, scratch_volumes(policy))
     if first_round:
         plan = plan.first_round()
@@ -89,9 +85,9 @@ def command(
         () if policy_file else (f"No --policy-config-file was given, so this is the built-in policy: {SUMMARY}.",)
     )
     warnings = (*policy.warnings, *source.warnings, *engine.warnings, *plan.warnings)
-    plan = replace(plan, notes=(*built_in, *(outlook.notes if outlook else ()), *plan.notes), warnings=warnings)
+    plan = replace(plan, notes=(*built_in, *state_notes, *plan.notes), warnings=warnings)
     print_warnings(plan.warnings)
-    brake = outlook.notice if outlook else None
+    brake = plan.brake.notice if plan.brake else None
     if output in (Format.TABLE, Format.MARKDOWN):
         from trimtab.cli.render.plan import print_plan
 
@@ -105,16 +101,10 @@ def command(
         web_flags.print_report(scene, plan)
     else:
         print_warnings([brake] if brake else [])
-        print_document((outlook.to_document() if outlook else {}) | plan.to_document() | reviewed.to_document(), output)
+        print_document(plan.to_document() | reviewed.to_document(), output)
     if reviewed.exceeded:
         print_error("; ".join(reviewed.exceeded))
         raise typer.Exit(1)
-
-
-def _outlook(kubeconfig: str | None, context: str | None, config_map: str | None, cluster: "Cluster") -> "Outlook":
-    from trimtab.live.state.reading import best_outlook
-
-    return state_flags.with_client(kubeconfig, context, lambda client: best_outlook(client, config_map, cluster))
 
 
 def _print_brake(notice: str, *, markdown: bool) -> None:

@@ -8,12 +8,12 @@ def command(
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
 ) -> None:
-    """Release the descheduler's brake, and reopen the nodes that it closed. Workloads keep backing off."""
+    """Release the descheduler's brake, and clear its suspect nodes. Workloads keep backing off."""
     from trimtab.live.descheduler.controls import resume
 
     name, before = state_flags.with_state(kubeconfig, context, state_configmap, resume)
     print("Resumed. The next cycle may evict again." if before.halt() else f"The brake in {name} was not set.")
     for workload, failure in before.failures.items():
         print(f"Forgave {workload}: {failure.reason}")
-    if before.closed:
-        print(f"Reopened {', '.join(sorted(before.closed))}.")
+    if before.suspects:
+        print(f"Reopened {', '.join(sorted(before.suspects))}.")

@@ -13,7 +13,7 @@ from trimtab.errors import InputError, TrimtabError
 
 if TYPE_CHECKING:
     from trimtab.descheduling.options import PlanOptions
-    from trimtab.live.requests.session import Request
+    from trimtab.live.requests.session import Connection
 
 T = TypeVar("T")
 
@@ -39,21 +39,18 @@ def request_for(
     state_configmap: str | None,
     recovery_timeout: str,
     timeout: str = "0",
-) -> "Request":
+) -> "Connection":
     import logging
 
-    from trimtab.live.descheduler.settings import Settings
     from trimtab.live.logs import configure_logging
-    from trimtab.live.requests.session import Request
-    from trimtab.live.server import Serving
+    from trimtab.live.moves.settings import MoveSettings
+    from trimtab.live.requests.session import Connection
 
     configure_logging()
     logging.getLogger("trimtab").setLevel(logging.WARNING)
     if not (patience := parse_seconds("--recovery-timeout", recovery_timeout)):
         raise InputError("--recovery-timeout must be more than 0")
-    settings = Settings(
-        policy_file="",
-        serving=Serving("", 0),
+    settings = MoveSettings(
         kubeconfig=kubeconfig,
         context=context,
         kubernetes_version=kubernetes_version,
@@ -62,7 +59,7 @@ def request_for(
         recovery_timeout=patience,
         state_config_map=state_flags.checked(state_configmap) or "",
     )
-    return Request(name, settings, setup.config, setup.kinds, say)
+    return Connection(name, settings, setup.config, setup.kinds, say)
 
 
 def say(line: str) -> None:

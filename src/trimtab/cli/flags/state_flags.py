@@ -9,6 +9,7 @@ import typer
 from trimtab.errors import InputError
 
 if TYPE_CHECKING:
+    from trimtab.descheduling.cycle.state import State
     from trimtab.kube.client import Client
 
 T = TypeVar("T")
@@ -46,6 +47,19 @@ def with_client(kubeconfig: str | None, context: str | None, work: "Callable[[Cl
 
     credentials = load_credentials(kubeconfig, context)
     return asyncio.run(run())
+
+
+def stored_state(
+    files: object, kubeconfig: str | None, context: str | None, given: str | None
+) -> "tuple[State, tuple[str, ...]]":
+    """What a cycle on this cluster would start from. A dump has none."""
+    from trimtab.descheduling.cycle.state import State
+
+    if files:
+        return State(), ()
+    from trimtab.live.state.reading import find_and_read_state
+
+    return with_client(kubeconfig, context, lambda client: find_and_read_state(client, given))
 
 
 def with_state(

@@ -5,38 +5,19 @@ It is stored, so every rule here holds across cycles, restarts and leaders.
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
-from enum import StrEnum
 from typing import NamedTuple
 
 import msgspec
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.cycle.recovery import Strength, must_recover
-from trimtab.descheduling.plan import Confidence
+from trimtab.descheduling.plan import Confidence, Halt, Reason
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.workloads import tenants
 from trimtab.objects.meta import Time
 from trimtab.objects.pod import Pod
 
 _RELAPSE = timedelta(hours=1)
-
-
-class Reason(StrEnum):
-    PAUSED = "paused"
-    FAILURES = "failures"
-    INCIDENT = "incident"
-
-
-class Halt(NamedTuple):
-    """Why nothing is evicted."""
-
-    reason: Reason
-    detail: str
-    workloads: tuple[str, ...] = ()
-    nodes: tuple[str, ...] = ()
-
-    def __str__(self) -> str:
-        return f"The brake is set, so nothing is evicted: {self.detail}"
 
 
 class Attempt(msgspec.Struct, frozen=True):
@@ -64,9 +45,9 @@ class Attempt(msgspec.Struct, frozen=True):
         exit_ = old.deleted if old and old.uid == self.uid else None
         return now > (exit_ + (self.until - self.since) if exit_ else self.until)
 
-    def outlasts_its_time(self, cluster: Cluster, now: datetime) -> bool:
-        """It is not overdue only because its old pod has a long grace period."""
-        return now > self.until and not self.is_overdue(cluster, now)
+    def is_awaited(self, cluster: Cluster, now: datetime) -> bool:
+        """Not beyond its own time, even if a long grace period keeps it from being overdue."""
+        return now <= self.until and not (self.strength.is_regained(cluster) or self.is_overdue(cluster, now))
 
     def replacement(self, cluster: Cluster) -> Pod | None:
         """The one that has not come up."""
@@ -106,7 +87,7 @@ class Brake(msgspec.Struct):
     engaged: bool = False
     failures: dict[str, Failure] = {}
     """By workload, those since the last success."""
-    closed: dict[str, Suspect] = {}
+    suspects: dict[str, Suspect] = msgspec.field(default_factory=dict, name="closed")
     attempts: dict[str, Attempt] = {}
     """By the UID of the pod."""
     latest: Attempt | None = None
@@ -142,25 +123,25 @@ class Brake(msgspec.Struct):
         self.failures[attempt.workload] = Failure(attempt.strength, node, why, until)
         self.engaged |= len(self.failures) > 1
         if replacement and node:
-            again = (earlier := self.closed.get(node)) is not None and (
+            again = (earlier := self.suspects.get(node)) is not None and (
                 earlier.confirmed or earlier.uid != replacement.uid
             )
-            self.closed[node] = Suspect(replacement.key, replacement.uid, replacement.created or attempt.since, again)
+            self.suspects[node] = Suspect(replacement.key, replacement.uid, replacement.created or attempt.since, again)
 
     def resume(self) -> None:
         self.engaged = False
         self.failures.clear()
-        self.closed.clear()
+        self.suspects.clear()
 
     def healed(self, cluster: Cluster, now: datetime) -> Healed:
         """The nodes on which a pod has started, and the failures once all have been made good."""
-        nodes = {node: each for node, each in self.closed.items() if not _still_suspect(node, each, cluster)}
+        nodes = {node: each for node, each in self.suspects.items() if not _still_suspect(node, each, cluster)}
         made_good = all(now >= each.until and each.strength.is_regained(cluster) for each in self.failures.values())
         return Healed(nodes, dict(self.failures) if made_good else {})
 
     def forgive(self, healed: Healed) -> None:
         """What has failed since `healed` was found stands."""
-        self.closed = {node: each for node, each in self.closed.items() if healed.nodes.get(node) != each}
+        self.suspects = {node: each for node, each in self.suspects.items() if healed.nodes.get(node) != each}
         if self.failures == healed.failures:
             self.engaged = False
             self.failures.clear()
@@ -179,11 +160,11 @@ class Brake(msgspec.Struct):
         nodes = sorted({each.node for each in self.failures.values()} - {""})
         return Halt(Reason.FAILURES, detail, tuple(self.failures), tuple(nodes))
 
-    def closed_nodes(self, *, only_confirmed: bool = False) -> dict[str, str]:
+    def suspect_nodes(self, *, only_confirmed: bool = False) -> dict[str, str]:
         """Node to reason."""
         return {
             node: f"it takes no landings until a pod starts there, since {each.replacement} did not"
-            for node, each in self.closed.items()
+            for node, each in self.suspects.items()
             if each.confirmed or not only_confirmed
         }
 
@@ -204,7 +185,7 @@ def has_started_a_pod(node: str, cluster: Cluster) -> bool:
     return any(pod.ready for pod in tenants(cluster.pods_on(node)))
 
 
-def _still_suspect(node: str, closure: Suspect, cluster: Cluster) -> bool:
+def _still_suspect(node: str, suspect: Suspect, cluster: Cluster) -> bool:
     ready = (pod for pod in tenants(cluster.pods_on(node)) if pod.ready)
-    started = any(pod.uid == closure.uid or (pod.started and pod.started > closure.since) for pod in ready)
+    started = any(pod.uid == suspect.uid or (pod.started and pod.started > suspect.since) for pod in ready)
     return node in cluster.nodes and not started

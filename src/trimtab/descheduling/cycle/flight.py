@@ -39,6 +39,8 @@ class Flight:
 
     def __init__(self, command: Command, cluster: Cluster, now: datetime, timeout: timedelta) -> None:
         self.command, self.move, self.pod = command, command.move, command.pod
+        self.was_gated = False
+        """The steering webhook has held its replacement."""
         self.stage, self.result, self.why = Stage.CREATING, Result.MOOT, ""
         self.replacement: Pod | None = None
         self.miss: str | None = None

@@ -1,105 +1,86 @@
-"""A whole cycle, played in the engine.
+"""A whole cycle with pods that are Ready at once, as `plan`, the page, a drain's check and a simulation play it."""
 
-The live descheduler plans again once a round's replacements are Ready and the budgets have refilled, so the first
-round can be a small part of what a cycle does.
-"""
-
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
 from typing import NamedTuple
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.cycle.rounds import make_plan
+from trimtab.descheduling.cycle.machine import Cycle, Step
+from trimtab.descheduling.cycle.request import Request
+from trimtab.descheduling.cycle.rounds import Progress
 from trimtab.descheduling.eligibility.budgets import spend_budget
 from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.descheduling.measures.utilization import before_and_after
-from trimtab.descheduling.options import Cycle, PlanOptions
-from trimtab.descheduling.plan import Plan
-from trimtab.descheduling.policy.reading import Policy
+from trimtab.descheduling.plan import Move, Plan
 from trimtab.descheduling.workloads import frees_room
 from trimtab.errors import PluginError
 from trimtab.objects.pod import Pod
-from trimtab.scheduling.engine import Engine
-
-_DEFAULT_OPTIONS = PlanOptions()
-_NEW_CYCLE = Cycle()
 
 
 class Played(NamedTuple):
     plan: Plan
+    """Its `nodes` show only the first round."""
     replacements: dict[str, Pod]
     """By the evicted pod's key."""
 
 
-def preview_cycle(
-    cluster: Cluster,
-    policy: Policy,
-    engine: Engine,
-    now: datetime,
-    options: PlanOptions = _DEFAULT_OPTIONS,
-    cycle: Cycle = _NEW_CYCLE,
-    progress: Callable[[str, str], None] | None = None,
+def preview(
+    request: Request, cluster: Cluster, now: datetime, progress: Progress | None = None, *, first_round: bool = False
 ) -> Plan:
-    """`make_plan`, with the rounds that follow. The cluster is left as it was."""
-    planning = partial(make_plan, cluster, policy, engine, now, options, progress=progress)
-    if not options.verify:  # upstream plans once
-        return planning(cycle)
+    """What the next cycle would do if its brake let it. The cluster is left as it was."""
+    halt = request.stored.halt(cluster, now)
+    if first_round or not request.options.verify:
+        return replace(Cycle(request, cluster, now).next_round(now)(cluster, progress).plan, brake=halt)
     with cluster.trial():
-        plans = [played.plan for played in play_rounds(planning, cluster, engine, now, cycle)]
-    return joined(plans, cluster)
+        plan = play(request, cluster, now, progress).plan
+    resources = {name for each in plan.classes for name in each.targets}
+    final = before_and_after(cluster, plan.all_moves, resources) if plan.later else plan.nodes
+    nodes = tuple(replace(node, final=end.after) for node, end in zip(plan.nodes, final, strict=True))
+    return replace(plan, nodes=nodes, brake=halt)
 
 
-def play_rounds(
-    planning: Callable[[Cycle], Plan], cluster: Cluster, engine: Engine, now: datetime, cycle: Cycle = _NEW_CYCLE
-) -> Iterator[Played]:
-    """Makes each round's moves in the cluster. The last round has none: no pod moves twice, so it comes."""
-    bound = {pod.uid for pod in cluster.pods.values() if pod.node_name}
-    plan = planning(cycle)
-    cycle = replace(cycle, first_skipped=plan.skipped)
-    while plan.moves:
-        leaving = {move.pod: pod for move in plan.moves if frees_room(pod := cluster.pods[move.pod], cluster)}
-        new = apply_plan(plan, cluster, engine, now)
-        yield Played(plan, new)
-        lost = [
-            move
-            for move in plan.moves
-            if move.pod in leaving and not _is_made_good(leaving[move.pod], new.get(move.pod))
-        ]
-        for move in lost:
-            spend_budget(leaving[move.pod], cluster)
-        waiting = {move.workload: f"the replacement of {move.pod} is not Ready" for move in lost if move.replaced}
-        cycle = replace(
-            cycle,
-            evicted=(*cycle.evicted, *plan.moves),
-            replacements=cycle.replacements | {pod.uid for pod in cluster.pods.values() if pod.uid not in bound},
-            leave_alone={**cycle.leave_alone, **waiting},
-            classes=plan.classes,
-        )
-        try:
-            plan = planning(cycle)
-        except PluginError as error:  # which ends a live cycle too, with the earlier moves made
-            plan = replace(plan, moves=(), warnings=(f"The cycle would end early, when it plans again: {error}",))
-    yield Played(plan, {})
+def play(request: Request, cluster: Cluster, now: datetime, progress: Progress | None = None) -> Played:
+    """Makes the moves in the cluster. No pod moves twice, so it ends."""
+    cycle, replacements, later = Cycle(request, cluster, now), dict[str, Pod](), list[Move]()
+    rounds = _rounds(cycle, cluster, now, progress, replacements)
+    first = last = next(rounds)
+    warnings, number = dict.fromkeys(first.warnings), int(bool(first.moves))
+    try:
+        for last in rounds:
+            number += bool(last.moves)
+            later += (replace(move, round=number) for move in last.moves)
+            warnings.update(dict.fromkeys(last.warnings))
+    except PluginError as error:  # which ends a live cycle too, with the earlier moves made
+        warnings[f"The cycle would end early, when it plans again: {error}"] = None
+    if later and not first.moves:  # the first round that has moves is the one that probes a suspect node
+        opening = tuple(move for move in later if move.round == 1)
+        skipped = tuple(skip for skip in first.skipped if skip.pod not in {move.pod for move in opening})
+        first, later = replace(first, moves=opening, skipped=skipped), later[len(opening) :]
+    whole = replace(first, later=tuple(later), staying=tuple(cycle.staying), freed=last.freed, warnings=tuple(warnings))
+    return Played(whole, replacements)
+
+
+def _rounds(
+    cycle: Cycle, cluster: Cluster, now: datetime, progress: Progress | None, replacements: dict[str, Pod]
+) -> Iterator[Plan]:
+    bound, step = {pod.uid for pod in cluster.pods.values() if pod.node_name}, Step.PLAN
+    while step is Step.PLAN:
+        planned = cycle.next_round(now)(cluster, progress)
+        cycle.take(planned)
+        if moves := planned.plan.moves:
+            leaving = {move.pod: pod for move in moves if frees_room(pod := cluster.pods[move.pod], cluster)}
+            new = apply_plan(planned.plan, cluster, cycle.request.engine, now)
+            replacements |= new
+            lost = [m for m in moves if m.pod in leaving and not _is_made_good(leaving[m.pod], new.get(m.pod))]
+            for move in lost:
+                spend_budget(leaving[move.pod], cluster)
+            placed = [pod.uid for pod in cluster.pods.values() if pod.uid not in bound]
+            cycle.moves.made_at_once(moves, placed, [move for move in lost if move.replaced])
+        yield planned.plan
+        step = cycle.after_round()
 
 
 def _is_made_good(old: Pod, new: Pod | None) -> bool:
     """A pod that was not Ready is replaced once its replacement has a node."""
     return new is not None and (new.ready or bool(new.node_name and not old.ready))
-
-
-def joined(plans: list[Plan], cluster: Cluster) -> Plan:
-    """The first round, with the others as what comes later. The cluster is as it was before them all."""
-    first, last = plans[0], plans[-1]
-    later = tuple(replace(move, round=number) for number, plan in enumerate(plans[1:], 2) for move in plan.moves)
-    resources = {name for each in first.classes for name in each.targets}
-    final = before_and_after(cluster, (*first.moves, *later), resources) if later else first.nodes
-    return replace(
-        first,
-        later=later,
-        staying=last.skipped,
-        freed=last.freed,
-        nodes=tuple(replace(node, final=end.after) for node, end in zip(first.nodes, final, strict=True)),
-        warnings=tuple(dict.fromkeys(warning for plan in plans for warning in plan.warnings)),
-    )

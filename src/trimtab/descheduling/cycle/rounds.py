@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.goals import Guard
 from trimtab.descheduling.landing.surge import LACKING, NOTES
 from trimtab.descheduling.measures.utilization import before_and_after
-from trimtab.descheduling.options import Cycle, PlanOptions
+from trimtab.descheduling.options import SoFar
 from trimtab.descheduling.plan import Cause, Plan, Skip
 from trimtab.descheduling.planner.candidate import Command, Terms
 from trimtab.descheduling.planner.draft import Draft
@@ -28,10 +30,9 @@ from trimtab.descheduling.wording import count
 from trimtab.descheduling.workloads import is_daemon
 from trimtab.errors import PluginError
 from trimtab.scheduling.config import DEFAULT_SCHEDULER, ProfileConfig
-from trimtab.scheduling.engine import Engine
 
-_DEFAULT_OPTIONS = PlanOptions()
-_NEW_CYCLE = Cycle()
+Progress = Callable[[str, str], None]
+"""Is told the strategy and the profile as each starts."""
 _StandIns = Mapping[type[Plugin], type[Plugin]]
 
 
@@ -47,42 +48,23 @@ class _Step(NamedTuple):
     planner: Planner
 
 
-def make_plan(
-    cluster: Cluster,
-    policy: Policy,
-    engine: Engine,
-    now: datetime,
-    options: PlanOptions = _DEFAULT_OPTIONS,
-    cycle: Cycle = _NEW_CYCLE,
-    progress: Callable[[str, str], None] | None = None,
-) -> Plan:
-    """`plan_round`, for those who only show the result."""
-    return plan_round(cluster, policy, engine, now, options, cycle, progress).plan
-
-
 def plan_round(
-    cluster: Cluster,
-    policy: Policy,
-    engine: Engine,
-    now: datetime,
-    options: PlanOptions = _DEFAULT_OPTIONS,
-    cycle: Cycle = _NEW_CYCLE,
-    progress: Callable[[str, str], None] | None = None,
+    request: Request, cluster: Cluster, now: datetime, so_far: SoFar, progress: Progress | None = None
 ) -> Round:
     """The cluster is left as it was. If a plugin fails, there is a PluginError and no plan.
 
     It works inside a trial, so nobody else may use the cluster meanwhile: give another thread a snapshot.
-    `progress` is told the strategy and the profile as each starts.
     """
+    policy, engine, options = request.policy, request.engine, request.options
     validator, stand_ins = (Validator, {}) if options.verify else (Blind, STAND_INS)
     limits = Limits(
         policy.max_no_of_pods_to_evict_total,
         policy.max_no_of_pods_to_evict_per_node,
         policy.max_no_of_pods_to_evict_per_namespace,
-        cycle.evicted,
+        so_far.evicted,
     )
     with cluster.trial():
-        draft = Draft(validator(cluster, engine, now, options), limits, policy.node_selector, cycle)
+        draft = Draft(validator(cluster, engine, now, options), limits, policy.node_selector, request.usage, so_far)
         if len(draft.nodes) > 1:
             _run(draft, policy, stand_ins, progress or (lambda *_: None))
         else:
@@ -101,7 +83,16 @@ def plan_round(
         verified=options.verify,
         freed=draft.freed,
     )
-    return Round(plan, tuple(draft.commands))
+    return Round(plan, tuple(_held_to(request.seen_outages, command) for command in draft.commands))
+
+
+def _held_to(seen_outages: frozenset[str] | None, command: Command) -> Command:
+    """The look just before its eviction refuses an outage that the person was not shown."""
+    terms = command.candidate.terms
+    if seen_outages is None or command.move.workload in seen_outages or not terms.options.allow_outage:
+        return command
+    terms = terms._replace(options=replace(terms.options, allow_outage=False))
+    return replace(command, candidate=replace(command.candidate, terms=terms))
 
 
 def usage_needs(policy: Policy) -> tuple[bool, tuple[str, ...]]:
@@ -115,7 +106,7 @@ def usage_needs(policy: Policy) -> tuple[bool, tuple[str, ...]]:
     return any(not each.query for each in sources), tuple(dict.fromkeys(each.query for each in sources if each.query))
 
 
-def _run(draft: Draft, policy: Policy, stand_ins: _StandIns, progress: Callable[[str, str], None]) -> None:
+def _run(draft: Draft, policy: Policy, stand_ins: _StandIns, progress: Progress) -> None:
     guards: list[tuple[str, Guard]] = []
     steps = list(_steps(draft, policy, stand_ins, guards))
     if not steps:

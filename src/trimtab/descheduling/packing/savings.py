@@ -18,7 +18,7 @@ def report(planner: Planner, rules: Sequence[PriceRule], underused: Iterable[str
         return tuple(PricedNode(node.key, pool_of(node), price_of(node, rules)) for node in nodes)
 
     used = set(names_in(in_use(cluster) & cluster.columns.alive, cluster))
-    left = {move.source for move in (*planner.cycle.evicted, *planner.moves)}  # whichever strategy has emptied it
+    left = {move.source for move in (*planner.so_far.evicted, *planner.moves)}  # whichever strategy has emptied it
     after = spending(cluster, rules).price
     planner.report(Freed(priced(left - used), priced(used.intersection(filled)), priced(underused), after))
     unlisted = [node.key for node in planner.nodes if listed_price(node, rules) is None]

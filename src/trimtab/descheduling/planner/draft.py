@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from trimtab.cluster.state import Cluster, Trial
 from trimtab.descheduling.goals import Goal
 from trimtab.descheduling.measures.nodes import names_in, ready_nodes
-from trimtab.descheduling.options import Cycle
+from trimtab.descheduling.options import SoFar, Usage
 from trimtab.descheduling.plan import Code, Confidence, Freed, Move, NodeClasses, Refusal, Skip
 from trimtab.descheduling.planner.candidate import Candidate, Command, Terms
 from trimtab.descheduling.planner.limits import Limits
@@ -33,8 +33,10 @@ class Verdict:
 
 
 class Draft:
-    def __init__(self, validator: Validator, limits: Limits, node_selector: Selector | None, cycle: Cycle) -> None:
-        self.validator, self.node_selector, self.cycle = validator, node_selector, cycle
+    def __init__(
+        self, validator: Validator, limits: Limits, node_selector: Selector | None, usage: Usage, so_far: SoFar
+    ) -> None:
+        self.validator, self.node_selector, self.usage, self.so_far = validator, node_selector, usage, so_far
         self.cluster = cluster = validator.cluster
         self.commands: list[Command] = []
         self.skips: dict[tuple[str, str, str], Skip] = {}
@@ -47,8 +49,8 @@ class Draft:
         self.nodes = [cluster.nodes[name] for name in names_in(ready_nodes(cluster, node_selector), cluster)]
         # By node, the pods that may still be picked. Replacements and newly placed pods never join them.
         self.offered: defaultdict[str, dict[str, Pod]] = defaultdict(dict)
-        settled = cycle.replacements | {move.uid for move in cycle.evicted}
-        settled |= _recreated_in_place(cycle.evicted, cluster)
+        settled = so_far.replacements | {move.uid for move in so_far.evicted}
+        settled |= _recreated_in_place(so_far.evicted, cluster)
         for key in sorted(cluster.pods):
             pod = cluster.pods[key]
             if pod.node_name and pod.deleted is None and pod.uid not in settled and RELEASED not in pod.annotations:
@@ -142,7 +144,7 @@ class Draft:
             return Refusal(Code.ALREADY_MOVED, "it is leaving, or has only just been placed")
         if refusal := self.validator.filtered(pod, candidate.terms.filters):
             return refusal
-        if self.cycle.leave_alone and (why := self.cycle.leave_alone.get(workload_of(pod, self.cluster))) is not None:
+        if self.so_far.leave_alone and (why := self.so_far.leave_alone.get(workload_of(pod, self.cluster))) is not None:
             return Refusal(Code.BACKING_OFF, why)
         return self.limits.reached(pod) or self.validator.objection(candidate)
 

@@ -11,7 +11,7 @@ from trimtab.cluster.state import Cluster, Trial
 from trimtab.descheduling.eligibility.marks import Marks
 from trimtab.descheduling.goals import Goal
 from trimtab.descheduling.measures.nodes import ready_nodes
-from trimtab.descheduling.options import Cycle, PlanOptions
+from trimtab.descheduling.options import PlanOptions, SoFar, Usage
 from trimtab.descheduling.plan import Freed, Move, NodeClasses, Refusal
 from trimtab.descheduling.planner.candidate import Terms
 from trimtab.descheduling.planner.draft import Draft, Verdict
@@ -34,7 +34,8 @@ class Planner:
         """As it will be after the moves so far, with pending pods placed. Only read it."""
         self.engine: Engine = draft.validator.engine
         self.now: datetime = draft.validator.now
-        self.cycle: Cycle = draft.cycle
+        self.so_far: SoFar = draft.so_far
+        self.usage: Usage = draft.usage
         self.nodes: Sequence[Node] = draft.nodes
         """The Ready nodes that the policy's nodeSelector admits."""
         self.node_selector: Selector | None = draft.node_selector
@@ -113,7 +114,9 @@ class Planner:
         own = (self.profile, self.strategy)
         # Profiles may share a name, and then only their order tells them apart.
         namesakes = sum((each.profile, each.strategy) == own for each in self._draft.classes)
-        earlier = islice((each for each in self.cycle.classes if (each.profile, each.strategy) == own), namesakes, None)
+        earlier = islice(
+            (each for each in self.so_far.classes if (each.profile, each.strategy) == own), namesakes, None
+        )
         return next(earlier, None)
 
     def _signed(self, text: str) -> str:

@@ -132,7 +132,7 @@ class Consolidate(Strategy):
 
     def _bounds(self, planner: Planner) -> Bounds:
         own = (planner.profile, planner.strategy)
-        earlier = {move.source for move in planner.cycle.evicted if (move.profile, move.strategy) == own}
+        earlier = {move.source for move in planner.so_far.evicted if (move.profile, move.strategy) == own}
         used = np.count_nonzero(in_use(planner.cluster) & uncordoned(planner.cluster) & planner.node_mask)
         emptied = inf if self.args.max_nodes is None else max(0, self.args.max_nodes - len(earlier))
         return Bounds(inf, emptied, max(0, int(used) - self.args.min_nodes), self.args.min_saving_per_move)

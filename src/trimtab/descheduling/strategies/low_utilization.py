@@ -127,13 +127,13 @@ class LowNodeUtilization(Strategy):
         return load.overshoot(row, self._targets.on(node))
 
     def _choose_gauge(self, planner: Planner) -> Requested:
-        source, usage = self.args.metrics_utilization, planner.cycle.usage
+        source, usage = self.args.metrics_utilization, planner.usage
         if source is None:
             return Requested(self.args.thresholds)
         return Queried(usage.queries.get(source.query, {})) if source.query else Measured(self.args.thresholds, usage)
 
     def _load(self, planner: Planner) -> Load:
-        return self._gauge.load(planner.cluster, [*planner.cycle.evicted, *planner.moves])
+        return self._gauge.load(planner.cluster, [*planner.so_far.evicted, *planner.moves])
 
     def _classify(self, planner: Planner) -> NodeClasses:
         args, load, nodes = self.args, self._load(planner), planner.node_mask
@@ -213,7 +213,7 @@ class LowNodeUtilization(Strategy):
         if limit is None and not isinstance(self._gauge, Queried):
             return inf
         own = (node, planner.profile, planner.strategy)
-        spent = sum((move.source, move.profile, move.strategy) == own for move in planner.cycle.evicted)
+        spent = sum((move.source, move.profile, move.strategy) == own for move in planner.so_far.evicted)
         return (1 if limit is None else limit) - spent
 
     def _goal(self, misses: list[str], amounts: Mapping[str, int], row: int, load: Load, cluster: Cluster) -> Goal:
@@ -234,7 +234,7 @@ def _standing_doubts(planner: Planner) -> dict[str, Refusal]:
     """
     return {
         skip.pod: Refusal(skip.code, skip.detail, skip.cause)
-        for skip in planner.cycle.first_skipped
+        for skip in planner.so_far.first_skipped
         if skip.cause is Cause.SAMPLING and (skip.profile, skip.strategy) == (planner.profile, planner.strategy)
     }
 

@@ -6,6 +6,8 @@ from contextlib import AsyncExitStack
 
 from aiohttp import web
 
+from trimtab.descheduling.cycle.moves import Moves
+from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.wording import count
 from trimtab.errors import PluginError, TrimtabError
 from trimtab.extensions.loading import kinds_read, load_plugins
@@ -22,11 +24,10 @@ from trimtab.live.lifecycle import background
 from trimtab.live.logs import Log
 from trimtab.live.memory import keep_responsive
 from trimtab.live.mirror import Mirror
-from trimtab.live.moves.cycle import CycleRun
-from trimtab.live.moves.executor import Services, StaleData, open_services
+from trimtab.live.moves.executor import Executor
 from trimtab.live.moves.metrics import Metrics
-from trimtab.live.moves.progress import Progress
 from trimtab.live.moves.reporter import CONTROLLER, Reporter
+from trimtab.live.moves.services import Services, StaleData, open_services
 from trimtab.live.moves.ways.steering import LeadersMoves
 from trimtab.live.moves.ways.webhook import PATH, Webhook
 from trimtab.live.server import serve_status
@@ -104,7 +105,7 @@ class Descheduler:
         return elector
 
     async def _lead(self, services: Services, events: EventWriter) -> None:
-        settings, due = self._settings, time.monotonic()
+        settings, due, executor = self._settings, time.monotonic(), Executor(services)
         try:
             async with events.running():
                 while True:
@@ -115,7 +116,7 @@ class Descheduler:
                             _log.info("Waiting for the schedule", schedule=settings.schedule.text)
                             await settings.schedule.wait()
                     due = time.monotonic() + settings.interval
-                    await self._cycle(services)
+                    await self._cycle(executor)
                     if settings.once:
                         return
         finally:
@@ -135,13 +136,12 @@ class Descheduler:
             await asyncio.sleep(_RECOVERY_SECONDS)
             await services.surges.recover()
 
-    async def _cycle(self, services: Services) -> None:
+    async def _cycle(self, executor: Executor) -> None:
         """A process that runs once ends with the failure. Any other reports it, and tries again when next due."""
-        started = time.monotonic()
+        services, started, seconds = executor.services, time.monotonic(), self._settings.cycle_deadline
         try:
             with services.span("Cycle", {}):
-                cycle = await self._begin(services)
-                await cycle.run()
+                cycle = await executor.run(await self._request(services), seconds)
         except (NotLeader, Stopping):
             raise
         except Exception as error:
@@ -149,31 +149,30 @@ class Descheduler:
                 raise
             self._count_failure(error)
         else:
+            is_late = time.monotonic() > started + seconds
             if self._saved:
-                self._saved.report(cycle, services.mirror.cluster)
-            self._end(cycle.progress)
+                self._saved.report(cycle, services.mirror.cluster, ended_early=is_late or bool(cycle.moves.halt))
+            self._end(cycle.moves, is_late)
         self._metrics.observe_cycle(time.monotonic() - started)
 
-    def _end(self, progress: Progress) -> None:
-        result = "completed" if progress.seconds_left > 0 else "deadline"
-        result = "braked" if progress.halt else "unrecovered" if progress.failures else result
+    def _end(self, moves: Moves, is_late: bool) -> None:
+        result = "deadline" if is_late else "completed"
+        result = "braked" if moves.halt else "unrecovered" if moves.failures else result
         self._metrics.cycles.labels(result).inc()
         self._metrics.last_cycle.set_to_current_time()
-        _log.info("Cycle ended", result=result, totalEvicted=len(progress.evicted))
+        _log.info("Cycle ended", result=result, totalEvicted=len(moves.evicted))
         if self._settings.once and not self._settings.dry_run:
-            if progress.halt:
-                raise TrimtabError(f"the brake is set: {progress.halt.detail}")
-            if progress.failures:
-                raise TrimtabError(f"{count(len(progress.failures), 'move')} failed: {progress.failures[0]}")
+            if moves.halt:
+                raise TrimtabError(f"the brake is set: {moves.halt.detail}")
+            if moves.failures:
+                raise TrimtabError(f"{count(len(moves.failures), 'move')} failed: {moves.failures[0]}")
 
-    async def _begin(self, services: Services) -> CycleRun:
+    async def _request(self, services: Services) -> Request:
         self._policy_file.refresh()
         self._metrics.expect(self._policy_file.policy)
         version = await services.client.server_version()  # The cluster may have been upgraded.
-        policy, engine = self._policy_file.policy, self._engine(version, services.mirror)
-        if self._saved:
-            return CycleRun(services, self._saved.confine(policy), engine, self._saved.planning)
-        return CycleRun(services, policy, engine)
+        request = Request(self._policy_file.policy, self._engine(version, services.mirror), self._settings.options)
+        return self._saved.confine(request) if self._saved else request
 
     def _engine(self, server_version: str, mirror: Mirror) -> Engine:
         return Engine(self._config, choose_version(self._settings.kubernetes_version, server_version, mirror.cluster))

@@ -1,25 +1,20 @@
 """Holds a cycle to the moves that a person has seen, since it plans afresh and the cluster may have changed."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import replace
-from datetime import datetime
 
 import msgspec
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.cycle.rounds import Round, plan_round
+from trimtab.descheduling.cycle.machine import Cycle
+from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.measures.nodes import ready_nodes, suitable, uncordoned
-from trimtab.descheduling.options import Cycle, PlanOptions
-from trimtab.descheduling.plan import FORMAT_VERSION, Move, Refusal
-from trimtab.descheduling.planner.candidate import Command
+from trimtab.descheduling.plan import FORMAT_VERSION, Refusal
 from trimtab.descheduling.plugin import EvictionContext, EvictionFilter
 from trimtab.descheduling.policy.reading import Configured, Policy
 from trimtab.errors import InputError
 from trimtab.formats import json, limits, streams, yaml
 from trimtab.live.logs import Log
-from trimtab.live.moves.cycle import CycleRun, Planning
 from trimtab.objects.pod import Pod
-from trimtab.scheduling.engine import Engine
 
 NOT_REVIEWED = "NotReviewed"
 _log = Log(__name__)
@@ -73,18 +68,19 @@ class SavedPlan:
                 f"--plan: {path} has moves of {strategy} in the profile {profile!r}, which the policy lacks; "
                 "pass the --policy-config-file that it was made with"
             )
-        self.planning = without_new_outages(self.moves.values())
 
-    def confine(self, policy: Policy) -> Policy:
-        only = Configured(Reviewed, self.moves)
-        return replace(policy, profiles=tuple(replace(each, filter=(only, *each.filter)) for each in policy.profiles))
+    def confine(self, request: Request) -> Request:
+        only, policy = Configured(Reviewed, self.moves), request.policy
+        policy = replace(policy, profiles=tuple(replace(each, filter=(only, *each.filter)) for each in policy.profiles))
+        seen = frozenset(move.workload for move in self.moves.values() if move.outage)
+        return replace(request, policy=policy, seen_outages=seen)
 
-    def report(self, cycle: CycleRun, cluster: Cluster) -> None:
-        refusals, progress = {skip.pod: skip.detail for skip in cycle.stayed}, cycle.progress
-        for key in sorted(self.moves.keys() - {move.pod for move in progress.evicted}):
+    def report(self, cycle: Cycle, cluster: Cluster, *, ended_early: bool) -> None:
+        refusals = {skip.pod: skip.detail for skip in cycle.staying}
+        for key in sorted(self.moves.keys() - {move.pod for move in cycle.moves.evicted}):
             move = self.moves[key]
             why = move.outdated(cluster) or refusals.get(key)
-            if progress.halt or progress.seconds_left <= 0:
+            if ended_early:
                 _log.warning("Reviewed move was not made, since the cycle ended early", pod=key, to=move.to)
             else:
                 why = why or "the policy does not want it moved any more"
@@ -98,31 +94,3 @@ class Reviewed(EvictionFilter):
         move = self.args.get(pod.key)
         why = move.outdated(context.cluster) if move else "it is not in the reviewed plan"
         return Refusal(NOT_REVIEWED, why) if why else None
-
-
-def without_new_outages(seen: Iterable[Move | SavedMove]) -> Planning:
-    """Only the workloads that were shown to go dark may. The others' moves are checked as under --no-outage."""
-    accepted = {move.workload for move in seen if move.outage}
-
-    def held(command: Command) -> Command:
-        if command.move.workload in accepted:
-            return command
-        terms = command.candidate.terms
-        if not terms.options.allow_outage:
-            return command
-        terms = terms._replace(options=replace(terms.options, allow_outage=False))
-        return replace(command, candidate=replace(command.candidate, terms=terms))
-
-    def planning(
-        cluster: Cluster,
-        policy: Policy,
-        engine: Engine,
-        now: datetime,
-        options: PlanOptions,
-        cycle: Cycle,
-        progress: Callable[[str, str], None],
-    ) -> Round:
-        plan, commands = plan_round(cluster, policy, engine, now, options, cycle, progress)
-        return Round(plan, tuple(map(held, commands)))
-
-    return planning

@@ -6,24 +6,22 @@ It is one task, so nothing here races with anything else here.
 import asyncio
 import math
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from typing import TypeVar
 
 from trimtab.descheduling.cycle.brake import Attempt
-from trimtab.descheduling.cycle.flight import Flight, Result, Stage
-from trimtab.descheduling.eligibility.budgets import budget_objection
+from trimtab.descheduling.cycle.flight import Flight, Result
+from trimtab.descheduling.cycle.machine import Cycle
 from trimtab.descheduling.planner.candidate import Command
-from trimtab.descheduling.policy.reading import Policy
 from trimtab.descheduling.ways import Way
 from trimtab.kube.errors import KubeError, NotLeader
 from trimtab.live.logs import Log
 from trimtab.live.moves.changes import Changes
 from trimtab.live.moves.disruptions import Disruptions
 from trimtab.live.moves.evictions import Cause
-from trimtab.live.moves.executor import Services
-from trimtab.live.moves.progress import Progress
+from trimtab.live.moves.services import PATIENCE_SECONDS, Services
 from trimtab.live.moves.ways.way import Needs
 from trimtab.live.stopping import check_running
 
@@ -41,15 +39,24 @@ def _now() -> datetime:
 
 
 class Applier:
-    def __init__(self, services: Services, policy: Policy, progress: Progress) -> None:
-        self._services, self._progress, self._pipeline = services, progress, progress.pipeline
-        self._cluster, self._store = services.mirror.cluster, services.store
-        self._disruptions = Disruptions(services, policy, progress)
+    def __init__(self, services: Services, cycle: Cycle, deadline: float) -> None:
+        self._services, self._moves, self._pipeline = services, cycle.moves, cycle.moves.pipeline
+        self._cluster, self._store, self._deadline = services.mirror.cluster, services.store, deadline
+        self.disruptions = Disruptions(services, cycle.request.policy, cycle.moves, self.confirm_view)
         self._changes = Changes(services.mirror)
-        self._attempts: dict[Flight, Attempt] = {}
-        self._landed: set[Flight] = set()
         self._retire_after: dict[Flight, float] = {}
         self._kept: frozenset[Way] = frozenset()  # while the pod that room was made for is awaited
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def may_go_on(self) -> bool:
+        return not self._moves.is_halted() and self.seconds_left > 0
+
+    async def confirm_view(self, anew: bool = False) -> None:
+        """Sits out an outage for as long as the cycle has left."""
+        await self._services.confirm_view(max(self.seconds_left, PATIENCE_SECONDS), anew)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -57,21 +64,40 @@ class Applier:
         try:
             with self._changes.noticed():
                 yield
-                await self.until(lambda: not self._pipeline.flights or self._progress.is_long_over)
+                # Only a long grace period keeps a move going for longer. It is stored, so the next cycle can judge it.
+                overtime = 2 * self._moves.timeout.total_seconds() + PATIENCE_SECONDS
+                await self.until(lambda: not self._pipeline.flights or self.seconds_left < -overtime)
                 await self._store.save()
         finally:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_UNDO_SECONDS):
                     await self._services.recover()
 
-    async def apply(self, commands: Sequence[Command], held_back: Collection[str] = ()) -> None:
+    async def settle_unfinished(self) -> None:
+        """Judges the moves that an earlier run or leader began and did not see through, waiting for each to end.
+
+        Without this, a descheduler that dies after each eviction would take down one more service at every start.
+        """
+        cluster = self._cluster
+        if not (attempts := self._store.state.brake.unjudged(cluster, _now())):
+            return
+        await self.confirm_view(anew=True)  # The view must be younger than the eviction.
+        for attempt in (each for each in attempts if each.is_awaited(cluster, _now())):
+            _log.info("Waiting for a move that an earlier run began", pod=attempt.pod, workload=attempt.workload)
+        await self.until(lambda: not (any(each.is_awaited(cluster, _now()) for each in attempts) and self.may_go_on()))
+        if not all(attempt.strength.is_regained(cluster) for attempt in attempts):
+            await self.confirm_view(anew=True)
+        for attempt in attempts:
+            self._moves.judge_unfinished(attempt, _now())
+        await self._store.save()
+
+    async def apply(self) -> None:
         """Goes on until a fresh plan is due, or no more may start. Moves may still be under way then."""
-        pipeline, progress = self._pipeline, self._progress
-        pipeline.load(commands, held_back)
+        pipeline = self._pipeline
         while True:
-            await progress.confirm_view()
+            await self.confirm_view()
             await self._follow()
-            if not progress.may_go_on():
+            if not self.may_go_on():
                 return
             if (made := pipeline.end_exclusive()) is not None:
                 await self._await_beneficiary(made)
@@ -98,41 +124,31 @@ class Applier:
         finally:
             task.cancel()
 
-    async def await_exits(self, flights: Sequence[Flight]) -> bool:
-        """Waits for their old pods to be gone, and says whether there were any."""
-        limit = _now() + self._progress.timeout
-
-        def exiting() -> bool:
-            return any(pod.terminating for each in flights if (pod := each.old_pod(self._cluster)))
-
-        if were_any := exiting():
-            await self.until(lambda: not (exiting() and _now() < limit and self._progress.may_go_on()))
-        return were_any and not exiting()
+    async def await_exits(self, flights: Sequence[Flight]) -> None:
+        """Waits for their old pods to be gone."""
+        limit = _now() + self._moves.timeout
+        await self.until(lambda: not (self._moves.are_exiting(flights) and _now() < limit and self.may_go_on()))
 
     async def _start(self, command: Command) -> None:
-        """The move is stored first. That proves that a failure could be, and shows a pause that has come meanwhile."""
-        attempt = Attempt.of(command, self._cluster, _now(), self._progress.timeout)
-        self._store.change(lambda state: state.brake.begin(attempt))
-        flight = None
+        attempt, flight = self._moves.begin(command, _now()), None
         try:
             await self._store.save()
             stored_at = time.monotonic()
-            if self._progress.may_go_on() and await self._prepare(command, attempt):
+            if self.may_go_on() and await self._prepare(command, attempt):
                 await self._look_afresh(stored_at)
-                if self._progress.may_go_on() and (fresh := self._pipeline.confirm(command, _now())):
-                    flight = self._pipeline.launch(fresh, _now())
+                flight = self._moves.launch(command, attempt, _now()) if self.may_go_on() else None
         finally:
             if flight is None:
-                self._store.change(lambda state: state.brake.forget(attempt))
+                self._moves.forget(attempt)
         if flight:
-            await self._disturb(flight, attempt)
+            await self._disturb(flight)
 
     async def _look_afresh(self, state_read_at: float = -math.inf) -> None:
         """At the cluster and at the brake. The wait for either can be long enough to make the other stale."""
-        await self._progress.confirm_view()
+        await self.confirm_view()
         if time.monotonic() > state_read_at + _STATE_SECONDS:
             await self._store.load()
-            await self._progress.confirm_view()
+            await self.confirm_view()
         self._pipeline.advance(_now())
 
     async def _prepare(self, command: Command, attempt: Attempt) -> bool:
@@ -144,67 +160,40 @@ class Applier:
         except KubeError as error:
             self._services.reporter.metrics.errors.labels("api").inc()
             _log.error("Cannot prepare a move, so its pod stays", pod=command.move.pod, error=error)
-            self._progress.attempts += 1
-            self._pipeline.bar(command, f"its move cannot be prepared: {error}")
+            self._moves.give_up(command, f"its move cannot be prepared: {error}")
             return False
         return True
 
-    async def _disturb(self, flight: Flight, attempt: Attempt) -> None:
-        disruptions, move = self._disruptions, flight.move
-        self._progress.attempts += 1
-        failure = await (disruptions.release(flight) if flight.surges else disruptions.evict(move, flight.pod))
-        if failure is None:
-            self._attempts[flight] = attempt
-            return
-        self._pipeline.abandon(flight)
-        self._pipeline.bar(flight.command, f"moving {move.pod} in this cycle gave: {failure.message}")
-        if failure.cause != Cause.NO_ANSWER:  # else it may yet happen, and the next cycle looks
-            self._store.change(lambda state: state.brake.forget(attempt))
-        if failure.cause == Cause.NO_ANSWER and move.outage:
-            self._pipeline.has_outage_in_doubt = True
+    async def _disturb(self, flight: Flight) -> None:
+        disruptions, move = self.disruptions, flight.move
+        if failure := await (disruptions.release(flight) if flight.surges else disruptions.evict(move, flight.pod)):
+            why = f"moving {move.pod} in this cycle gave: {failure.message}"
+            self._moves.abandon(flight, why, may_yet_happen=failure.cause == Cause.NO_ANSWER)
 
     async def _follow(self) -> None:
         check_running()
-        pipeline, progress = self._pipeline, self._progress
+        pipeline = self._pipeline
         pipeline.advance(_now())
         for flight in pipeline.flights:
-            await self._execute(flight)
-        asked = _now()
+            for way in self._services.ways:
+                await way.execute(flight)
+            if self._moves.is_due(flight, _now()) and time.monotonic() > self._retire_after.get(flight, 0):
+                await self._retire(flight)
+        asked, certain_until = _now(), None
         if any(flight.is_overdue(asked) for flight in pipeline.flights):
-            await progress.confirm_view(anew=True)  # Blame no workload for our own blindness.
+            await self.confirm_view(anew=True)  # Blame no workload for our own blindness.
             pipeline.advance(_now())
-            for flight in (flight for flight in pipeline.flights if flight.is_overdue(asked)):
-                flight.expire()
-        for flight in pipeline.flights:
-            if flight.replacement and flight.landing and flight not in self._landed:
-                self._landed.add(flight)
-                progress.landed(flight, flight.replacement)
-        over = pipeline.collect()
-        for flight in over:
-            progress.conclude(flight, self._attempts[flight])
+            certain_until = asked
+        over = self._moves.take_stock(_now(), certain_until)
         await self._undo_the_rest()
         if any(flight.result is Result.FAILED or flight.miss for flight in over):
             await self._store.save()
 
-    async def _execute(self, flight: Flight) -> None:
-        for way in self._services.ways:
-            await way.execute(flight)
-        if self._pipeline.may_retire(flight, _now()) and time.monotonic() > self._retire_after.get(flight, 0):
-            await self._retire(flight)
-        if not flight.retired and flight.stage is not Stage.OVER and self._progress.is_halted():
-            flight.end(Result.MOOT, "the brake was set")
-
     async def _retire(self, flight: Flight) -> None:
-        """A budget counts the replacement a moment after it is Ready, and has the last word."""
-        if budget_objection(flight.old_pod(self._cluster) or flight.pod, self._cluster):
-            return
         await self._look_afresh()
-        if not self._pipeline.may_retire(flight, _now()) or self._progress.is_halted():
+        if not self._moves.may_retire(flight, _now()):
             return
-        if refusal := self._pipeline.protection(flight, _now()):
-            flight.end(Result.MOOT, f"{flight.move.pod} must stay: {refusal.detail}")
-            return
-        failure = await self._disruptions.evict(flight.move, flight.pod)
+        failure = await self.disruptions.evict(flight.move, flight.pod)
         if failure is None:
             flight.retired = True
             self._services.surges.retire(flight)
@@ -222,7 +211,7 @@ class Applier:
         for way in self._services.ways:
             await way.undo(needs._replace(ways=needs.ways | self._kept))
         if holds.released != released:
-            await self._progress.confirm_view(anew=True)
+            await self.confirm_view(anew=True)
 
     async def _await_beneficiary(self, flights: Sequence[Flight]) -> None:
         """The scheduler may be backing off from the pod, and until it tries again any other could take its room."""
@@ -230,11 +219,12 @@ class Applier:
             return
         self._kept = frozenset([flights[0].command.goal.way])
         await self.await_exits(flights)
-        limit = _now() + self._progress.timeout
+        limit = _now() + self._moves.timeout
         await self.until(lambda: key not in self._cluster.waiting or _now() > limit)
         self._kept = frozenset()
         if key in self._cluster.waiting:
             _log.warning("Room was made for a pod that is still Pending", pod=key)
             for move in (flight.move for flight in flights):
-                self._progress.back_off(move.workload, f"{key} stayed Pending after {move.pod} had made room for it")
+                why = f"{key} stayed Pending after {move.pod} had made room for it"
+                self._moves.back_off(move.workload, why, _now())
             await self._store.save()

@@ -1,38 +1,41 @@
 """The two writes that disturb a pod: evicting it, and releasing it for a surge."""
 
+from collections.abc import Awaitable, Callable
 from datetime import timedelta
 
 from trimtab.descheduling.cycle.flight import Flight
+from trimtab.descheduling.cycle.moves import Moves
 from trimtab.descheduling.plan import Move
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.kube.errors import ApiError, KubeError, MissingRights, NotLeader
 from trimtab.live.moves.evictions import Cause, Failure, evict
-from trimtab.live.moves.executor import Services
-from trimtab.live.moves.progress import Progress
+from trimtab.live.moves.services import Services
 from trimtab.objects.pod import Pod
 
 _TIME_TO_UNDO = timedelta(minutes=1)
 
 
 class Disruptions:
-    def __init__(self, services: Services, policy: Policy, progress: Progress) -> None:
-        self._services, self._policy, self._progress = services, policy, progress
+    def __init__(
+        self, services: Services, policy: Policy, moves: Moves, confirm_view: Callable[[bool], Awaitable[None]]
+    ) -> None:
+        self._services, self._policy, self._moves, self._confirm_view = services, policy, moves, confirm_view
         self._reporter = services.reporter
 
     async def evict(self, move: Move, pod: Pod) -> Failure | None:
         """None if the pod is known to be leaving."""
-        services, progress = self._services, self._progress
+        services, moves = self._services, self._moves
         with services.span("EvictPod", {"podName": move.pod, "strategy": move.strategy, "reason": move.reason}):
             failure = await evict(services.disrupter, move, self._policy.grace_period_seconds)
         if failure and failure.cause == Cause.NO_ANSWER:
             if await self._went_through(move):
                 failure = None
-            elif move not in progress.in_doubt:
-                progress.in_doubt.append(move)
+            elif move not in moves.in_doubt:
+                moves.in_doubt.append(move)
         if failure:
             self._report(move, pod, failure)
         else:
-            progress.evicted.append(move)
+            moves.evicted.append(move)
             self._reporter.evicted(move)
         return failure
 
@@ -52,7 +55,7 @@ class Disruptions:
         return None
 
     async def _went_through(self, move: Move) -> bool:
-        await self._progress.confirm_view(anew=True)
+        await self._confirm_view(True)
         pod = self._services.mirror.cluster.pods.get(move.pod)
         return pod is None or pod.uid != move.uid or pod.terminating
 
@@ -62,7 +65,7 @@ class Disruptions:
                 self._services.evacuations.add(move)
                 self._reporter.evacuating(move)
                 return
-            self._progress.in_doubt.append(move)
+            self._moves.in_doubt.append(move)
         self._reporter.failed(move, failure, self._policy.eviction_failure_event_notification)
         if failure.cause == Cause.FORBIDDEN:
             raise MissingRights(["create pods/eviction"], "bind it to the descheduler's ClusterRole")

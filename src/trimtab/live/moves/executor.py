@@ -1,118 +1,145 @@
-"""What every cycle of a process works with."""
+"""Takes requests for as long as its process runs, and drives the cycle of each against the real cluster."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext, suppress
-from dataclasses import dataclass, replace
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+from typing import TypeVar
 
-from trimtab.descheduling.cycle.brake import incident
-from trimtab.descheduling.options import PlanOptions
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.cycle.admission import as_leaving
+from trimtab.descheduling.cycle.machine import Cycle, Step
+from trimtab.descheduling.cycle.preview import preview
+from trimtab.descheduling.cycle.request import Request
+from trimtab.descheduling.cycle.rounds import Progress, Round
+from trimtab.descheduling.plan import Plan
 from trimtab.kube.access import is_allowed
-from trimtab.kube.client import Client
-from trimtab.kube.errors import KubeError
-from trimtab.live.descheduler.settings import Settings
-from trimtab.live.lifecycle import background
-from trimtab.live.mirror import Mirror
-from trimtab.live.moves.evacuations import Evacuations
-from trimtab.live.moves.reporter import Reporter
-from trimtab.live.moves.ways.closures import Closures
-from trimtab.live.moves.ways.gates import Gates
-from trimtab.live.moves.ways.holds import Holds
-from trimtab.live.moves.ways.steering import Steering
-from trimtab.live.moves.ways.surges import Surges
-from trimtab.live.moves.ways.way import LiveWay, signature
-from trimtab.live.moves.ways.webhook import Webhook
-from trimtab.live.state.store import Store
-from trimtab.live.stopping import check_running, is_stopping
-from trimtab.live.tracing import Span, no_span
+from trimtab.live.lifecycle import in_thread
+from trimtab.live.logs import Log
+from trimtab.live.moves.applier import Applier
+from trimtab.live.moves.services import PATIENCE_SECONDS, Services
+from trimtab.live.moves.usage import read_usage
 
-FRESH_SECONDS = 10
-"""Every eviction rests on a view that was confirmed at most this long ago."""
+T = TypeVar("T")
+_LEAST_SECONDS = 1  # for a plan that begins as the time runs out
+_log = Log(__name__)
 
 
-class StaleData(KubeError):
-    """Our view of the cluster cannot be trusted, so the cycle ends."""
+class Executor:
+    def __init__(self, services: Services) -> None:
+        self.services, self._cluster, self._metrics = services, services.mirror.cluster, services.reporter.metrics
+        self._seconds: defaultdict[tuple[str, str], float] = defaultdict(float)
 
+    async def complete(self, request: Request) -> Request:
+        """Adds what only the cluster knows: the stored state, measured usage, and whether we may surge.
 
-@dataclass(frozen=True, slots=True)
-class Services:
-    settings: Settings
-    client: Client
-    disrupter: Client
-    """For evictions and releases. It writes nothing once the process has been told to stop."""
-    mirror: Mirror
-    reporter: Reporter
-    store: Store
-    evacuations: Evacuations
-    span: Span
-    holds: Holds
-    surges: Surges
-    steering: Steering
-    gates: Gates
-    closures: Closures
+        Under --surge, lacking that right is an error when it is met.
+        """
+        services, options = self.services, request.options
+        await services.store.load()
+        if options.surge is None and options.verify and not services.settings.dry_run:
+            options = replace(options, may_patch_pods=await is_allowed(services.client, "patch", "pods"))
+        usage, problems = await read_usage(services.client, request.policy, datetime.now(UTC))
+        for problem in problems:
+            self._metrics.errors.labels("usage").inc()
+            _log.warning("No usage, so nothing is evicted for it", error=problem)
+        return replace(request, options=options, stored=services.store.state, usage=usage)
 
-    @property
-    def ways(self) -> tuple[LiveWay, ...]:
-        return self.steering, self.surges, self.closures, self.holds
+    async def run(self, request: Request, seconds: float) -> Cycle:
+        """No move starts after so many seconds."""
+        services, settings, deadline = self.services, self.services.settings, time.monotonic() + seconds
+        await services.confirm_view(max(seconds, PATIENCE_SECONDS))
+        request, now = await self.complete(request), datetime.now(UTC)
+        memory, timeout = None if settings.dry_run else services.store, timedelta(seconds=settings.recovery_timeout)
+        cycle = Cycle(request, self._cluster, now, memory, services.reporter, timeout)
+        for move in services.evacuations.collect_finished(self._cluster):
+            services.reporter.evicted(move)
+        cycle.moves.pipeline.leave_alone |= services.evacuations.workloads(self._cluster)
+        applier = Applier(services, cycle, deadline)
+        try:
+            if settings.dry_run:
+                await self._show(cycle, applier)
+            elif request.options.verify:
+                await self._converge(cycle, applier)
+            else:
+                await self._evict_blindly(cycle, applier)
+        finally:
+            self._report(cycle)
+        return cycle
 
-    async def plan_options(self) -> PlanOptions:
-        """Rights change, so each cycle that writes asks. Under --surge, lacking this one is an error."""
-        options = self.settings.options
-        if options.surge is not None or not options.verify or self.settings.dry_run:
-            return options
-        return replace(options, may_patch_pods=await is_allowed(self.client, "patch", "pods"))
+    async def _show(self, cycle: Cycle, applier: Applier) -> None:
+        cycle.moves.is_halted()
+        now = datetime.now(UTC)
+        plan = await self._planned(lambda copy, tell: preview(cycle.request, copy, now, tell), cycle, applier) or Plan()
+        cycle.take(Round(replace(plan, skipped=plan.last_skipped), ()))
+        cycle.moves.evicted += plan.all_moves
+        for move in plan.all_moves:
+            self.services.reporter.would_evict(move)
+            await asyncio.sleep(0)  # Thousands of log lines would hold up the webhook and the probes.
 
-    async def recover(self) -> None:
-        """Takes back what was left behind, by a crash or by a write that failed."""
-        for way in self.ways:
-            await way.recover()
+    async def _evict_blindly(self, cycle: Cycle, applier: Applier) -> None:
+        """As upstream: one after the other, with no look at what comes of it. Only the brake stops it."""
+        store = self.services.store
+        await store.save()  # only if something has healed
+        for move in (await self._next_round(cycle, applier)).moves if applier.may_go_on() else ():
+            await store.load()
+            await applier.confirm_view()
+            if not applier.may_go_on():
+                return
+            if (pod := self._cluster.pods.get(move.pod)) and pod.uid == move.uid:
+                await applier.disruptions.evict(move, pod)
 
-    async def confirm_view(self, patience: float, anew: bool = False) -> None:
-        """Sits out an outage for so many seconds. With `anew`, no earlier proof will do."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(patience):
-                await self.mirror.confirm(0 if anew else FRESH_SECONDS)
-            if cause := next(iter(self.mirror.unreadable.values()), None):
-                raise StaleData(f"evicting nothing, since part of the cluster cannot be read: {cause}")
-            return
-        raise StaleData(f"evicting nothing on stale data: {self.mirror.problem() or 'a watch stalled'}")
+    async def _converge(self, cycle: Cycle, applier: Applier) -> None:
+        step = Step.PLAN
+        async with applier.running():
+            await applier.settle_unfinished()
+            while step is Step.PLAN and applier.may_go_on():
+                await applier.confirm_view()
+                await applier.during(self._next_round(cycle, applier))
+                await applier.apply()
+                if (step := cycle.after_round()) is Step.AWAIT_ROOM:
+                    await applier.await_exits(cycle.moves.pipeline.ended)
+                    step = cycle.after_waiting()
+        cycle.moves.is_halted()
 
+    async def _next_round(self, cycle: Cycle, applier: Applier) -> Plan:
+        planning = cycle.next_round(datetime.now(UTC), self.services.evacuations.moves)
+        planned = await self._planned(planning, cycle, applier) or Round(Plan(), ())
+        cycle.take(planned)
+        return planned.plan
 
-@asynccontextmanager
-async def open_services(
-    settings: Settings,
-    client: Client,
-    mirror: Mirror,
-    reporter: Reporter,
-    span: Span = no_span,
-    webhook: Webhook | None = None,
-    installation: str = "",
-) -> AsyncIterator[Services]:
-    """The mirror has synced. Programs that share `installation` undo each other's holds and surges on starting.
+    async def _planned(self, work: Callable[[Cluster, Progress], T], cycle: Cycle, applier: Applier) -> T | None:
+        """In a thread, on a copy of the cluster. None if the cycle's time runs out first."""
+        leaving = as_leaving(cycle.moves.pipeline.flights, self._cluster, datetime.now(UTC))
+        objects, starts = [*self._cluster.objects(), *leaving], list[tuple[tuple[str, str], float]]()
 
-    By default, that is the state ConfigMap.
-    """
+        def plan() -> T:
+            return work(Cluster(objects), lambda *step: starts.append((step, time.monotonic())))
 
-    def may_disrupt() -> None:
-        check_running()
-        client.before_write()
-
-    async def permit_eviction() -> Client | None:
-        if is_stopping():  # to be refused only at the write would break off the rest of the undoing
+        try:
+            with self.services.span("Plan", {}):
+                async with asyncio.timeout(max(applier.seconds_left, _LEAST_SECONDS)):
+                    return await in_thread(plan, interrupt=True)
+        except TimeoutError:
+            _log.warning("Planning was broken off at the cycle's deadline; see --cycle-deadline")
             return None
-        await services.confirm_view(FRESH_SECONDS)
-        await store.load()
-        return None if store.state.brake.halt() or incident(mirror.cluster) else disrupter
+        finally:
+            for (strategy, start), (_, end) in pairwise([*starts, (("", ""), time.monotonic())]):
+                self._seconds[strategy] += end - start
 
-    owner = signature(installation or settings.state_config_map)
-    async with client.sibling(settings.qps, settings.burst) as disrupter, client.sibling() as leaseless:
-        disrupter.before_write = may_disrupt
-        gates = Gates(leaseless, mirror.cluster)
-        steering = Steering(client, webhook or Webhook(mirror.cluster), gates)
-        store, evacuations = Store(client, settings.state_config_map), Evacuations(settings.evictions_in_background)
-        holds, surges = Holds(client, mirror, owner), Surges(client, mirror, owner, permit_eviction)
-        closures = Closures(client, leaseless, mirror.cluster)
-        ways = holds, surges, steering, gates, closures
-        services = Services(settings, client, disrupter, mirror, reporter, store, evacuations, span, *ways)
-        async with nullcontext() if settings.dry_run or installation else background(closures.watch_over()):
-            yield services
+    def _report(self, cycle: Cycle) -> None:
+        staying, moves, metrics = cycle.staying, cycle.moves, self._metrics
+        self.services.reporter.skipped(staying)
+        while self._seconds:
+            (strategy, profile), seconds = self._seconds.popitem()
+            metrics.observe_strategy(strategy, profile, seconds)
+        metrics.last_evictions.set(len(moves.evicted))
+        metrics.backing_off.set(len(moves.state.backoff.active(datetime.now(UTC))))
+        metrics.suspect_nodes.set(len(moves.state.brake.suspects))
+        metrics.show_brake(moves.halt or moves.state.brake.halt())
+        if staying:
+            tally = Counter(skip.code for skip in staying).most_common()
+            _log.info("Pods that stay, by reason", counts=", ".join(f"{count} {code}" for code, count in tally))

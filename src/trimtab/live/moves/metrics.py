@@ -8,8 +8,7 @@ from prometheus_client import Counter, Gauge, Histogram
 from prometheus_client.metrics_core import CounterMetricFamily, Metric, UnknownMetricFamily
 from prometheus_client.registry import Collector
 
-from trimtab.descheduling.cycle.brake import Halt, Reason
-from trimtab.descheduling.plan import Code, Move, Skip
+from trimtab.descheduling.plan import Code, Halt, Move, Reason, Skip
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.live.moves.evictions import Cause
 from trimtab.live.server import new_registry
@@ -44,7 +43,7 @@ class Metrics:
         self.steered = self._counter("steered", "Steered replacements, by where they were bound.", "result")
         self.released = self._gauge("pods_released", "Pods that a surge has taken from their ReplicaSet.")
         self.gated = self._gauge("pods_gated", "Pods that wait at trimtab's scheduling gate.")
-        self.closed_nodes = self._gauge("nodes_closed", "Nodes that take no landings after a failure.")
+        self.suspect_nodes = self._gauge("nodes_closed", "Nodes that take no landings after a failure.")
         self._brake = self._gauge("brake", "1 while nothing is evicted for this reason.", "reason")
         self._causes = self._gauge("brake_cause", "The workloads and nodes that set the brake.", "kind", "name")
         self.leader = self._gauge("leader", "1 on the replica that runs the cycles.")

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from logging import DEBUG
 from typing import Any
 
-from trimtab.descheduling.cycle.brake import Attempt, Halt
-from trimtab.descheduling.plan import Code, Confidence, Move, Plan, Skip
+from trimtab.descheduling.cycle.brake import Attempt
+from trimtab.descheduling.cycle.flight import Flight, Result
+from trimtab.descheduling.cycle.observer import Observer
+from trimtab.descheduling.plan import Code, Confidence, Halt, Move, Plan, Skip
 from trimtab.live.events import EventWriter, reference
 from trimtab.live.logs import Log
 from trimtab.live.moves.evictions import Failure
@@ -19,9 +21,10 @@ _HARMFUL = (Code.OUTAGE, Code.NO_REPLACEMENT)
 _log = Log(__name__)
 
 
-class Reporter:
+class Reporter(Observer):
     def __init__(self, metrics: Metrics, events: EventWriter, writes_events: bool = True) -> None:
         self.metrics, self._events, self.writes_events = metrics, events, writes_events
+        self.store: Store | None = None
 
     def first_plan(self, plan: Plan) -> None:
         self.metrics.nodes.labels("underused").set(len(plan.underused))
@@ -86,6 +89,15 @@ class Reporter:
             move, "LandingMissed", "Landed", f"{move.workload} is left alone for a while: {why}", about=replacement
         )
 
+    def ended(self, flight: Flight) -> None:
+        move = flight.move
+        if flight.surges and not flight.has_relapsed:
+            self.surged(move, completed=flight.retired, why=flight.why)
+        if flight.result is Result.FAILED:
+            self.unrecovered(move, flight.replacement, flight.why)
+        elif flight.result is Result.MOOT and flight.unwanted:
+            _log.info("The replacement is no longer wanted", pod=move.pod, detail=flight.why)
+
     def unrecovered(self, move: Move, replacement: Pod | None, why: str) -> None:
         self.metrics.unrecovered.inc()
         _log.warning("Workload did not recover; leaving it alone", workload=move.workload, pod=move.pod, detail=why)
@@ -100,9 +112,6 @@ class Reporter:
         note, facts = f"{attempt.workload} is left alone for a while: {why}", {"trimtab.io/workload": attempt.workload}
         regarding = reference(attempt.pod, attempt.uid)
         self._events.record(regarding, "ReplacementNotReady", "Recovering", note, warning=True, annotations=facts)
-
-    def unwanted(self, move: Move, why: str) -> None:
-        _log.info("The replacement is no longer wanted", pod=move.pod, detail=why)
 
     def released(self, move: Move) -> None:
         _log.info("Released pod for a surge", **_fields(move))
@@ -124,11 +133,11 @@ class Reporter:
             _log.warning("Steering is off for this cycle; going on with predicted moves", detail=why)
             self._record(move, "SteeringFailed", "Steering", why, about=replacement)
 
-    def braked(self, halt: Halt, store: Store) -> None:
+    def braked(self, halt: Halt) -> None:
         self.metrics.show_brake(halt)
         workloads, nodes = ",".join(halt.workloads), ",".join(halt.nodes[:_MOST_NAMED])
         _log.error("The brake is set", reason=halt.reason, workloads=workloads, nodes=nodes, detail=halt.detail)
-        if self.writes_events:
+        if self.writes_events and (store := self.store):
             facts = {
                 "trimtab.io/reason": str(halt.reason),
                 "trimtab.io/workloads": workloads,

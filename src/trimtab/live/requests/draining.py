@@ -3,36 +3,36 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from datetime import datetime
 
 from trimtab.analysis.drain.answer import Answer
 from trimtab.analysis.drain.check import check_drain
 from trimtab.analysis.drain.policies import Consent, Emptied, drain_policy
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.plan import Move, Skip
 from trimtab.descheduling.wording import count, some
 from trimtab.errors import TrimtabError
 from trimtab.kube.client import MERGE_PATCH
 from trimtab.kube.errors import ApiError, MissingRights
 from trimtab.kube.resources import Resource
-from trimtab.live.descheduler.reviewed import without_new_outages
-from trimtab.live.requests.session import CATCH_UP_SECONDS, Request, Session, View
+from trimtab.live.requests.session import CATCH_UP_SECONDS, Connection, Session
 from trimtab.objects.kinds import KINDS
 
 _NODES = Resource.of(KINDS["Node"])
 
 
-async def check_live(request: Request, emptied: Callable[[Cluster], Emptied], consent: Consent) -> Answer:
-    def assess(view: View) -> Answer:
-        cluster, engine, now, options, cycle = view
-        return check_drain(cluster, emptied(cluster), consent, engine, now, options, cycle)
+async def check_live(connection: Connection, emptied: Callable[[Cluster], Emptied], consent: Consent) -> Answer:
+    def assess(request: Request, cluster: Cluster, now: datetime) -> Answer:
+        return check_drain(request, cluster, emptied(cluster), consent, now)
 
-    async with request.connected() as session:
+    async with connection.connected() as session:
         return await session.look(assess, lambda answer: answer.safe)
 
 
-async def drain(request: Request, emptied: Emptied, consent: Consent, agreed: Answer) -> list[Move]:
+async def drain(connection: Connection, emptied: Emptied, consent: Consent, agreed: Answer) -> list[Move]:
     """Raises unless the nodes end up empty."""
-    async with request.connected() as session:
+    async with connection.connected() as session:
         deadline = time.monotonic() + session.services.settings.cycle_deadline
         session.narrator.expected = len(agreed.moves)
         await session.heed_brake()
@@ -66,17 +66,17 @@ async def _move_all(
     emptied: Emptied, consent: Consent, agreed: Answer, session: Session, deadline: float
 ) -> list[Skip]:
     """A pod that the check let go may be held for a moment, as by a budget that somebody else has spent."""
-    policy, planning = drain_policy(emptied, consent), without_new_outages(agreed.moves)
+    policy = drain_policy(emptied, consent)
     hopeless, patience = {each.pod for each in agreed.stuck}, time.monotonic() + CATCH_UP_SECONDS
     while True:
-        run = await session.cycle(policy, deadline - time.monotonic(), planning)
+        run = await session.cycle(policy, deadline - time.monotonic(), agreed.moves)
         await session.confirm_view()
-        if run.progress.evicted:
+        if run.moves.evicted:
             patience = time.monotonic() + CATCH_UP_SECONDS
         if {pod.key for pod in emptied.leaving(session.cluster)} <= hopeless or time.monotonic() > min(
             patience, deadline
         ):
-            return run.stayed
+            return run.staying
         await asyncio.sleep(2)
 
 

@@ -1,43 +1,45 @@
 """Moves one pod."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
 
 from trimtab.analysis.drain.policies import Chosen, Consent, move_policy
 from trimtab.analysis.drain.selection import node_named
 from trimtab.cluster.lookup import pod_named
-from trimtab.descheduling.cycle.rounds import make_plan
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.cycle.preview import preview
+from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.plan import Move, Plan, Skip
 from trimtab.errors import TrimtabError
-from trimtab.live.descheduler.reviewed import without_new_outages
-from trimtab.live.requests.session import Request, View
+from trimtab.live.requests.session import Connection
 from trimtab.objects.pod import Pod
 
 
-async def check_live(request: Request, key: str, to: str | None, consent: Consent) -> tuple[Chosen, Plan]:
+async def check_live(connection: Connection, key: str, to: str | None, consent: Consent) -> tuple[Chosen, Plan]:
     """Gives a plan with the one move, or raises with the reason why there is none."""
 
-    def assess(view: View) -> tuple[Chosen, Plan]:
-        cluster, engine, now, options, cycle = view
+    def assess(request: Request, cluster: Cluster, now: datetime) -> tuple[Chosen, Plan]:
         pod = pod_named(key, cluster)
         chosen = Chosen(pod.key, pod.uid, "" if to is None else node_named(to, cluster))
         if why := _pointless(pod, chosen.to):
             raise TrimtabError(f"{key} {why}")
-        return chosen, make_plan(cluster, move_policy(chosen, consent), engine, now, options, cycle)
+        return chosen, preview(replace(request, policy=move_policy(chosen, consent)), cluster, now)
 
-    async with request.connected() as session:
+    async with connection.connected() as session:
         chosen, plan = await session.look(assess, lambda result: bool(result[1].moves))
     if not plan.moves:
         raise _refused(key, plan.skipped, plan.notes[0])
     return chosen, plan
 
 
-async def move_pod(request: Request, chosen: Chosen, consent: Consent, agreed: Move) -> Pod:
+async def move_pod(connection: Connection, chosen: Chosen, consent: Consent, agreed: Move) -> Pod:
     """Gives the replacement."""
-    async with request.connected() as session:
-        run = await session.cycle(move_policy(chosen, consent), float("inf"), without_new_outages([agreed]))
+    async with connection.connected() as session:
+        run = await session.cycle(move_policy(chosen, consent), float("inf"), [agreed])
         new = next(iter(session.narrator.replacements.values()), None)
-    if not run.progress.evicted:
-        raise _refused(chosen.pod, run.stayed, "it has gone by itself")
+    if not run.moves.evicted:
+        raise _refused(chosen.pod, run.staying, "it has gone by itself")
     if new is None or not new.node_name:
         raise TrimtabError(f"{chosen.pod} was evicted, and no replacement was seen to get a node")
     if new.node_name == agreed.source or chosen.to not in ("", new.node_name):

@@ -2,28 +2,29 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.cycle.brake import incident
-from trimtab.descheduling.cycle.rounds import plan_round
-from trimtab.descheduling.options import Cycle, PlanOptions
+from trimtab.descheduling.cycle.machine import Cycle
+from trimtab.descheduling.cycle.request import Request
+from trimtab.descheduling.plan import Move
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.descheduling.wording import some
 from trimtab.errors import TrimtabError
 from trimtab.kube.client import Client
 from trimtab.kube.credentials import load_credentials
-from trimtab.live.descheduler.settings import Settings
 from trimtab.live.events import EventWriter
 from trimtab.live.lifecycle import in_thread
 from trimtab.live.mirror import Mirror
-from trimtab.live.moves.cycle import CycleRun, Planning
-from trimtab.live.moves.executor import Services, open_services
+from trimtab.live.moves.executor import Executor
 from trimtab.live.moves.reporter import CONTROLLER
+from trimtab.live.moves.services import PATIENCE_SECONDS, Services, open_services
+from trimtab.live.moves.settings import MoveSettings
 from trimtab.live.moves.ways.surges import Release
 from trimtab.live.moves.ways.way import signature
 from trimtab.live.requests.narrator import Narrator
@@ -38,34 +39,26 @@ T = TypeVar("T")
 
 CATCH_UP_SECONDS = 15
 """For controllers to count a pod that has just become Ready, or been given back."""
-_PATIENCE_SECONDS = 30
 
 
-class View(NamedTuple):
-    """A private copy of the cluster, and the rest of what a cycle's plan would rest on."""
-
-    cluster: Cluster
-    engine: Engine
-    now: datetime
-    options: PlanOptions
-    cycle: Cycle
+Assessment = Callable[[Request, Cluster, datetime], T]
+"""Is given a request with no policy yet, and a private copy of the cluster."""
 
 
 class Session:
     def __init__(self, services: Services, engine: Engine, narrator: Narrator) -> None:
         self.services, self.narrator, self.cluster = services, narrator, services.mirror.cluster
-        self._engine = engine
+        self._executor, self._request = Executor(services), Request(Policy(), engine, services.settings.options)
 
-    async def cycle(self, policy: Policy, seconds: float, planning: Planning = plan_round) -> CycleRun:
-        """Raises if the brake is set or a move failed."""
-        services = replace(self.services, settings=replace(self.services.settings, cycle_deadline=seconds))
-        run = CycleRun(services, policy, self._engine, planning)
-        await run.run()
-        if run.progress.halt:
-            raise TrimtabError(f"the brake is set: {run.progress.halt.detail}")
-        if run.progress.failures:
-            raise TrimtabError(f"a move failed: {'; '.join(run.progress.failures)}")
-        return run
+    async def cycle(self, policy: Policy, seconds: float, agreed: Iterable[Move] = ()) -> Cycle:
+        """Raises if the brake is set or a move failed. There is no outage but those of the `agreed` moves."""
+        seen = frozenset(move.workload for move in agreed if move.outage)
+        cycle = await self._executor.run(replace(self._request, policy=policy, seen_outages=seen), seconds)
+        if cycle.moves.halt:
+            raise TrimtabError(f"the brake is set: {cycle.moves.halt.detail}")
+        if cycle.moves.failures:
+            raise TrimtabError(f"a move failed: {'; '.join(cycle.moves.failures)}")
+        return cycle
 
     async def heed_brake(self) -> None:
         """It may have been set while the person was thinking."""
@@ -73,7 +66,7 @@ class Session:
         if halt := self.services.store.state.brake.halt() or incident(self.cluster):
             raise TrimtabError(f"the brake is set: {halt.detail}")
 
-    async def look(self, assess: Callable[[View], T], is_good: Callable[[T], bool]) -> T:
+    async def look(self, assess: Assessment[T], is_good: Callable[[T], bool]) -> T:
         """First sees through what an interrupted run left, whose pods in between would look stuck."""
         services = self.services
         await services.store.load()
@@ -96,7 +89,7 @@ class Session:
             return sorted(pod.key for pod in pods if (release := Release.on(pod)) and release.by == owner)
 
         with suppress(TimeoutError):
-            async with asyncio.timeout(_PATIENCE_SECONDS):
+            async with asyncio.timeout(PATIENCE_SECONDS):
                 while released():
                     await self.services.surges.recover()
                     await asyncio.sleep(0.5)
@@ -104,22 +97,18 @@ class Session:
             self.narrator.say(f"warning: the surge of {some(left)} could not be undone; run this command again")
 
     async def confirm_view(self) -> None:
-        await self.services.confirm_view(_PATIENCE_SECONDS, anew=True)
+        await self.services.confirm_view(PATIENCE_SECONDS, anew=True)
 
-    async def _assessed(self, assess: Callable[[View], T]) -> T:
-        state, objects, now = self.services.store.state, self.cluster.objects(), datetime.now(UTC)
-        options = replace(
-            await self.services.plan_options(), closed_nodes=state.brake.closed_nodes(only_confirmed=True)
-        )
-        cycle = Cycle(leave_alone=state.backoff.active(now))
-        return await in_thread(lambda: assess(View(Cluster(objects), self._engine, now, options, cycle)))
+    async def _assessed(self, assess: Assessment[T]) -> T:
+        request, objects = await self._executor.complete(self._request), self.cluster.objects()
+        return await in_thread(lambda: assess(request, Cluster(objects), datetime.now(UTC)), interrupt=True)
 
 
-class Request:
+class Connection:
     def __init__(
         self,
         name: str,
-        settings: Settings,
+        settings: MoveSettings,
         config: SchedulerConfig | None,
         kinds: frozenset[Kind],
         say: Callable[[str], None],

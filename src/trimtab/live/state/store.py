@@ -5,12 +5,13 @@ which is applied to the latest state and written on condition that nobody has co
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 from trimtab.descheduling.cycle.backoff import Backoff
 from trimtab.descheduling.cycle.brake import Brake, Pause
+from trimtab.descheduling.cycle.state import Memory, State
 from trimtab.kube.client import MERGE_PATCH, Client
 from trimtab.kube.errors import ApiError, KubeError, MissingRights
 from trimtab.kube.resources import CONFIG_MAPS
@@ -26,13 +27,9 @@ _CONFLICTS = 8
 T = TypeVar("T", Backoff, Brake)
 
 
-class State(NamedTuple):
-    backoff: Backoff
-    brake: Brake
-
-    def encoded(self) -> dict[str, str]:
-        brake = {key: value for key, value in msgspec.to_builtins(self.brake).items() if key != _PAUSED}
-        return {key: msgspec.json.encode(part).decode() for key, part in zip(_KEYS, (self.backoff, brake), strict=True)}
+def encoded(state: State) -> dict[str, str]:
+    brake = {key: value for key, value in msgspec.to_builtins(state.brake).items() if key != _PAUSED}
+    return {key: msgspec.json.encode(part).decode() for key, part in zip(_KEYS, (state.backoff, brake), strict=True)}
 
 
 class ConfigMap(msgspec.Struct):
@@ -60,19 +57,18 @@ class _Version(msgspec.Struct):
     version: int
 
 
-class Store:
+class Store(Memory):
     """`load` and `save` raise KubeError, and then nothing may be evicted."""
 
     def __init__(self, client: Client, config_map: str) -> None:
-        self.key = config_map
-        self.uid = ""
-        self.state = ConfigMap().state()
+        super().__init__()
+        self.key, self.uid = config_map, ""
         self._client = client
         self._unsaved: list[Callable[[State], object]] = []
 
     def change(self, edit: Callable[[State], object]) -> None:
-        """It shows in `state` at once, and is written by the next `save`. It may be applied more than once."""
-        edit(self.state)
+        """It shows in `state` at once, and is written by the next `save`."""
+        super().change(edit)
         self._unsaved.append(edit)
 
     async def load(self) -> None:
@@ -83,7 +79,7 @@ class Store:
         for _ in range(_CONFLICTS):
             version, stored = await self._read()
             edits = len(self._unsaved)
-            changed = {key: text for key, text in self.state.encoded().items() if text != stored[key]}
+            changed = {key: text for key, text in encoded(self.state).items() if text != stored[key]}
             if not changed or await self._write(version, changed):
                 del self._unsaved[:edits]
                 return
@@ -116,7 +112,7 @@ class Store:
                 raise self._explained(error, "get") from error
             found = ConfigMap()
         state = found.state()
-        stored = state.encoded()
+        stored = encoded(state)
         for edit in self._unsaved:
             edit(state)
         self.state, self.uid = state, found.metadata.uid

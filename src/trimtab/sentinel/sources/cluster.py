@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from trimtab.cluster.loading import build_cluster, dump_warnings
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.cycle.state import State
 from trimtab.descheduling.options import Usage
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.kube.credentials import Credentials
@@ -29,6 +30,7 @@ class Snapshot(NamedTuple):
     usage: Usage | None = None
     brake_event: BrakeEvent | None = None
     brake: BrakeView | None = None
+    stored: State | None = None
 
 
 def read_files(paths: Sequence[str], kinds: Collection[Kind]) -> Snapshot:
@@ -52,7 +54,7 @@ def read_live(
     from trimtab.live.fetch import read_into
     from trimtab.live.moves.usage import read_usage
     from trimtab.live.quarantine import Intake
-    from trimtab.live.state.reading import read_outlook
+    from trimtab.live.state.reading import read_state
     from trimtab.sentinel.sources.connection import connect
 
     intake = Intake(decoder := EventDecoder(kinds))
@@ -65,14 +67,14 @@ def read_live(
             resources = [*events, *map(Resource.of, [*BUILT_IN_KINDS.values(), *kinds])]
             withheld = await read_into(intake, client, resources)
             usage, problems = await read_usage(client, policy, datetime.now(UTC)) if policy else (None, [])
-            brake, notes = None, [*intake.warnings(), *withheld]
+            brake, stored, notes = None, None, [*intake.warnings(), *withheld]
             if state_config_map:
-                outlook = await read_outlook(client, state_config_map, intake.cluster)
-                halt, notes = outlook.halt, [*notes, *outlook.notes]
+                stored, remarks = await read_state(client, state_config_map)
+                halt, notes = stored.halt(intake.cluster, datetime.now(UTC)), [*notes, *remarks]
                 brake = BrakeView(halt.reason, halt.workloads, halt.nodes, halt.detail) if halt else BrakeView()
         if problems:
             raise SourceError("; ".join(problems))
         evictions = list(decoder.evictions.values())
-        return Snapshot(intake.cluster, evictions, decoder.joined, version, notes, usage, decoder.brake, brake)
+        return Snapshot(intake.cluster, evictions, decoder.joined, version, notes, usage, decoder.brake, brake, stored)
 
     return asyncio.run(fetch())

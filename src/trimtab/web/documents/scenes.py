@@ -21,6 +21,6 @@ def scene_document(scene: Scene) -> dict[str, Any]:
         "live": scene.following is not None,
         "kubernetes": str(scene.engine.version),
         "namesakes": [host for host, nodes in hosts.items() if nodes > 1],  # only their domains tell them apart
-        "brake": scene.following.outlook.notice if scene.following else scene.brake,
+        "brake": scene.following.brake if scene.following else scene.brake,
         "warnings": list(scene.warnings),
     }

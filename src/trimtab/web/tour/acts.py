@@ -11,7 +11,8 @@ from trimtab.analysis.simulation.controllers import settle
 from trimtab.analysis.simulation.cycles import Loop, simulate
 from trimtab.analysis.simulation.what_if import WhatIf
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.cycle.preview import preview_cycle
+from trimtab.descheduling.cycle.preview import preview
+from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.measures.disorder import measure
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Code
@@ -138,7 +139,7 @@ class Tour:
         )
 
     def _plan(self, cluster: Cluster) -> Act:
-        plan = preview_cycle(cluster, self._policy, self._engine, NOW)
+        plan = preview(Request(self._policy, self._engine), cluster, NOW)
         returning = {skip.pod for skip in plan.last_skipped if skip.code == Code.WOULD_RETURN}
         text = (
             f"The descheduler asks the same engine where each pod would land, and finds "

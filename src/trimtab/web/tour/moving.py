@@ -2,8 +2,8 @@
 
 from trimtab import testing
 from trimtab.descheduling.cycle.flight import Result
-from trimtab.descheduling.cycle.preview import preview_cycle
-from trimtab.descheduling.cycle.rounds import make_plan
+from trimtab.descheduling.cycle.preview import preview
+from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.policy.reading import parse_policy
 from trimtab.descheduling.wording import count
@@ -16,14 +16,14 @@ from trimtab.web.tour.playback import Playback, app_of
 
 def surge_and_brake(engine: Engine) -> Act:
     cluster, policy = testing.cluster(script.retiring_node()), parse_policy(script.taints_policy())
-    blind = make_plan(cluster, policy, engine, NOW, PlanOptions(verify=False)).moves
+    blind = preview(Request(policy, engine, PlanOptions(verify=False)), cluster, NOW).moves
     lost = {app_of(cluster.pods[move.pod]) for move in blind}.intersection(script.IMAGE_GONE)
     evicting, surging = (
-        Playback(cluster.snapshot(), engine, NOW, script.IMAGE_GONE).run(policy, options)
+        Playback(Request(policy, engine, options), cluster.snapshot(), NOW, script.IMAGE_GONE).run()
         for options in (PlanOptions(allow_outage=True, surge=False), PlanOptions())
     )
-    moved = [flight.replacement.key for flight in surging.ended if flight.retired and flight.replacement]
-    failed = sum(flight.result is Result.FAILED for flight in surging.ended)
+    moved = [flight.replacement.key for flight in surging.flights if flight.retired and flight.replacement]
+    failed = sum(flight.result is Result.FAILED for flight in surging.flights)
     asked = (
         f"{count(len(script.SERVICES), 'service')} of one replica must leave the node “{script.RETIRING}”. Nobody "
         f"knows that the images of {len(script.IMAGE_GONE)} are gone from the registry. How many services go down?"
@@ -51,7 +51,7 @@ def surge_and_brake(engine: Engine) -> Act:
 def steered_consolidation(engine: Engine) -> Act:
     cluster, policy = testing.cluster(script.after_the_peak()), parse_policy(script.packing_policy())
     steering = PlanOptions(steer=True)
-    predicted, steered = (preview_cycle(cluster, policy, engine, NOW, each) for each in (PlanOptions(), steering))
+    predicted, steered = (preview(Request(policy, engine, each), cluster, NOW) for each in (PlanOptions(), steering))
     unaided, freed = (len(plan.freed.nodes) if plan.freed else 0 for plan in (predicted, steered))
     saving = steered.freed.share(steered.freed.before - steered.freed.after) if steered.freed else 0
     asked = (

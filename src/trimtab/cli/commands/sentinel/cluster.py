@@ -7,6 +7,9 @@ from functools import partial
 from trimtab.cli.flags.options import Setup, Source, load_engine, load_setup
 from trimtab.cli.flags.sentinel_flags import SourceFlags
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.cycle.request import Request
+from trimtab.descheduling.cycle.state import State
+from trimtab.descheduling.options import Usage
 from trimtab.kube.credentials import in_cluster_credentials, load_credentials
 from trimtab.sentinel.nodes import newcomers
 from trimtab.sentinel.observations import ClusterView
@@ -25,7 +28,9 @@ def view(flags: SourceFlags, now: datetime) -> ClusterView:
     found = _read(flags, setup)
     engine = load_engine(setup.config, flags.kubernetes_version, Source(found.cluster, found.server_version, []))
     new = newcomers(found.cluster, found.joined, now, flags.node_grace)
-    seen = survey(found.cluster, found.events, now, setup.policy, engine, flags.pool_label or (), found.usage, new)
+    stored, usage = found.stored or State(), found.usage or Usage()
+    request = Request(setup.policy, engine, stored=stored, usage=usage) if setup.policy else None
+    seen = survey(found.cluster, found.events, now, request, flags.pool_label or (), new)
     return replace(seen, notes=[*found.notes, *seen.notes], brake=found.brake, brake_event=found.brake_event)
 
 

@@ -26,9 +26,6 @@ class Steering(LiveWay):
         self._client, self._webhook, self._gates = client, webhook, gates
         self._gated: dict[str, str] = {}  # the UID of a moved pod, to that of the replacement that was let through
 
-    def was_gated(self, flight: Flight) -> bool:
-        return flight.move.uid in self._gated
-
     async def prepare(self, command: Command, attempt: Attempt) -> None:
         self._webhook.expect(attempt)
 
@@ -36,7 +33,7 @@ class Steering(LiveWay):
         new = flight.replacement
         if not (new and GATE in new.gates) or self._gated.get(flight.move.uid) == new.uid:
             return
-        self._gated[flight.move.uid] = new.uid
+        self._gated[flight.move.uid], flight.was_gated = new.uid, True
         patch = {"metadata": {"uid": new.uid}, "status": {"nominatedNodeName": flight.move.to}}
         try:
             await self._client.request(

@@ -13,10 +13,11 @@ from trimtab.cli.app import app
 from trimtab.descheduling.cycle.backoff import Backoff
 from trimtab.descheduling.cycle.brake import Brake, Failure, Suspect
 from trimtab.descheduling.cycle.recovery import Strength
+from trimtab.descheduling.cycle.state import State
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.policy.reading import load_policy
 from trimtab.kube.credentials import load_credentials
-from trimtab.live.state.store import State
+from trimtab.live.state.store import encoded
 from trimtab.objects.kinds import KINDS
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import cluster, node, workload
@@ -45,7 +46,7 @@ def policy(plane):
     strength = Strength.of(model.pods["default/cart-0"], model)
     failures = {name: Failure(strength, "bad", "not Ready", backoff.add(name, "not Ready", now)) for name in FAILED}
     closed = {"bad": Suspect("default/shop-1", "gone", now + timedelta(hours=1), confirmed=True)}
-    data = State(backoff, Brake(engaged=True, failures=failures, closed=closed)).encoded()
+    data = encoded(State(backoff, Brake(engaged=True, failures=failures, suspects=closed)))
     metadata = {"name": "state", "namespace": "default"}
     plane.load([*objects, {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}])
     return plane.write("policy", POLICY)

@@ -1,0 +1,129 @@
+"""One cycle, as a state machine with no I/O and no clock.
+
+A driver asks for a round, plans it, makes its moves and asks what comes next. The preview does that with pods that are
+Ready at once, and the tour and the live programs with a clock.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from enum import Enum, auto
+from functools import partial
+
+from trimtab.cluster.state import Cluster
+from trimtab.descheduling.cycle.moves import Moves
+from trimtab.descheduling.cycle.observer import Observer
+from trimtab.descheduling.cycle.request import Request
+from trimtab.descheduling.cycle.rounds import Progress, Round, plan_round
+from trimtab.descheduling.cycle.state import Memory
+from trimtab.descheduling.options import SoFar
+from trimtab.descheduling.plan import Code, Move, NodeClasses, Skip
+
+RECOVERY_TIMEOUT = timedelta(minutes=5)
+_IDLE_PLANS = 2
+"""Plans in a row that may be out of date on arrival before the cycle gives up."""
+_FOR_WANT_OF_ROOM = frozenset(
+    {Code.NO_FIT, Code.NODE_FIT, Code.NO_GAIN, Code.UNCERTAIN, Code.WOULD_MISS, Code.WOULD_PREEMPT, Code.WOULD_WORSEN}
+)
+_REFILLS = (Code.BUDGET, Code.UNSETTLED)  # what the end of the workload's move in flight may lift
+
+Planning = Callable[[Cluster, Progress | None], Round]
+"""Plans one round on the cluster or a copy of it. It shares nothing with the cycle, so a thread may run it."""
+
+
+class Step(Enum):
+    PLAN = auto()
+    AWAIT_ROOM = auto()
+    """The pods that were evicted hold their room until they are gone, and a refusal may be for that alone."""
+    END = auto()
+
+
+class Cycle:
+    def __init__(
+        self,
+        request: Request,
+        cluster: Cluster,
+        now: datetime,
+        memory: Memory | None = None,
+        observer: Observer | None = None,
+        timeout: timedelta = RECOVERY_TIMEOUT,
+    ) -> None:
+        """Without a `memory`, it works on a copy of the request's stored state."""
+        self.request, self._observer = request, observer or Observer()
+        self.moves = Moves(request, cluster, memory or Memory(request.stored), self._observer, timeout)
+        self.moves.heal(now)
+        self.moves.pipeline.leave_alone |= self.moves.state.backoff.active(now)
+        self._classes: tuple[NodeClasses, ...] | None = None
+        self._refusals: dict[tuple[str, str, str], Skip] = {}
+        self._first_skipped: dict[object, tuple[Skip, ...]] = {}
+        self._landings: object = None
+        self._is_probing = self._was_busy = self._had_moves = self._lacked_room = False
+        self._idle = self._tries = 0
+
+    @property
+    def staying(self) -> list[Skip]:
+        """A pod that stays counts once for each strategy, for the last reason that any round or look gave."""
+        self._note(list(self.moves.pipeline.refused.values()))
+        evicted = {move.pod for move in self.moves.evicted}
+        return [skip for skip in self._refusals.values() if skip.pod not in evicted]
+
+    def next_round(self, now: datetime, elsewhere: Sequence[Move] = ()) -> Planning:
+        """`elsewhere` are evictions of earlier cycles that are still under way, and count against the limits."""
+        moves, pipeline = self.moves, self.moves.pipeline
+        moves.heal(now)
+        pipeline.advance(now)
+        pipeline.before_plan()
+        self._was_busy, self._tries = bool(pipeline.flights), moves.tries
+        brake = moves.state.brake
+        barred = brake.suspect_nodes(only_confirmed=self._is_probing)
+        pipeline.suspects = brake.suspects.keys() - barred.keys()
+        request = replace(self.request, options=replace(self.request.options, steer=moves.steers, suspect_nodes=barred))
+        self._landings = moves.steers, frozenset(barred)  # a doubt may be for a suspect node alone
+        so_far = SoFar(
+            (*moves.spent, *elsewhere),
+            moves.replacements,
+            dict(pipeline.leave_alone),
+            self._classes or (),
+            self._first_skipped.get(self._landings, ()),
+        )
+        return partial(_plan, request, now, so_far)
+
+    def take(self, planned: Round) -> None:
+        """The round's moves may start from now on."""
+        plan, pipeline = planned.plan, self.moves.pipeline
+        if self._classes is None:
+            self._classes = plan.classes
+            self._observer.first_plan(plan)
+        self._first_skipped.setdefault(self._landings, plan.skipped)
+        self._note([*pipeline.refused.values(), *plan.skipped])
+        self._had_moves = bool(plan.moves)
+        self._lacked_room = any(skip.code in _FOR_WANT_OF_ROOM for skip in plan.skipped)
+        pipeline.load(planned.commands, {skip.workload for skip in plan.skipped if skip.code in _REFILLS})
+
+    def after_round(self) -> Step:
+        """Once no more of its moves can start. Some may still be under way."""
+        if not self.request.options.verify:  # upstream plans once
+            return Step.END
+        moves = self.moves
+        self._idle = 0 if self._was_busy or moves.tries > self._tries else self._idle + 1
+        if self._idle < (_IDLE_PLANS if self._had_moves else 1):
+            return Step.PLAN
+        self._idle = 0
+        lacked_room = self._lacked_room or any(e.code in _FOR_WANT_OF_ROOM for e in moves.pipeline.refused.values())
+        return Step.AWAIT_ROOM if lacked_room and moves.are_exiting(moves.pipeline.ended) else self._last_resort()
+
+    def after_waiting(self) -> Step:
+        return self._last_resort() if self.moves.are_exiting(self.moves.pipeline.ended) else Step.PLAN
+
+    def _last_resort(self) -> Step:
+        """One failure does not tell a bad node from a bad workload, so a suspect node is tried once nothing else is."""
+        was_probing, self._is_probing = self._is_probing, True
+        in_doubt = any(not each.confirmed for each in self.moves.state.brake.suspects.values())
+        return Step.PLAN if in_doubt and not was_probing else Step.END
+
+    def _note(self, skips: Sequence[Skip]) -> None:
+        self._refusals.update(((skip.pod, skip.profile, skip.strategy), skip) for skip in skips)
+
+
+def _plan(request: Request, now: datetime, so_far: SoFar, cluster: Cluster, progress: Progress | None) -> Round:
+    return plan_round(request, cluster, now, so_far, progress)
