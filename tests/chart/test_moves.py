@@ -9,7 +9,7 @@ from lab.chart.hooks import BY_ENDPOINTS, route_webhook, with_cleanup
 from lab.chart.pods import LocalPod, template_of
 from lab.controlplane import Api, ApiFailure, is_ready, wait_for
 from tests.chart.releases import ON
-from trimtab.descheduling.landing.surge import REVISION_LABEL
+from trimtab.descheduling.methods.surge import REVISION_LABEL
 from trimtab.descheduling.workloads import RELEASED
 from trimtab.live.moves.ways.webhook import GATE
 from trimtab.testing import node, pod, workload

@@ -5,7 +5,7 @@ from datetime import timedelta
 from tests.descheduling.plans import NOW, TAINTS, commands, retiring
 from trimtab.descheduling.cycle.pipeline import Pipeline
 from trimtab.descheduling.landing.replacement import renew
-from trimtab.descheduling.landing.surge import released
+from trimtab.descheduling.methods.surge import released
 from trimtab.descheduling.workloads import RELEASED
 from trimtab.objects.meta import FrozenMap
 from trimtab.scheduling.engine import Engine

@@ -23,7 +23,7 @@ from tests.descheduling.plans import (
 )
 from trimtab.analysis.drain.policies import Consent, Emptied
 from trimtab.descheduling.harm.availability import Loss, outages
-from trimtab.descheduling.landing.surge import NOTES
+from trimtab.descheduling.methods.surge import NOTES
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Cause, Code, Method
 from trimtab.scheduling.engine import Engine

@@ -2,7 +2,7 @@ import pytest
 
 import trimtab
 from tests.descheduling.plans import RESTART, TAINTS, deployment, moves, plan, pod_rule, retiring, skips, spread
-from trimtab.descheduling.landing.surge import NOTES, released
+from trimtab.descheduling.methods.surge import NOTES, released
 from trimtab.descheduling.plan import Cause
 from trimtab.descheduling.workloads import RELEASED
 from trimtab.errors import InputError

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.landing.shortfall import possible_rows
 from trimtab.descheduling.landing.steering import fits_on
-from trimtab.descheduling.landing.surge import released
+from trimtab.descheduling.methods.surge import released
 from trimtab.descheduling.plan import Confidence, Method
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.planner.validator import Validator

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.landing.surge import REVISION_LABEL
 from trimtab.descheduling.landing.target import Target
+from trimtab.descheduling.methods.surge import REVISION_LABEL
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.planner.validator import Validator

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.goals import Guard
-from trimtab.descheduling.landing.surge import LACKING, NOTES
 from trimtab.descheduling.measures.utilization import before_and_after
+from trimtab.descheduling.methods.surge import LACKING, NOTES
 from trimtab.descheduling.options import SoFar
 from trimtab.descheduling.plan import Cause, Plan, Skip
 from trimtab.descheduling.planner.candidate import Command, Terms

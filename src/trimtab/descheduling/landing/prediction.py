@@ -17,9 +17,9 @@ from trimtab.descheduling.landing.sampling import barren_sample, sampling_risk
 from trimtab.descheduling.landing.shortcut import same_at_both
 from trimtab.descheduling.landing.shortfall import possible_rows, shortfall
 from trimtab.descheduling.landing.steering import STEER, Choice, pointing_to_steering
-from trimtab.descheduling.landing.surge import released
 from trimtab.descheduling.landing.target import Target
 from trimtab.descheduling.landing.terminating import Terminating
+from trimtab.descheduling.methods.surge import released
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Code, Confidence, Method, Refusal
 from trimtab.descheduling.workloads import Return, has_pending_sibling

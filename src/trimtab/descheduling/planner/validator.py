@@ -13,9 +13,9 @@ from trimtab.descheduling.harm.availability import Loss, Outage, degraded, impor
 from trimtab.descheduling.harm.replacement import no_replacement
 from trimtab.descheduling.landing.prediction import Forecast, Landing
 from trimtab.descheduling.landing.replacement import replacement_of
-from trimtab.descheduling.landing.surge import LACKING, Surges
 from trimtab.descheduling.landing.target import Target
 from trimtab.descheduling.measures.nodes import ready_nodes
+from trimtab.descheduling.methods.surge import LACKING, Surges
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Code, Confidence, Refusal
 from trimtab.descheduling.planner.candidate import Candidate, Check

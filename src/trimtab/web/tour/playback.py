@@ -9,7 +9,7 @@ from trimtab.descheduling.cycle.machine import Cycle, Step
 from trimtab.descheduling.cycle.observer import Observer
 from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.landing.replacement import renew
-from trimtab.descheduling.landing.surge import released
+from trimtab.descheduling.methods.surge import released
 from trimtab.descheduling.plan import Halt
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.workloads import RELEASED

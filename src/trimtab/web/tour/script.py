@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from trimtab.descheduling.landing.surge import REVISION_LABEL
+from trimtab.descheduling.methods.surge import REVISION_LABEL
 from trimtab.objects.node import HOSTNAME
 from trimtab.scheduling.replicas.annotation import REPLICA_NODES
 from trimtab.testing import budget, node, pod, volume, workload

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from trimtab.descheduling.cycle.flight import Flight
-from trimtab.descheduling.landing.surge import REVISION_LABEL
+from trimtab.descheduling.methods.surge import REVISION_LABEL
 from trimtab.descheduling.workloads import RELEASED
 from trimtab.kube.client import STRATEGIC_PATCH, Client
 from trimtab.kube.errors import ApiError, KubeError, NotLeader
