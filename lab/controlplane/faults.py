@@ -51,10 +51,13 @@ def status_of(pod: Object, stuck: Stuck | None) -> Object:
     pending, inits = stuck in (Stuck.CREATING, Stuck.PULLING), spec.get("initContainers") or []
     initialized = not (inits and stuck is Stuck.CREATING)
     conditions = [
-        _condition("PodReadyToStartContainers", stuck is not Stuck.CREATING, None, now),
-        _condition("Initialized", initialized, "ContainersNotInitialized", now),
-        *(_condition(name, not stuck, "ContainersNotReady", now) for name in ("ContainersReady", "Ready")),
+        _condition("PodReadyToStartContainers", stuck is not Stuck.CREATING, None),
+        _condition("Initialized", initialized, "ContainersNotInitialized"),
+        *(_condition(name, not stuck, "ContainersNotReady") for name in ("ContainersReady", "Ready")),
     ]
+    since = {(old["type"], old["status"]): old.get("lastTransitionTime") for old in pod["status"].get("conditions", ())}
+    for condition in conditions:
+        condition["lastTransitionTime"] = since.get((condition["type"], condition["status"])) or now
     if initialized:
         before = [_container(each, None, now) if each.get("restartPolicy") else _completed(each, now) for each in inits]
         main = [_container(each, stuck, now) for each in spec["containers"]]
@@ -70,8 +73,8 @@ def status_of(pod: Object, stuck: Stuck | None) -> Object:
     }
 
 
-def _condition(name: str, holds: bool, why_not: str | None, now: str) -> Object:
-    return {"type": name, "status": str(holds), "reason": None if holds else why_not, "lastTransitionTime": now}
+def _condition(name: str, holds: bool, why_not: str | None) -> Object:
+    return {"type": name, "status": str(holds), "reason": None if holds else why_not}
 
 
 def _container(container: Object, stuck: Stuck | None, now: str) -> Object:

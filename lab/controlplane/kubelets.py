@@ -2,15 +2,19 @@
 
 import heapq
 import itertools
+import json
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from ipaddress import IPv4Network
 
 from lab.controlplane.api import Api, ApiFailure, Object, key_of
 from lab.controlplane.faults import Fault, Stuck, status_of
 
 _LOOK_AGAIN_SECONDS = 0.2
+_POD_ADDRESSES = IPv4Network("198.18.0.0/15")  # Set aside for tests. An EndpointSlice refuses loopback.
+_addresses = itertools.cycle(range(1, _POD_ADDRESSES.num_addresses - 1))
 
 
 def is_ready(pod: Object) -> bool:
@@ -20,19 +24,25 @@ def is_ready(pod: Object) -> bool:
 
 @dataclass(slots=True)
 class _Job:
-    """The start or the exit of one pod."""
+    """The start of one pod, with its crash if it has one, or its exit."""
 
     pod: Object
     exits: bool
     since: float = field(default_factory=time.monotonic)
     reported: Stuck | None = None
+    was_ready: bool = False
 
 
 class Kubelets:
-    """The delays and `starts` may be changed while it runs. A pod gets no status while `starts` is false for it."""
+    """The delays and `starts` may be changed while it runs. A pod gets no status while `starts` is false for it.
+
+    `crashes_after` is asked when a pod becomes Ready. If it gives seconds, the pod crashes after that time, and is not
+    Ready again until it gives None.
+    """
 
     def __init__(self, api: Api, ready_after: float, gone_after: float, starts: Callable[[Object], bool]) -> None:
         self.ready_after, self.gone_after, self.starts = ready_after, gone_after, starts
+        self.crashes_after: Callable[[Object], float | None] = lambda _: None
         self._api = api
         self._faults: tuple[Fault, ...] = ()
         self._due: list[tuple[float, int, _Job]] = []
@@ -87,7 +97,8 @@ class Kubelets:
         while job := self._next_due():
             try:
                 is_current = self._jobs.get(job.pod["metadata"]["uid"]) is job
-                if is_current and not (self._finish(job) if job.exits else self._start(job)):
+                step = self._finish if job.exits else self._crash if job.was_ready else self._start
+                if is_current and not step(job):
                     self._plan(_LOOK_AGAIN_SECONDS, job)
             except (ConnectionError, ApiFailure) as error:
                 pod_is_gone = isinstance(error, ApiFailure) and error.status in (404, 409, 422)
@@ -114,10 +125,26 @@ class Kubelets:
         is_slow = any(age < fault.start_seconds for fault in faults)
         stuck = next((fault.stuck for fault in faults if fault.stuck), Stuck.UNREADY if is_slow else None)
         if stuck is None or stuck is not job.reported:
-            patch = {"metadata": {"uid": pod["metadata"]["uid"]}, "status": status_of(pod, stuck)}
-            self._api.raw("PATCH", self._api.path("Pod", key_of(pod), "status"), patch, "strategic-merge-patch")
-            job.reported = stuck
+            self._report(job, stuck)
+        if stuck is None and (seconds := self.crashes_after(job.pod)) is not None:
+            job.was_ready = True
+            self._plan(seconds, job)
         return stuck is None
+
+    def _crash(self, job: _Job) -> bool:
+        stuck = None if self.crashes_after(job.pod) is None else Stuck.CRASHING
+        if stuck is not job.reported:
+            self._report(job, stuck)
+        return stuck is None
+
+    def _report(self, job: _Job, stuck: Stuck | None) -> None:
+        pod, status = job.pod, status_of(job.pod, stuck)
+        if stuck is not Stuck.CREATING and not pod["status"].get("podIP"):
+            address = str(_POD_ADDRESSES[next(_addresses)])
+            status |= {"podIP": address, "podIPs": [{"ip": address}]}
+        patch = {"metadata": {"uid": pod["metadata"]["uid"]}, "status": status}
+        path = self._api.path("Pod", key_of(pod), "status")
+        job.pod, job.reported = json.loads(self._api.raw("PATCH", path, patch, "strategic-merge-patch")), stuck
 
     def _finish(self, job: _Job) -> bool:
         if any(time.monotonic() < job.since + fault.exit_seconds for fault in self._faults if fault.hits(job.pod)):

@@ -21,7 +21,10 @@ from lab.controlplane.load import load
 from lab.controlplane.process import Process, free_port, wait_for
 from lab.controlplane.store import Store
 
-CONTROLLERS = ("replicaset", "statefulset", "daemonset", "deployment", "job", "disruption")
+CONTROLLERS = (
+    *("replicaset", "statefulset", "daemonset", "deployment", "job", "disruption"),
+    *("garbagecollector", "podgc", "endpointslice", "resourcequota", "horizontalpodautoscaling"),
+)
 _SYSTEM_KEYS = {f"/registry/namespaces/{name}" for name in ("default", "kube-system", "kube-public", "kube-node-lease")}
 
 

@@ -8,8 +8,6 @@ from lab.controlplane import is_ready, wait_for
 from trimtab.descheduling.workloads import RELEASED
 from trimtab.testing import budget, node, pod
 
-CONTROLLERS = ["deployment", "replicaset", "statefulset", "disruption", "garbagecollector"]
-
 
 def deployment(name):
     template = {"metadata": {"labels": {"app": name}}, "spec": pod(name, cpu="10m")["spec"]}
@@ -33,7 +31,7 @@ def retire_under(scene, count, budgets=0, nodes=("new",), more=()):
     """So many Deployments of one replica run on `old`, which is then tainted. Gives the kubelets."""
     plane, names = scene.plane, [f"app{n:02}" for n in range(count)]
     plane.load([node("old"), *map(deployment, names), *map(at_least_one, names[:budgets]), *more])
-    plane.start_controllers(CONTROLLERS)
+    plane.start_controllers()
     scene.scheduler = plane.start_scheduler()
     kubelets = plane.start_kubelets()
     wait_for(lambda: sum(each["status"].get("availableReplicas", 0) for each in scene.api.list("Deployment")) == count)

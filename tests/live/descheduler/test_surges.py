@@ -169,7 +169,6 @@ def test_a_signal_that_is_heeded_before_it_cancels_still_undoes_the_surge(scene,
 def test_under_a_full_quota_the_pods_stay_and_no_brake_is_set(scene):
     retire_under(scene, 2)
     scene.api.create(quota({"pods": 2}) | {"status": None})
-    scene.plane.start_controllers(["resourcequota"])
     wait_for(lambda: scene.api.get("ResourceQuota", "default/team")["status"].get("used"))
     before = identities(scene)
     log = scene.run_once("--no-outage", "--recovery-timeout=2s", "--v=4")
