@@ -16,7 +16,6 @@ class Confidence(StrEnum):
     TIED = "tied"
     ESTIMATED = "estimated"
     UNVERIFIED = "unverified"
-    STEERED = "steered"
 
 
 class Method(StrEnum):
@@ -89,7 +88,7 @@ class Move:
     source: str
     to: str | None
     """None for a deletion, a pod left Pending on purpose, and an unverified eviction."""
-    confidence: Confidence
+    certainty: Confidence
     reason: str
     workload: str
     """`namespace/Kind/name` of the top owner: a Deployment rather than its ReplicaSet."""
@@ -111,6 +110,13 @@ class Move:
     """In a preview, which of the cycle's plans makes it."""
     harm: str = ""
     """Why a workload or a Service is down, or a set without its majority, until the replacement is Ready."""
+    steered: bool = False
+    """trimtab chooses the landing, and does not predict it."""
+
+    @property
+    def confidence(self) -> str:
+        """As users see it."""
+        return "steered" if self.steered else self.certainty
 
     @property
     def outage(self) -> bool:

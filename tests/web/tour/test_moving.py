@@ -6,7 +6,7 @@ from tests.descheduling.plans import one_round
 from trimtab import testing
 from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.options import PlanOptions
-from trimtab.descheduling.plan import Code, Confidence
+from trimtab.descheduling.plan import Code
 from trimtab.descheduling.policy.reading import parse_policy
 from trimtab.scheduling.config import parse_scheduler_config
 from trimtab.scheduling.engine import Engine
@@ -43,6 +43,6 @@ def test_evicted_pods_would_come_back_and_steered_ones_free_nodes():
     assert not unaided.moves
     assert {skip.code for skip in unaided.skipped} - {Code.GROUP} == {Code.WOULD_RETURN}
     (plan,) = act.exhibits
-    assert {move.confidence for move in plan.all_moves} == {Confidence.STEERED}
+    assert {move.confidence for move in plan.all_moves} == {"steered"}
     assert len(plan.freed.nodes) == 4
     assert all(share < 50 for node in plan.nodes for share in node.before.values())

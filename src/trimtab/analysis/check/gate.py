@@ -102,7 +102,7 @@ def _risks(plan: Plan, pods: Mapping[str, Pod], scratch: Collection[str]) -> Ite
         return bool(lost_empty_dirs(pod, scratch) or (move.to != move.source and left_host_paths(pod)))
 
     def is_unverified(move: Move) -> bool:
-        return move.confidence is Confidence.UNVERIFIED
+        return move.certainty is Confidence.UNVERIFIED
 
     tests: tuple[tuple[str, str, Callable[[Move], bool]], ...] = (
         ("outage", "Left with no Ready pod", lambda move: move.outage),

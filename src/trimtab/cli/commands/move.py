@@ -55,7 +55,7 @@ def command(
 
 def _intention(move: Move) -> list[str]:
     others = " or a node that ties with it" if len(move.among) > 1 else ""
-    unknown = move.confidence is Confidence.UNVERIFIED
+    unknown = move.certainty is Confidence.UNVERIFIED
     landing = "a node that cannot be predicted" if unknown else f"{move.to}{others} ({move.confidence})"
     lines = [f"{move.pod}, of {move.workload}, moves from {move.source} to {landing}: {move.reason}."]
     if move.method is Method.SURGE:

@@ -37,7 +37,7 @@ def moves_section(title: str, moves: Sequence[Move], everything: bool) -> Iterat
 
 
 def _cells(move: Move) -> dict[str, str | Text]:
-    confidence = Text(move.confidence, style=_CONFIDENCE_STYLES.get(move.confidence, "green"))
+    confidence = Text(move.confidence, style=_CONFIDENCE_STYLES.get(move.certainty, "green"))
     if move.outage:
         confidence.append(", outage", style="bold red")
     why = Text.assemble((f"{safe(short(move.strategy))}: ", "cyan"), safe(move.reason))
@@ -54,7 +54,7 @@ def _cells(move: Move) -> dict[str, str | Text]:
 
 
 def route(move: Move) -> str:
-    nowhere = "(deleted)" if not move.replaced else "?" if move.confidence is Confidence.UNVERIFIED else "(Pending)"
+    nowhere = "(deleted)" if not move.replaced else "?" if move.certainty is Confidence.UNVERIFIED else "(Pending)"
     return safe(f"{move.source} → {move.to or nowhere}")
 
 

@@ -11,7 +11,7 @@ import msgspec
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.cycle.recovery import Strength, must_recover
-from trimtab.descheduling.plan import Confidence, Halt, Reason
+from trimtab.descheduling.plan import Halt, Reason
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.workloads import tenants
 from trimtab.objects.meta import Time
@@ -36,7 +36,7 @@ class Attempt(msgspec.Struct, frozen=True):
         move, strength = command.move, Strength.of(command.pod, cluster)
         if not must_recover(command, cluster):
             strength = msgspec.structs.replace(strength, ready=0)
-        steered = move.confidence is Confidence.STEERED
+        steered = move.steered
         return cls(move.pod, move.uid, move.workload, strength, now.replace(microsecond=0), now + timeout, steered)
 
     def is_overdue(self, cluster: Cluster, now: datetime) -> bool:

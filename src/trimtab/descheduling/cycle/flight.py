@@ -6,7 +6,7 @@ from enum import Enum, auto
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.cycle.recovery import Strength, is_stranded, must_recover, no_longer_wanted
 from trimtab.descheduling.cycle.review import judge
-from trimtab.descheduling.plan import Confidence, Method
+from trimtab.descheduling.plan import Method
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.workloads import RELEASED, Return, return_of
 from trimtab.objects.pod import Pod
@@ -68,7 +68,7 @@ class Flight:
 
     @property
     def steered(self) -> bool:
-        return self.move.confidence is Confidence.STEERED
+        return self.move.steered
 
     @property
     def landing(self) -> str:

@@ -11,7 +11,7 @@ from trimtab.descheduling.cycle.flight import Flight, Stage
 from trimtab.descheduling.cycle.pace import MOST_IN_FLIGHT, Pace, may_probe, risk
 from trimtab.descheduling.cycle.review import protection
 from trimtab.descheduling.goals import Goal, Rank
-from trimtab.descheduling.plan import Code, Confidence, Refusal, Skip
+from trimtab.descheduling.plan import Code, Refusal, Skip
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.planner.validator import Validator
 from trimtab.scheduling.engine import Engine
@@ -251,4 +251,4 @@ def _is_for_load(command: Command) -> bool:
 
 
 def _manner(command: Command) -> tuple[object, ...]:
-    return command.move.method, command.move.confidence is Confidence.STEERED, command.move.outage
+    return command.move.method, command.move.steered, command.move.outage

@@ -14,7 +14,7 @@ from trimtab.objects.workloads import Workload
 
 
 def is_stranded(move: Move) -> bool:
-    return move.replaced and move.to is None and move.confidence is not Confidence.UNVERIFIED
+    return move.replaced and move.to is None and move.certainty is not Confidence.UNVERIFIED
 
 
 def must_recover(command: Command, cluster: Cluster) -> bool:

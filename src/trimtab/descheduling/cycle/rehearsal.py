@@ -11,8 +11,7 @@ from typing import NamedTuple
 from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.landing.shortfall import possible_rows
 from trimtab.descheduling.landing.steering import fits_on
-from trimtab.descheduling.methods.surge import released
-from trimtab.descheduling.plan import Confidence, Method
+from trimtab.descheduling.plan import Confidence
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.planner.validator import Validator
 from trimtab.descheduling.ways import arranged
@@ -29,7 +28,7 @@ class _Arrival(NamedTuple):
 
 def hold_in_any_order(commands: Sequence[Command], exiting: Sequence[str], validator: Validator) -> bool:
     """The cluster shows none of the moves yet. `exiting` are the pods of earlier moves that still hold room."""
-    checked = [each for each in commands if each.move.replaced and each.move.confidence is not Confidence.UNVERIFIED]
+    checked = [each for each in commands if each.move.replaced and each.move.certainty is not Confidence.UNVERIFIED]
     rehearsal = _Rehearsal(commands, exiting, validator)
     return all(rehearsal.holds(order, lingering) for order in _orders(checked) for lingering in (False, True))
 
@@ -72,34 +71,31 @@ class _Rehearsal:
         for key in () if lingering else self._exiting:
             cluster.remove("Pod", key)
         for command in self._commands:
-            if command.move.method is Method.SURGE:
-                cluster.put(released(command.pod, cluster))
-            elif frees_room(command.pod, cluster) and lingering:
-                cluster.put(command.pod.changed(deleted=self._now))
-            elif frees_room(command.pod, cluster):
-                cluster.remove("Pod", command.move.pod)
-                self._forecast.pending.admit(command.move.source)
+            if frees_room(command.pod, cluster):
+                (method := self._forecast.methods[command.move.method]).begin(command.pod, lingering)
+                if method.old_goes_first and not lingering:
+                    method.admit(command.move.source)
 
     def _arrive(self, command: Command, lingering: bool) -> _Arrival | None:
         """None if the replacement would not get a node that it may have."""
-        cluster, move = self._cluster, command.move
+        cluster, move, method = self._cluster, command.move, self._forecast.methods[command.move.method]
         if return_of(command.pod, cluster) is Return.AFTER_EXIT:
             cluster.remove("Pod", move.pod)
         new = renew(command.pod, cluster, self._now)
-        if move.confidence is Confidence.STEERED and move.to:
+        if move.steered and move.to:
             if not fits_on(new, move.to, cluster, self._engine):
                 return None
             node, rows = move.to, [cluster.columns.row_of[move.to]]
         else:
             decision = self._engine.decide(new, cluster)
             if decision.node is None:
-                can_wait = move.to is None or (lingering and move.method is not Method.SURGE)
+                can_wait = move.to is None or (lingering and method.old_goes_first)
                 return _Arrival(new, None) if can_wait and decision.preemption is None else None
             node, rows = decision.node, possible_rows(decision, predictable=self._forecast.predictable(new)).tolist()
         try:
             self._engine.assume(new, node, cluster)
         except Unschedulable:
             return None
-        if move.method is Method.SURGE and not lingering:
+        if not (method.old_goes_first or lingering):
             cluster.remove("Pod", move.pod)
         return _Arrival(new, node, rows)

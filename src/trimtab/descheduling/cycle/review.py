@@ -30,7 +30,7 @@ def review(command: Command, validator: Validator) -> Command | Refusal:
         )
     if isinstance(landing, Refusal):
         return landing
-    fresh = replace(move, to=landing.node, confidence=landing.confidence, among=landing.among)
+    fresh = replace(move, to=landing.node, certainty=landing.confidence, steered=landing.steered, among=landing.among)
     return Command(replace(fresh, harm=landing.harm, method=landing.method), candidate)
 
 

@@ -28,14 +28,19 @@ def same_at_both(old: Pod, gone: Decision, profile: Profile, cluster: Cluster) -
     return _fits_twice(old, row, cluster) and _best_case(gone, old.node_name, profile) < gone.scoring.totals.max()
 
 
-def is_stock(profile: Profile) -> bool:
+def minds_departures(new: Pod, profile: Profile) -> bool:
+    """Of the stock filters, only pod affinity can come to refuse a node because a terminating pod has gone."""
+    return bool(new.affinity.required) or not _is_stock(profile)
+
+
+def _is_stock(profile: Profile) -> bool:
     return _DEFAULTS.issuperset(map(type, profile.plugins.values()))
 
 
 def only_fills_its_node(pod: Pod, profile: Profile, cluster: Cluster) -> bool:
     """Whether the pod, while it terminates, matters to its replacement by nothing but the resources that it holds."""
     volumes = pod.volumes
-    if not is_stock(profile) or pod.resource_claims:
+    if not _is_stock(profile) or pod.resource_claims:
         return False
     if pod.containers.host_ports or volumes.claims or volumes.ephemeral or volumes.disks or volumes.inline:
         return False

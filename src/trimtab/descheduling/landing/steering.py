@@ -1,22 +1,19 @@
 """Choosing a landing. The scheduler tries a nominated node first, and binds there if every filter passes."""
 
 from dataclasses import replace
-from datetime import datetime
 
 import numpy as np
 
 from trimtab.cluster.arrays import Rows
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.goals import Goal
-from trimtab.descheduling.landing.pending import PendingPods
-from trimtab.descheduling.landing.shortcut import is_stock, only_fills_its_node
+from trimtab.descheduling.landing.shortcut import minds_departures, only_fills_its_node
 from trimtab.descheduling.landing.shortfall import filtered_out
 from trimtab.descheduling.landing.target import Target
-from trimtab.descheduling.landing.terminating import Terminating
 from trimtab.descheduling.measures.measure import Amounts, Lower
+from trimtab.descheduling.methods.moments import Replacing, When
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.plugin import call
-from trimtab.descheduling.workloads import Return
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.engine import Engine
 from trimtab.scheduling.filtering import Outcome
@@ -27,6 +24,7 @@ STEER = "trimtab.io/steer"
 """The webhook is not called for a pod with this label set to "false", as trimtab's own have it."""
 _PREFERENCES = frozenset({"NodeAffinity", "InterPodAffinity", "TaintToleration"})
 _PREFERENCES_AND_SPREAD = _PREFERENCES | {"PodTopologySpread"}
+_FLEETING = Refusal(Code.WOULD_MISS, "its rules would hold only until the old pod, or one that terminates, goes")
 
 
 def fits_on(new: Pod, node: str, cluster: Cluster, engine: Engine) -> bool:
@@ -54,11 +52,8 @@ class Choosy(Goal):
 class Choice:
     """Picks a good node that takes one replacement at every moment of its move. Made with the old pod in place."""
 
-    def __init__(
-        self, old: Pod, target: Target, planned: str, profile: Profile, cluster: Cluster, terminating: Terminating
-    ) -> None:
+    def __init__(self, old: Pod, target: Target, planned: str, profile: Profile, cluster: Cluster) -> None:
         self._old, self._target, self._profile, self._cluster = old, target, profile, cluster
-        self._terminating = terminating
         self._planned = cluster.columns.row_of.get(planned)
         self._open = target.good  # once the goal's own destinations are full, another node may serve it better
         self._lesser_measures = [target.worthwhile, *target.lesser_measures(old, cluster)]
@@ -69,46 +64,30 @@ class Choice:
         elif isinstance(goal, Choosy):
             self._change = goal.drawbacks(old, cluster)
 
-    def after_eviction(self, new: Pod, returns: Return, pending: PendingPods, now: datetime) -> str | Refusal | None:
-        """The old pod is off the cluster. None leaves it to prediction: the replacement may do well by waiting."""
-        cluster, old = self._cluster, self._old
-        if not self._narrow(new, cluster):
-            return self._refusal() if self._outcome.feasible.any() else None
-        unaffected = not self._open[self._target.source] and only_fills_its_node(old, self._profile, cluster)
-        if returns is Return.AT_ONCE and not unaffected:
-            cluster.put(old.changed(deleted=now))
-            self._narrow(new, cluster)
-            cluster.remove("Pod", old.key)
-        self._narrow_to_lasting(new)
-        with cluster.trial() as trial:
-            if pending.admit(old.node_name):
-                self._narrow(new, cluster)
+    def pick(self, new: Pod, method: Replacing) -> str | Refusal | None:
+        """The move has begun. None leaves it to prediction: the replacement may do well by waiting."""
+        if not self._narrow(new, self._cluster):
+            return None if method.old_goes_first and not self._outcome.feasible.any() else self._refusal()
+        with self._cluster.trial() as trial:
+            for moment in method.further_moments(self._old):
+                if self._could_narrow(moment.when, new):
+                    with moment.cluster as cluster:
+                        self._narrow(new, cluster)
             if not self._open.any():
-                return None
+                return None if method.old_goes_first else _FLEETING
             trial.keep()
         return self._best(new)
 
-    def beside(self, new: Pod) -> str | Refusal:
-        """The old pod is still running. It takes that pod off the cluster."""
-        if not self._narrow(new, self._cluster):
-            return self._refusal()
-        self._cluster.remove("Pod", self._old.key)
-        self._narrow_to_lasting(new)
-        if not self._narrow(new, self._cluster):
-            return Refusal(Code.WOULD_MISS, "its rules would hold only until the old pod, or one that terminates, goes")
-        return self._best(new)
+    def _could_narrow(self, when: When, new: Pod) -> bool:
+        if when is When.OLD_TERMINATES:
+            return self._open[self._target.source] or not only_fills_its_node(self._old, self._profile, self._cluster)
+        return when not in (When.OTHERS_GONE, When.ALL_GONE) or minds_departures(new, self._profile)
 
     def _narrow(self, new: Pod, cluster: Cluster) -> bool:
         """Keeps the nodes that take the replacement at this moment too, and says whether any are left."""
         self._outcome = self._profile.filters.judge(new, cluster)
         self._open = self._open & self._outcome.feasible
         return bool(np.count_nonzero(self._open))
-
-    def _narrow_to_lasting(self, new: Pod) -> None:
-        """Of the stock filters, only pod affinity can come to refuse a node because another pod has gone."""
-        if self._terminating and (new.affinity.required or not is_stock(self._profile)):
-            with self._terminating.gone() as after:
-                self._narrow(new, after)
 
     def _refusal(self) -> Refusal:
         target, outcome = self._target, self._outcome

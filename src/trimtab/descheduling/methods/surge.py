@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.harm.availability import beyond_a_surge
 from trimtab.descheduling.harm.replacement import no_room_for_extra
+from trimtab.descheduling.methods.moments import Moment, Replacing, When
 from trimtab.descheduling.plan import Cause
 from trimtab.objects.deployments import Deployment
 from trimtab.objects.meta import FrozenMap, Owner
@@ -47,6 +49,19 @@ def _deployment_over(pod: Pod, cluster: Cluster) -> Owner | None:
     workload = cluster.workload_of(pod)
     owner = workload.controller if workload and workload.kind == "ReplicaSet" else None
     return owner if owner and owner.kind == "Deployment" and owner.api_version in ("", "apps/v1") else None
+
+
+class Surge(Replacing):
+    old_goes_first = False
+
+    def begin(self, old: Pod, lingering: bool = False) -> None:
+        self.cluster.put(released(old, self.cluster))
+
+    def further_moments(self, old: Pod) -> Iterator[Moment]:
+        yield from self.without_terminating(When.OTHERS_GONE)
+        self.cluster.remove("Pod", old.key)
+        yield from self.without_terminating(When.ALL_GONE)
+        yield Moment(When.OLD_GONE, nullcontext(self.cluster))
 
 
 class Surges:

@@ -9,7 +9,7 @@ from trimtab.cluster.state import Cluster, Trial
 from trimtab.descheduling.goals import Goal
 from trimtab.descheduling.measures.nodes import names_in, ready_nodes
 from trimtab.descheduling.options import SoFar, Usage
-from trimtab.descheduling.plan import Code, Confidence, Freed, Move, NodeClasses, Refusal, Skip
+from trimtab.descheduling.plan import Code, Freed, Move, NodeClasses, Refusal, Skip
 from trimtab.descheduling.planner.candidate import Candidate, Command, Terms
 from trimtab.descheduling.planner.limits import Limits
 from trimtab.descheduling.planner.validator import Validator
@@ -113,7 +113,8 @@ class Draft:
             profile=profile,
             source=pod.node_name,
             to=landing.node,
-            confidence=landing.confidence,
+            certainty=landing.confidence,
+            steered=landing.steered,
             reason=candidate.goal.reason,
             workload=workload_of(pod, self.cluster),
             owner_uid=pod.controller.uid if pod.controller else None,
@@ -126,7 +127,7 @@ class Draft:
             method=landing.method,
             no_surge=landing.no_surge,
         )
-        if landing.confidence is Confidence.STEERED and landing.node and landing.node != candidate.to:
+        if landing.steered and landing.node and landing.node != candidate.to:
             candidate = replace(candidate, to=landing.node)
         self.commands.append(Command(move, candidate))
         self.limits.count(move, 1)

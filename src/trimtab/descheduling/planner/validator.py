@@ -17,7 +17,7 @@ from trimtab.descheduling.landing.target import Target
 from trimtab.descheduling.measures.nodes import ready_nodes
 from trimtab.descheduling.methods.surge import LACKING, Surges
 from trimtab.descheduling.options import PlanOptions
-from trimtab.descheduling.plan import Code, Confidence, Refusal
+from trimtab.descheduling.plan import Code, Confidence, Method, Refusal
 from trimtab.descheduling.planner.candidate import Candidate, Check
 from trimtab.descheduling.planner.growth import Growth
 from trimtab.descheduling.plugin import EvictionContext, call
@@ -92,7 +92,7 @@ class Validator:
                 if not pod.ready:  # nothing says that moving cures it, so no later move may count on it
                     cluster.put(new.changed(ready=False))
             trial.keep()
-        if result.confidence in (Confidence.EXACT, Confidence.TIED) and result.replaced:
+        if result.confidence in (Confidence.EXACT, Confidence.TIED) and result.replaced and not result.steered:
             return result if has_known_controller(pod) else result._replace(confidence=Confidence.ESTIMATED)
         return result
 
@@ -109,7 +109,7 @@ class Validator:
         if not (target and (self._wants_surge(pod, outage) or (lasting and self._may_surge(pod)))):
             return lasting or self._evict(candidate, returns, target, outage)
         if not (why := self._surges.obstacle(pod)):
-            if isinstance(surged := self.forecast.surge(pod, target, candidate.to), Landing):
+            if isinstance(surged := self.forecast.move(pod, Method.SURGE, target, to=candidate.to), Landing):
                 return surged
             why = f"beside the old pod, {surged.detail}"
             if refusal := lasting or self._from_budget(pod):
@@ -123,7 +123,7 @@ class Validator:
         pod, cluster = candidate.pod, self.cluster
         with cluster.trial() as trial:
             if target:
-                result = self.forecast.move(pod, returns, target, candidate.may_strand, candidate.to)
+                result = self.forecast.move(pod, Method.EVICT, target, candidate.may_strand, candidate.to)
             else:
                 result = self.forecast.take_off(pod, returns)
             if isinstance(result, Refusal):

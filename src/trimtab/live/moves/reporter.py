@@ -73,7 +73,7 @@ class Reporter(Observer):
             self._record(move, "EvictionFailed", "Descheduled", note)
 
     def landed(self, move: Move, replacement: Pod) -> None:
-        if move.confidence == Confidence.UNVERIFIED:
+        if move.certainty is Confidence.UNVERIFIED:
             result = "unverified"
         else:
             result = "predicted" if replacement.node_name in (move.to, *move.among) else "elsewhere"
