@@ -34,8 +34,8 @@ class Rank(IntEnum):
     OTHER = 80
 
 
-class Permit(Flag):
-    """What a goal is worth, beyond moving a pod from one node to another."""
+class Worth(Flag):
+    """What a goal may be worth, beyond moving a pod from one node to another."""
 
     NOTHING = 0
     INTERRUPT = auto()
@@ -52,12 +52,12 @@ class Permit(Flag):
     """What a person has forced: the loss of a pod that nothing replaces."""
 
 
-# What a plugin's goal has always been permitted when it states only a rank.
+# What a goal is worth when it states only a rank.
 _BY_RANK = {
-    None: Permit.INTERRUPT | Permit.DELETE,
-    Rank.RULE: Permit.ALL,
-    Rank.SOFT_TAINT: Permit.INTERRUPT,
-    Rank.SPREAD: Permit.STRAND,
+    None: Worth.INTERRUPT | Worth.DELETE,
+    Rank.RULE: Worth.ALL,
+    Rank.SOFT_TAINT: Worth.INTERRUPT,
+    Rank.SPREAD: Worth.STRAND,
 }
 
 
@@ -75,7 +75,7 @@ class Goal:
     rank: Rank | None = Rank.OTHER
     aim = "meet the goal"
     """Completes "no node would ..." in a refusal."""
-    permits: Permit | None = None
+    worth: Worth | None = None
     allows_pending = False
     """Evict although nothing fits, so that an autoscaler adds a node."""
     destinations: Destinations | None = None
@@ -89,8 +89,8 @@ class Goal:
     def __init__(self, reason: str) -> None:
         self.reason = reason
 
-    def is_worth(self, cost: Permit) -> bool:
-        return cost in (_BY_RANK.get(self.rank, Permit.NOTHING) if self.permits is None else self.permits)
+    def is_worth(self, cost: Worth) -> bool:
+        return cost in (_BY_RANK.get(self.rank, Worth.NOTHING) if self.worth is None else self.worth)
 
     def accepts(self, pod: Pod, node: Node, cluster: Cluster) -> bool:
         return True
@@ -113,7 +113,7 @@ class Restart(Goal):
 
     rank = None
     aim = "take it"
-    permits = Permit.INTERRUPT | Permit.DELETE
+    worth = Worth.INTERRUPT | Worth.DELETE
 
     def __init__(self, reason: str, applies: Callable[[Pod], bool] | None = None) -> None:
         """`applies` is asked again just before the eviction, in case the pod has recovered."""

@@ -1,10 +1,11 @@
 """What the planner hands back: moves, refusals and their reasons, as plain data."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from math import fsum
 from typing import Any, NamedTuple
+
+from trimtab.descheduling.freed import Freed
 
 FORMAT_VERSION = 1
 
@@ -174,85 +175,6 @@ class Skip:
         }
 
 
-class Packing(NamedTuple):
-    """The end state that a steered Consolidate works towards for a whole cycle."""
-
-    landings: tuple[tuple[str, str], ...] = ()
-    """Each pod's UID and its new node, in an order in which every move is legal."""
-    emptied: frozenset[str] = frozenset()
-    filled: frozenset[str] = frozenset()
-    """The empty nodes that come into use."""
-    together: frozenset[str] = frozenset()
-    """The UIDs of the owners whose pods were all on one node to begin with."""
-    holders: tuple[tuple[str, Refusal], ...] = ()
-    """The pods that keep other nodes in use."""
-
-
-class PricedNode(NamedTuple):
-    name: str
-    pool: str
-    price: float
-
-
-@dataclass(frozen=True, slots=True)
-class Freed:
-    """What Consolidate has done to the price of the nodes in use, so far in the cycle."""
-
-    nodes: tuple[PricedNode, ...]
-    filled: tuple[PricedNode, ...]
-    """Were empty, and take the place of dearer ones."""
-    underused: tuple[PricedNode, ...]
-    """Stay in use all the same."""
-    after: float
-
-    @property
-    def price(self) -> float:
-        return fsum(node.price for node in self.nodes)
-
-    @property
-    def before(self) -> float:
-        return self.after + self.price - fsum(node.price for node in self.filled)
-
-    def share(self, price: float) -> float:
-        """In percent of the price before."""
-        return round(100 * price / self.before, 1) if self.before else 0.0
-
-    def pools(self) -> dict[str, list[PricedNode]]:
-        names = sorted({node.pool for node in self.nodes})
-        return {pool: [node for node in self.nodes if node.pool == pool] for pool in names}
-
-    def holders(self, skipped: Iterable[Skip]) -> dict[str, list[Skip]]:
-        """For each underused node, the pods that Consolidate would have moved but for a reason of their own."""
-        holders: dict[str, list[Skip]] = {node.name: [] for node in self.underused}
-        for skip in skipped:
-            if skip.strategy == "Consolidate" and skip.code != Code.GROUP and skip.node in holders:
-                holders[skip.node].append(skip)
-        return holders
-
-    def to_document(self, skipped: Iterable[Skip]) -> dict[str, Any]:
-        def priced(nodes: Sequence[PricedNode]) -> dict[str, Any]:
-            price = fsum(node.price for node in nodes)
-            return {"nodes": [node.name for node in nodes], "price": round(price, 6), "share": self.share(price)}
-
-        holders = self.holders(skipped)
-        return {
-            **priced(self.nodes),
-            "pools": {pool: priced(nodes) for pool, nodes in self.pools().items()},
-            "filled": priced(self.filled),
-            "before": round(self.before, 6),
-            "after": round(self.after, 6),
-            "underused": [
-                {
-                    "node": name,
-                    "pool": pool,
-                    "price": round(price, 6),
-                    "heldBy": [{"pod": s.pod, "code": str(s.code), "detail": s.detail} for s in holders[name]],
-                }
-                for name, pool, price in self.underused
-            ],
-        }
-
-
 @dataclass(frozen=True, slots=True)
 class NodeClasses:
     """How one utilization strategy saw the nodes at the start of the cycle."""
@@ -267,7 +189,8 @@ class NodeClasses:
     """Percentage points above the targets, summed over nodes and resources."""
     group_targets: tuple[tuple[tuple[str, ...], Mapping[str, float]], ...] = ()
     """Nodes that trade pods only among themselves, with the targets that their own mean gives."""
-    packing: Packing | None = None
+    kept: Any = None
+    """Plain data of the strategy's own, for its later rounds."""
 
     def to_document(self) -> dict[str, Any]:
         return {
@@ -376,5 +299,5 @@ class Plan:
             "warnings": list(self.warnings),
             "nodes": {node.name: node.to_document() for node in self.nodes},
             "classes": [classes.to_document() for classes in self.classes],
-            **({"freed": self.freed.to_document(self.last_skipped)} if self.freed else {}),
+            **({"freed": self.freed.to_document()} if self.freed else {}),
         }

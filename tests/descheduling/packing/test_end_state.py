@@ -14,7 +14,8 @@ from trimtab.cluster.state import Cluster
 from trimtab.descheduling.landing.outcome import apply_plan
 from trimtab.descheduling.measures.price import PriceRule, price_of, spending
 from trimtab.descheduling.options import PlanOptions, SoFar
-from trimtab.descheduling.plan import NodeClasses, Packing, Plan
+from trimtab.descheduling.packing.problem import Packing
+from trimtab.descheduling.plan import NodeClasses, Plan
 from trimtab.descheduling.policy.reading import load_policy
 from trimtab.errors import InputError
 from trimtab.scheduling.engine import Engine
@@ -257,7 +258,7 @@ def test_a_node_that_stays_may_be_empty_for_a_moment():
     state = loaded([3], [2], [2], more=[pod("x", on="n2")])
     uid = {each.node_name: each.uid for each in state.pods.values() if each.controller}
     packing = Packing(((uid["n1"], "n2"), (uid["n0"], "n1")), frozenset({"n0"}))
-    earlier = SoFar(classes=[NodeClasses("Consolidate", "default", (), (), {}, 0, packing=packing)])
+    earlier = SoFar(classes=[NodeClasses("Consolidate", "default", (), (), {}, 0, kept=packing)])
     made = planned(state, {"Consolidate": ALL}, steer=True, so_far=earlier).plan
     assert [(move.source, move.to) for move in made.moves] == [("n1", "n2"), ("n0", "n1")]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.descheduling.plans import DUPLICATES, RESTART, moved, moves, plan, skips
-from trimtab.descheduling.goals import Goal, Onto, Permit, Rank
+from trimtab.descheduling.goals import Goal, Onto, Rank, Worth
 from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.descheduling.plugin import EvictionFilter
 from trimtab.descheduling.registry import PLUGINS
@@ -113,16 +113,16 @@ def test_a_refused_group_refunds_each_limit(limit):
 
 
 @pytest.mark.parametrize(
-    ("rank", "permits", "refusal"),
+    ("rank", "worth", "refusal"),
     [
         (Rank.OTHER, None, "JobWouldRestart"),
         (Rank.RULE, None, None),
-        (Rank.OTHER, Permit.INTERRUPT, None),
-        (Rank.RULE, Permit.NOTHING, "JobWouldRestart"),
+        (Rank.OTHER, Worth.INTERRUPT, None),
+        (Rank.RULE, Worth.NOTHING, "JobWouldRestart"),
     ],
 )
-def test_what_a_goal_states_outweighs_its_rank(rank, permits, refusal):
+def test_what_a_goal_states_outweighs_its_rank(rank, worth, refusal):
     goal = Onto("go", ["b"], rank)
-    goal.permits = permits
+    goal.worth = worth
     state = cluster(node("a", taints=["x:NoSchedule"]), node("b"), workload("job", ["a"], kind="Job"))
     assert skips(run(lambda planner: planner.try_move(planner.pods_on("a"), goal), state)).get("job-0") == refusal

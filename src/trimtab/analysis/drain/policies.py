@@ -6,7 +6,7 @@ from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.marks import asks_to_stay
 from trimtab.descheduling.eligibility.order import is_opted_in, largest_first
-from trimtab.descheduling.goals import Destinations, Goal, Onto, Permit, Rank
+from trimtab.descheduling.goals import Destinations, Goal, Onto, Rank, Worth
 from trimtab.descheduling.harm.data import left_host_paths, lost_empty_dirs
 from trimtab.descheduling.landing.holds import Hold, could_help
 from trimtab.descheduling.plan import Code, Refusal
@@ -22,7 +22,7 @@ from trimtab.objects.selectors import EVERYTHING, Selector
 
 LOCAL_DATA = "LocalData"
 NODE_DOWN = "NodeNotReady"
-_ASKED_FOR = Permit.INTERRUPT | Permit.INSIST
+_ASKED_FOR = Worth.INTERRUPT | Worth.INSIST
 
 
 class Consent(Spec, frozen=True):
@@ -102,7 +102,7 @@ class _Leave(Goal):
 
     def __init__(self, nodes: frozenset[str], *, forced: bool) -> None:
         super().__init__("its node is being drained")
-        self.permits = _ASKED_FOR | Permit.DELETE | (Permit.FORCE if forced else Permit.NOTHING)
+        self.worth = _ASKED_FOR | Worth.DELETE | (Worth.FORCE if forced else Worth.NOTHING)
         self._drained = Destinations(nodes, "drained")
 
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:
@@ -131,7 +131,7 @@ def _hardest_first(pod: Pod) -> tuple[object, ...]:
 
 
 class _Elsewhere(Onto):
-    permits = _ASKED_FOR
+    worth = _ASKED_FOR
 
 
 class MovePod(Strategy):

@@ -7,7 +7,8 @@ from rich.text import Text
 
 from trimtab.cli.render.output import safe, table
 from trimtab.cli.render.sections import Section, first
-from trimtab.descheduling.plan import Freed, Plan
+from trimtab.descheduling.freed import Freed
+from trimtab.descheduling.plan import Plan
 from trimtab.descheduling.wording import count, money, percent, some
 
 _MOST_NODES, _MOST_NAMES = 10, 5
@@ -26,7 +27,7 @@ def savings_sections(plan: Plan, everything: bool) -> Iterator[Section]:
     if plan.freed and plan.freed.nodes:
         yield _by_pool(plan.freed, everything)
     if plan.freed and plan.freed.underused:
-        yield _underused(plan.freed, plan, everything)
+        yield _underused(plan.freed, everything)
 
 
 def _by_pool(freed: Freed, everything: bool) -> Section:
@@ -38,13 +39,13 @@ def _by_pool(freed: Freed, everything: bool) -> Section:
     return Section("Nodes that can go", rows)
 
 
-def _underused(freed: Freed, plan: Plan, everything: bool) -> Section:
+def _underused(freed: Freed, everything: bool) -> Section:
     """The dearest first."""
-    holders, rows = freed.holders(plan.last_skipped), table("NODE", "POOL", "PRICE", "HELD BY", numbers=["PRICE"])
-    ranked = sorted(freed.underused, key=lambda node: (not holders[node.name], -node.price))
+    rows = table("NODE", "POOL", "PRICE", "HELD BY", numbers=["PRICE"])
+    ranked = sorted(freed.underused, key=lambda node: (not node.held_by, -node.price))
     shown, hidden = first(ranked, _MOST_NODES, everything)
-    for name, pool, price in shown:
-        skips, more = first(holders[name], 1, everything)
+    for name, pool, price, held_by in shown:
+        skips, more = first(held_by, 1, everything)
         why = "\n".join(safe(f"{skip.pod}: {skip.detail}") for skip in skips) or "the pods that it takes in this cycle"
         rows.add_row(safe(name), safe(pool), money(price), why + (f" (and {count(more, 'more pod')})" if more else ""))
     return Section("Underused nodes that stay", rows, hidden, "more node")

@@ -12,6 +12,7 @@ from trimtab.descheduling.goals import Guard
 from trimtab.descheduling.measures.utilization import before_and_after
 from trimtab.descheduling.methods.surge import LACKING, NOTES
 from trimtab.descheduling.options import SoFar
+from trimtab.descheduling.packing.savings import with_holders
 from trimtab.descheduling.plan import Cause, Plan, Skip
 from trimtab.descheduling.planner.candidate import Command, Terms
 from trimtab.descheduling.planner.draft import Draft
@@ -81,7 +82,7 @@ def plan_round(
         nodes=before_and_after(cluster, moves, {name for each in draft.classes for name in each.targets}),
         classes=tuple(draft.classes),
         verified=options.verify,
-        freed=draft.freed,
+        freed=draft.freed and with_holders(draft.freed, skipped),
     )
     return Round(plan, tuple(_held_to(request.seen_outages, command) for command in draft.commands))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.annotations import nearest_annotation
 from trimtab.descheduling.eligibility.order import EVICT, says_no
-from trimtab.descheduling.goals import Goal, Permit, Rank
+from trimtab.descheduling.goals import Goal, Rank, Worth
 from trimtab.descheduling.measures.viability import Excluded
 from trimtab.errors import InputError
 from trimtab.formats.durations import parse_duration
@@ -81,7 +81,7 @@ class Marks(NamedTuple):
                 return f"{_DRAINING[taint.key]} is removing its node, which has the taint {taint.key} ({PROTECTION})"
             if goal.rank == Rank.PACKING and (why := self.kept(node)):
                 return why
-        return None if goal.is_worth(Permit.INTERRUPT) else _primary(pod.labels)
+        return None if goal.is_worth(Worth.INTERRUPT) else _primary(pod.labels)
 
     def kept(self, node: Node) -> str | None:
         """Why emptying the node would gain nothing."""

@@ -2,7 +2,7 @@
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.order import is_opted_in
-from trimtab.descheduling.goals import Goal, Permit
+from trimtab.descheduling.goals import Goal, Worth
 from trimtab.descheduling.harm.availability import serves
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Code, Refusal
@@ -27,13 +27,13 @@ class Owners:
         workload = cluster.workload_of(pod)
         if workload and workload.pinned_node and goal.rank is not None:
             return Refusal(Code.WOULD_RETURN, f"its template names the node {workload.pinned_node}")
-        if not goal.is_worth(Permit.DELETE) and (refusal := self._going_nowhere(pod)):
+        if not goal.is_worth(Worth.DELETE) and (refusal := self._going_nowhere(pod)):
             return refusal
-        if not (goal.is_worth(Permit.INTERRUPT) or self._options.move_jobs) and (loss := self._loss(pod)):
+        if not (goal.is_worth(Worth.INTERRUPT) or self._options.move_jobs) and (loss := self._loss(pod)):
             return Refusal(Code.JOB, f"{loss} (see --move-jobs)")
         if workload is None:
             return None
-        if (key := (workload.uid, goal.is_worth(Permit.INSIST))) not in self._unsettled:
+        if (key := (workload.uid, goal.is_worth(Worth.INSIST))) not in self._unsettled:
             self._unsettled[key] = _unsettled(workload, cluster, even_if_paused=not key[1])
         if why := self._unsettled[key]:
             return Refusal(Code.UNSETTLED, f"{workload.kind} {workload.name} {why}")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.goals import Goal, Guard, Permit, Rank, row_of
+from trimtab.descheduling.goals import Goal, Guard, Rank, Worth, row_of
 from trimtab.objects.pod import Pod
 
 Amounts = NDArray[Any]
@@ -25,7 +25,7 @@ class Measure(ABC):
     """As a guard's."""
     aim: str
     """Completes "no node would ..."."""
-    permits = Permit.NOTHING
+    worth = Worth.NOTHING
     noise: float = 0
     """A change no larger than this is none."""
 
@@ -71,7 +71,7 @@ class Lower(Goal):
     def __init__(self, reason: str, measure: Measure) -> None:
         super().__init__(reason)
         self.measure = measure
-        self.rank, self.aim, self.permits = measure.rank, measure.aim, measure.permits
+        self.rank, self.aim, self.worth = measure.rank, measure.aim, measure.worth
 
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:
         return self.measure.lowered(pod, cluster)

@@ -6,7 +6,7 @@ import numpy as np
 
 from trimtab.cluster.arrays import Ints, Mask, Rows
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.goals import Permit, Rank, row_of
+from trimtab.descheduling.goals import Rank, Worth, row_of
 from trimtab.descheduling.measures.measure import Measure
 from trimtab.descheduling.measures.nodes import ready_nodes
 from trimtab.objects.node import Toleration
@@ -124,7 +124,7 @@ class Skew(Measure):
 
     def __init__(self, rule: SpreadRule) -> None:
         self.rule = rule
-        self.rank, self.permits = (Rank.SPREAD, Permit.STRAND) if rule.hard else (Rank.SOFT_SPREAD, Permit.NOTHING)
+        self.rank, self.worth = (Rank.SPREAD, Worth.STRAND) if rule.hard else (Rank.SOFT_SPREAD, Worth.NOTHING)
         self.aim = f"even out the spread over {rule.topology_key}"
 
     def value(self, pod: Pod, cluster: Cluster) -> float:

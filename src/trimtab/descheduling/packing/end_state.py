@@ -9,10 +9,10 @@ from trimtab.descheduling.goals import Onto, Rank
 from trimtab.descheduling.measures.price import in_use
 from trimtab.descheduling.packing.goals import Aims
 from trimtab.descheduling.packing.passes import Passes, Steps
-from trimtab.descheduling.packing.problem import Bounds, Problem, Survey
+from trimtab.descheduling.packing.problem import Bounds, Packing, Problem, Survey
 from trimtab.descheduling.packing.rules import kept_apart, nodes_of_replicas
 from trimtab.descheduling.packing.search import search
-from trimtab.descheduling.plan import Cause, Code, Packing, Refusal
+from trimtab.descheduling.plan import Cause, Code, Refusal
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.workloads import tenants
 from trimtab.objects.pod import Pod

@@ -17,7 +17,7 @@ class Fitter:
         self._needs: list[list[int]] = layout.problem.needs.tolist()
 
     def fit(self, pods: list[int], *, pushes: int = 0, to_spend: float = 0) -> int | None:
-        """Gives a pod that found no node, and then the layout must be undone. `to_spend` pays for opening nodes."""
+        """Gives a pod that found no node, and then the layout must be undone. `to_spend` pays for empty nodes."""
         layout, size = self._layout, self._layout.sizes.__getitem__
         pods = sorted(pods, key=size, reverse=True)[::-1]  # taken from the end
         pushing: set[int] = set()
@@ -26,10 +26,10 @@ class Fitter:
                 layout.move(pod, self._problem.homes[pod])
                 continue
             fitting = layout.with_room(pod)
-            node = layout.lowest(pod, np.where(fitting & layout.open, layout.slack, inf))
+            node = layout.lowest(pod, np.where(fitting & layout.in_use, layout.slack, inf))
             if node == NOWHERE and to_spend > 0:
                 prices = self._problem.prices
-                empty = fitting & self._problem.optional & ~layout.open & (prices <= to_spend)
+                empty = fitting & self._problem.optional & ~layout.in_use & (prices <= to_spend)
                 if (node := layout.lowest(pod, np.where(empty, prices, inf))) != NOWHERE:
                     to_spend -= prices[node]
                     layout.switch(node)
@@ -47,7 +47,7 @@ class Fitter:
     def _push(self, pod: int, staying: set[int]) -> tuple[int, list[int]]:
         """Among the nodes that are nearest to fitting the pod, the one that it costs least to make room on."""
         layout = self._layout
-        shortages = np.where(self._problem.allowed[pod] & layout.open, layout.shortages(pod), inf)
+        shortages = np.where(self._problem.allowed[pod] & layout.in_use, layout.shortages(pod), inf)
         best: tuple[float, int, list[int]] = inf, NOWHERE, []
         for _ in range(_NODES_TRIED):
             if (node := layout.lowest(pod, shortages)) == NOWHERE:

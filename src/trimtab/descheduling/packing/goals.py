@@ -8,7 +8,7 @@ import numpy as np
 
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.goals import Goal, Permit, Rank
+from trimtab.descheduling.goals import Goal, Rank, Worth
 from trimtab.descheduling.measures.utilization import Thresholds
 from trimtab.descheduling.packing.rules import nodes_of_replicas
 from trimtab.descheduling.workloads import newcomer_on, next_requests
@@ -26,7 +26,7 @@ class Packed(Goal):
     """A move towards fewer or cheaper nodes."""
 
     rank = Rank.PACKING
-    permits = Permit.NOTHING
+    worth = Worth.NOTHING
     empties = ""
     """The node that is empty once the moves with this goal are done."""
     close_for = timedelta(0)

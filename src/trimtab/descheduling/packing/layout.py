@@ -20,7 +20,7 @@ class Layout:
         for pod, node in enumerate(self.at):
             self.on[node][pod] = None
         self.natives = [list(pods) for pods in self.on]
-        self.open = problem.in_use.copy()
+        self.in_use = problem.in_use.copy()
         self.room = problem.room.copy()
         self.slack: Floats = problem.worth @ problem.room
         self.sizes: list[float] = (problem.needs @ problem.worth).tolist()
@@ -48,11 +48,11 @@ class Layout:
         self._move(pod, node)
 
     def switch(self, node: int) -> None:
-        """Opens a closed node, or closes an open one."""
+        """Takes an empty node into use, or a used one out of it."""
         self._journal.append((NOWHERE, node))
         self._switch(node)
 
-    def close(self, node: int) -> list[int]:
+    def empty(self, node: int) -> list[int]:
         """Gives its pods, which are then on no node."""
         pods = list(self.on[node])
         self.switch(node)
@@ -60,8 +60,8 @@ class Layout:
             self.move(pod, NOWHERE)
         return pods
 
-    def become(self, at: Sequence[int], open_: Mask) -> None:
-        for node in (open_ != self.open).nonzero()[0].tolist():
+    def become(self, at: Sequence[int], in_use: Mask) -> None:
+        for node in (in_use != self.in_use).nonzero()[0].tolist():
             self.switch(node)
         for pod, node in enumerate(at):
             if node != self.at[pod]:
@@ -134,7 +134,7 @@ class Layout:
     def fits_at_home(self, pod: int) -> bool:
         """A node that holds only its own pods is no worse than it was."""
         home, homes = self.problem.homes[pod], self.problem.homes
-        if not self.open[home]:
+        if not self.in_use[home]:
             return False
         if self.lack(pod, home).max() <= 0 and self.obeys(pod, home):
             return True
@@ -142,7 +142,7 @@ class Layout:
 
     def is_within_bounds(self) -> bool:
         was, bounds = self.problem.in_use, self.problem.bounds
-        emptied, filled = int(np.count_nonzero(was > self.open)), int(np.count_nonzero(was < self.open))
+        emptied, filled = int(np.count_nonzero(was > self.in_use)), int(np.count_nonzero(was < self.in_use))
         return self.moves <= bounds.moves and emptied <= bounds.emptied and emptied - filled <= bounds.fewer
 
     def has_order(self) -> bool:
@@ -192,7 +192,7 @@ class Layout:
             self._count(pod, node, 1)
         self.at[pod], home = node, self.problem.homes[pod]
         self.moves += (node != home) - (old != home)
-        if node != home and self.open[home]:
+        if node != home and self.in_use[home]:
             self.displaced.add(pod)
         else:
             self.displaced.discard(pod)
@@ -211,9 +211,9 @@ class Layout:
             self._unchecked.add(number)
 
     def _switch(self, node: int) -> None:
-        self.open[node] = opened = not self.open[node]
-        self.saving += -self._prices[node] if opened else self._prices[node]
-        if opened:
+        self.in_use[node] = used = not self.in_use[node]
+        self.saving += -self._prices[node] if used else self._prices[node]
+        if used:
             self.displaced.update(pod for pod in self.natives[node] if self.at[pod] != node)
         else:
             self.displaced.difference_update(self.natives[node])

@@ -7,7 +7,8 @@ from trimtab.descheduling.goals import Goal
 from trimtab.descheduling.measures.nodes import names_in
 from trimtab.descheduling.measures.price import in_use
 from trimtab.descheduling.packing.goals import Aims, Steered
-from trimtab.descheduling.plan import Code, Packing, Refusal
+from trimtab.descheduling.packing.problem import Packing
+from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.planner.draft import Verdict
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.wording import count

@@ -11,6 +11,7 @@ from trimtab.descheduling.landing.replacement import likeness, renew
 from trimtab.descheduling.measures.price import in_use, unit_price
 from trimtab.descheduling.measures.utilization import Thresholds
 from trimtab.descheduling.packing.rules import Balance, Rulebook, Rules, Tally
+from trimtab.descheduling.plan import Refusal
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.workloads import next_requests
 from trimtab.objects.pod import Pod
@@ -19,6 +20,20 @@ from trimtab.scheduling.devices.extended import countable
 # What these filters say changes as pods move, so the search keeps count by itself.
 _COUNTED = frozenset({"NodeResourcesFit", "NodePorts", "PodTopologySpread"})
 _TRIFLE = 0.001  # the worth of a whole node's amount of a resource that has no price
+
+
+class Packing(NamedTuple):
+    """The end state that a steered Consolidate works towards for a whole cycle."""
+
+    landings: tuple[tuple[str, str], ...] = ()
+    """Each pod's UID and its new node, in an order in which every move is legal."""
+    emptied: frozenset[str] = frozenset()
+    filled: frozenset[str] = frozenset()
+    """The empty nodes that come into use."""
+    together: frozenset[str] = frozenset()
+    """The UIDs of the owners whose pods were all on one node to begin with."""
+    holders: tuple[tuple[str, Refusal], ...] = ()
+    """The pods that keep other nodes in use."""
 
 
 class Bounds(NamedTuple):

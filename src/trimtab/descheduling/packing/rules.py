@@ -60,7 +60,7 @@ class Rules(NamedTuple):
     """Of one pod. Tallies go by their numbers."""
 
     counted_in: tuple[int, ...]
-    limits: tuple[tuple[int, int], ...]  # a tally, and the count that closes a domain to the pod
+    limits: tuple[tuple[int, int], ...]  # a tally, and the count that bars the pod from a domain
     company: tuple[int, ...]  # the tallies that must have a pod in its domain
     balances: tuple[int, ...]
 

@@ -1,11 +1,14 @@
 """What a cycle's consolidation comes to, in nodes and in price."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
+from trimtab.descheduling.freed import Freed, Holder, PricedNode
 from trimtab.descheduling.measures.nodes import names_in
 from trimtab.descheduling.measures.pools import pool_of
 from trimtab.descheduling.measures.price import PriceRule, in_use, listed_price, price_of, spending
-from trimtab.descheduling.plan import Freed, PricedNode
+from trimtab.descheduling.plan import Code, Skip
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.wording import count
 
@@ -25,3 +28,12 @@ def report(planner: Planner, rules: Sequence[PriceRule], underused: Iterable[str
     if unlisted and any(rule.price is not None for rule in rules):
         which = f"{count(len(unlisted), 'node')}, such as {unlisted[0]}"
         planner.warn(f"no price applies to {which}, so the formula's stands in, which may be in other units")
+
+
+def with_holders(freed: Freed, skipped: Iterable[Skip]) -> Freed:
+    """`skipped` are those of the same round: an earlier one's may hold nothing any more."""
+    on = defaultdict(list)
+    for skip in skipped:
+        if skip.strategy == "Consolidate" and skip.code != Code.GROUP:
+            on[skip.node].append(Holder(skip.pod, str(skip.code), skip.detail))
+    return replace(freed, underused=tuple(node._replace(held_by=tuple(on[node.name])) for node in freed.underused))

@@ -1,6 +1,6 @@
 """Looks for the cheapest end state in few moves.
 
-Best-fit sets the floor, and how many moves are reasonable. Annealing then closes and opens nodes at random. An end
+Best-fit sets the floor, and how many moves are reasonable. Annealing then empties and fills nodes at random. An end
 state counts only if best-fit finds nothing more in it, since the next cycle starts with best-fit and must move nothing.
 The work is counted and the random numbers are seeded, so the same problem gives the same answer on any machine.
 """
@@ -14,9 +14,9 @@ import numpy as np
 from trimtab.cluster.arrays import Mask
 from trimtab.descheduling.packing.fitting import Fitter
 from trimtab.descheduling.packing.layout import NOWHERE, Layout
-from trimtab.descheduling.packing.problem import Problem
+from trimtab.descheduling.packing.problem import Packing, Problem
 from trimtab.descheduling.packing.sweep import sweep
-from trimtab.descheduling.plan import Packing, Refusal
+from trimtab.descheduling.plan import Refusal
 
 _MORE_MOVES = 1.3  # than best-fit makes
 _REPLACING = 0.4  # best-fit fills empty nodes only if they cost at most this share of the one that they replace
@@ -25,25 +25,25 @@ _STAGES = 20
 _HEAT = 0.15  # at first, as a share of a usual node's price
 _PUSHES = 6
 _SHORT_WALK = 100
-_STEPS = ((1, 0), (1, 0), (1, 1), (1, 1), (1, 1), (2, 1), (1, 2), (0, 1), (0, 0), (0, 0))  # nodes to close and to open
+_STEPS = ((1, 0), (1, 0), (1, 1), (1, 1), (1, 1), (2, 1), (1, 2), (0, 1), (0, 0), (0, 0))  # nodes to empty and to fill
 
 
 class _Found(NamedTuple):
     rank: tuple[float, float, int]  # the lower, the better
     at: list[int]
-    open: Mask
+    in_use: Mask
     reasons: dict[int, Refusal]
 
 
 def search(problem: Problem) -> Packing:
     found, layout = _Search(problem).run(), Layout(problem)
-    layout.become(found.at, found.open)
-    emptied = (problem.in_use > found.open).nonzero()[0].tolist()
+    layout.become(found.at, found.in_use)
+    emptied = (problem.in_use > found.in_use).nonzero()[0].tolist()
     moving = [*(layout.turns() or ()), *(pod for node in emptied for pod in layout.natives[node])]
     return Packing(
         landings=tuple((problem.pods[pod].uid, problem.nodes[found.at[pod]]) for pod in moving),
         emptied=frozenset(problem.nodes[node] for node in emptied),
-        filled=frozenset(problem.nodes[node] for node in (problem.in_use < found.open).nonzero()[0]),
+        filled=frozenset(problem.nodes[node] for node in (problem.in_use < found.in_use).nonzero()[0]),
         holders=tuple((problem.pods[pod].key, why) for pod, why in found.reasons.items()),
     )
 
@@ -82,7 +82,7 @@ class _Search:
         """Annealing favours states from which best-fit would go on. Short walks from the best one find others."""
         layout, mark = self._layout, self._layout.mark()
         while layout.work < until:
-            layout.become(self._best.at, self._best.open)
+            layout.become(self._best.at, self._best.in_use)
             self._anneal(layout.work + _SHORT_WALK, 0)
         layout.undo(mark)
 
@@ -99,7 +99,7 @@ class _Search:
         layout, mark, work, before = self._layout, self._layout.mark(), self._layout.work, None
         while before != layout.mark():
             before, reasons = layout.mark(), sweep(layout, self._fitter, _REPLACING)
-        found = _Found(self._rank(), list(layout.at), layout.open.copy(), reasons)
+        found = _Found(self._rank(), list(layout.at), layout.in_use.copy(), reasons)
         layout.undo(mark)
         self._next_look = layout.work + 4 * (layout.work - work)
         return found
@@ -122,24 +122,24 @@ class _Search:
                 self._consider()
 
     def _shake(self, least: float) -> list[int] | None:
-        """Closes and opens nodes, and gives the pods that then have none. None if that cannot gain enough."""
+        """Empties and fills nodes, and gives the pods that then have none. None if that cannot gain enough."""
         layout, problem, random = self._layout, self._problem, self._random
-        closing, opening = random.choice(_STEPS)
-        if not closing + opening:
+        emptying, filling = random.choice(_STEPS)
+        if not emptying + filling:
             return self._loosen()
-        used, spare = (layout.open & problem.optional).nonzero()[0], (problem.optional > layout.open).nonzero()[0]
-        if len(used) < closing or len(spare) < opening:
+        used, spare = (layout.in_use & problem.optional).nonzero()[0], (problem.optional > layout.in_use).nonzero()[0]
+        if len(used) < emptying or len(spare) < filling:
             return None
         fullness = layout.fullness()
-        closed = {int(min(random.choices(used, k=2), key=fullness.__getitem__)) for _ in range(closing)}
-        opened = {int(node) for node in random.choices(spare, k=opening)} if opening else set()
-        saving = layout.saving + sum(problem.prices[n] for n in closed) - sum(problem.prices[n] for n in opened)
-        leaving = sum(problem.homes[pod] == node for node in closed for pod in layout.on[node])
-        returning = sum(len(layout.natives[node]) for node in opened) + min(3, len(layout.displaced))
+        emptied = {int(min(random.choices(used, k=2), key=fullness.__getitem__)) for _ in range(emptying)}
+        filled = {int(node) for node in random.choices(spare, k=filling)} if filling else set()
+        saving = layout.saving + sum(problem.prices[n] for n in emptied) - sum(problem.prices[n] for n in filled)
+        leaving = sum(problem.homes[pod] == node for node in emptied for pod in layout.on[node])
+        returning = sum(len(layout.natives[node]) for node in filled) + min(3, len(layout.displaced))
         if self._gain(saving, layout.moves + leaving - returning) < least:
             return None
-        pods = [pod for node in sorted(closed) for pod in layout.close(node)]
-        for node in sorted(opened):
+        pods = [pod for node in sorted(emptied) for pod in layout.empty(node)]
+        for node in sorted(filled):
             layout.switch(node)
             for pod in layout.natives[node]:
                 layout.move(pod, node)
@@ -148,7 +148,7 @@ class _Search:
     def _loosen(self) -> list[int]:
         """Takes the newcomers off a few nodes, which may let a displaced pod stay at home."""
         layout, homes, random = self._layout, self._problem.homes, self._random
-        used = layout.open.nonzero()[0]
+        used = layout.in_use.nonzero()[0]
         nodes = [int(max(random.choices(used, k=3), key=layout.slack.__getitem__)) for _ in range(2)]
         if layout.displaced:
             displaced = random.choice(sorted(layout.displaced))

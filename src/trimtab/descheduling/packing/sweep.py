@@ -16,10 +16,10 @@ _NOISE = 1e-9
 def sweep(layout: Layout, fitter: Fitter, replacing: float = 0) -> dict[int, Refusal]:
     """For each node that stays, gives a pod and why. Empty nodes may stand in for one at this share of its price."""
     problem, reasons = layout.problem, {}
-    nodes = (layout.open & problem.optional).nonzero()[0]
+    nodes = (layout.in_use & problem.optional).nonzero()[0]
     for node in nodes[np.argsort(layout.fullness()[nodes], kind="stable")].tolist():
         mark, saving = layout.mark(), layout.saving
-        pods = layout.close(node)
+        pods = layout.empty(node)
         misfit = fitter.fit(pods, to_spend=replacing * problem.prices[node])
         if refusal := _NO_ROOM if misfit is not None else _objection(layout, layout.saving - saving, len(pods)):
             layout.undo(mark)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.marks import Marks
-from trimtab.descheduling.goals import Goal, Guard, Permit
+from trimtab.descheduling.goals import Goal, Guard, Worth
 from trimtab.descheduling.landing.target import Target, excluded_for
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Move, Refusal
@@ -47,7 +47,7 @@ class Candidate:
 
     @property
     def may_strand(self) -> bool:
-        return self.goal.allows_pending or (self.terms.options.allow_pending and self.goal.is_worth(Permit.STRAND))
+        return self.goal.allows_pending or (self.terms.options.allow_pending and self.goal.is_worth(Worth.STRAND))
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from trimtab.cluster.state import Cluster, Trial
+from trimtab.descheduling.freed import Freed
 from trimtab.descheduling.goals import Goal
 from trimtab.descheduling.measures.nodes import names_in, ready_nodes
 from trimtab.descheduling.options import SoFar, Usage
-from trimtab.descheduling.plan import Code, Freed, Move, NodeClasses, Refusal, Skip
+from trimtab.descheduling.plan import Code, Move, NodeClasses, Refusal, Skip
 from trimtab.descheduling.planner.candidate import Candidate, Command, Terms
 from trimtab.descheduling.planner.limits import Limits
 from trimtab.descheduling.planner.validator import Validator

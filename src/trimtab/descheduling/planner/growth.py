@@ -12,7 +12,7 @@ import numpy as np
 
 from trimtab.cluster.selector_index import SelectorIndex
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.goals import Goal, Permit, Rank
+from trimtab.descheduling.goals import Goal, Rank, Worth
 from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.measures.nodes import suitable
 from trimtab.descheduling.plan import Code, Refusal
@@ -61,7 +61,7 @@ class Growth:
 
     def objection(self, old: Pod, new: Pod, goal: Goal) -> Refusal | None:
         """Asked with the replacement on its node. A broken rule is worth the last free room: a node can be added."""
-        if goal.is_worth(Permit.INSIST):
+        if goal.is_worth(Worth.INSIST):
             return None
         room = goal.rank is not None and goal.rank > Rank.ROOM
         affected = {key for key, _ in self._watched.counting.matching(old.labels, old.namespace)}

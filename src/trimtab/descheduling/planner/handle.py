@@ -9,10 +9,11 @@ from itertools import islice
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster, Trial
 from trimtab.descheduling.eligibility.marks import Marks
+from trimtab.descheduling.freed import Freed
 from trimtab.descheduling.goals import Goal
 from trimtab.descheduling.measures.nodes import ready_nodes
 from trimtab.descheduling.options import PlanOptions, SoFar, Usage
-from trimtab.descheduling.plan import Freed, Move, NodeClasses, Refusal
+from trimtab.descheduling.plan import Move, NodeClasses, Refusal
 from trimtab.descheduling.planner.candidate import Terms
 from trimtab.descheduling.planner.draft import Draft, Verdict
 from trimtab.descheduling.planner.lookahead import Lookahead

@@ -8,7 +8,7 @@ from trimtab.descheduling.eligibility.budgets import budget_objection, is_only_s
 from trimtab.descheduling.eligibility.order import EVICT, is_opted_in
 from trimtab.descheduling.eligibility.owners import Owners
 from trimtab.descheduling.eligibility.volumes import shared_claim
-from trimtab.descheduling.goals import Permit
+from trimtab.descheduling.goals import Worth
 from trimtab.descheduling.harm.availability import Loss, Outage, degraded, importance, outage_of, stays
 from trimtab.descheduling.harm.replacement import no_replacement
 from trimtab.descheduling.landing.prediction import Forecast, Landing
@@ -71,7 +71,7 @@ class Validator:
             return Refusal(Code.NO_GAIN, why)
         if (refusal := self._from_lasting_harm(candidate)) and not self._may_surge(pod):
             return refusal
-        if not goal.is_worth(Permit.INTERRUPT) and (why := degraded(pod, self.cluster)):
+        if not goal.is_worth(Worth.INTERRUPT) and (why := degraded(pod, self.cluster)):
             return Refusal(Code.UNAVAILABLE, why)
         refusal = self._from_budget(pod)
         if refusal and self._wants_surge(pod):
@@ -156,7 +156,7 @@ class Validator:
     def _unless_accepted(self, outage: Outage, candidate: Candidate, no_surge: str) -> Refusal | None:
         """Whoever forces out a pod that nothing replaces knows that it ends, but not that a Service depends on it."""
         pod, options = candidate.pod, candidate.terms.options
-        is_forced = candidate.goal.is_worth(Permit.FORCE) and (not pod.controller or no_replacement(pod, self.cluster))
+        is_forced = candidate.goal.is_worth(Worth.FORCE) and (not pod.controller or no_replacement(pod, self.cluster))
         if options.allow_outage or (options.allow_outage is None and is_forced and outage.loss is Loss.WORKLOAD):
             return None
         if options.allow_outage is False:
@@ -169,7 +169,7 @@ class Validator:
     def _from_lasting_harm(self, candidate: Candidate) -> Refusal | None:
         """Of an eviction. In a surge, the old pod still answers the webhook that its replacement must pass."""
         why = no_replacement(candidate.pod, self.cluster)
-        if not why or candidate.goal.is_worth(Permit.FORCE) or is_opted_in(candidate.pod):
+        if not why or candidate.goal.is_worth(Worth.FORCE) or is_opted_in(candidate.pod):
             return None
         return Refusal(Code.NO_REPLACEMENT, f"{why} (to lose the pod, use drain --force or annotate it {EVICT})")
 

@@ -8,7 +8,7 @@ from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import ScopedArgs
 from trimtab.descheduling.eligibility.order import eviction_order
-from trimtab.descheduling.goals import Guard, Permit, Rank, row_of
+from trimtab.descheduling.goals import Guard, Rank, Worth, row_of
 from trimtab.descheduling.measures.measure import Amounts, Cost, Obey
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.strategy import Strategy
@@ -20,7 +20,7 @@ class NearRivals(Cost):
     name = "its pod anti-affinity"
     harm = "join a pod that it must avoid"
     aim = "keep it apart from the pods that it must avoid"
-    permits = Permit.ALL
+    worth = Worth.ALL
 
     def costs(self, pod: Pod, cluster: Cluster) -> Amounts | None:
         return _near_rivals(pod, cluster).view(np.int8) if pod.affinity.forbidden else None

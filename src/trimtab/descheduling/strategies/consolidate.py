@@ -24,10 +24,10 @@ from trimtab.descheduling.measures.utilization import Load, Thresholds, why_none
 from trimtab.descheduling.packing.end_state import Brief, choose
 from trimtab.descheduling.packing.goals import Aims, Packed, within
 from trimtab.descheduling.packing.passes import pursue
-from trimtab.descheduling.packing.problem import Bounds
+from trimtab.descheduling.packing.problem import Bounds, Packing
 from trimtab.descheduling.packing.savings import report
 from trimtab.descheduling.packing.sweep import TOO_LITTLE
-from trimtab.descheduling.plan import Code, NodeClasses, Packing, Refusal
+from trimtab.descheduling.plan import Code, NodeClasses, Refusal
 from trimtab.descheduling.planner.draft import Verdict
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.strategy import Strategy
@@ -88,10 +88,10 @@ class Consolidate(Strategy):
 
     def balance(self, planner: Planner) -> None:
         self._prices, first = prices(planner.cluster, self.args.prices), planner.first_classes()
-        packing = first.packing if first else None
+        packing = first.kept if first else None
         if planner.options.steer:
             packing = packing or self._choose(planner)
-            planner.classes(NodeClasses(self.name, "", tuple(sorted(packing.emptied)), (), {}, 0, packing=packing))
+            planner.classes(NodeClasses(self.name, "", tuple(sorted(packing.emptied)), (), {}, 0, kept=packing))
             self._fillable = frozenset(node for _, node in packing.landings)
             pursue(packing, self.args.aims(), self._excluded, planner)
         else:

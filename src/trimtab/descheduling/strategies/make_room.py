@@ -12,7 +12,7 @@ from msgspec import Meta
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, Problems, ScopedArgs, exclusions_only
-from trimtab.descheduling.goals import Guard, Permit, Rank
+from trimtab.descheduling.goals import Guard, Rank, Worth
 from trimtab.descheduling.landing.holds import Hold, could_help
 from trimtab.descheduling.landing.pending import fits_without
 from trimtab.descheduling.landing.replacement import likeness
@@ -50,7 +50,7 @@ class MakeRoomArgs(ScopedArgs, frozen=True):
 class RoomFor(Choosy):
     rank = Rank.ROOM
     aim = "leave the room to the Pending pod"
-    permits = Permit.NOTHING
+    worth = Worth.NOTHING
     alone = True
 
     def __init__(self, waiting: Pod, clearing: Clearing, engine: Engine, *, held: bool) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Problems, ScopedArgs, one_of
-from trimtab.descheduling.goals import Goal, Guard, Permit, Rank, row_of
+from trimtab.descheduling.goals import Goal, Guard, Rank, Worth, row_of
 from trimtab.descheduling.measures.measure import Amounts, Cost, Lower, Obey
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.strategy import Strategy
@@ -30,7 +30,7 @@ class Unaccepted(Cost):
     name = "its required node affinity"
     harm = "break its required node affinity"
     aim = "match its required node affinity"
-    permits = Permit.ALL
+    worth = Worth.ALL
 
     def costs(self, pod: Pod, cluster: Cluster) -> Amounts | None:
         rules = pod.node_rules

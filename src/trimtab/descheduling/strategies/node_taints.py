@@ -6,7 +6,7 @@ import numpy as np
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import ScopedArgs
-from trimtab.descheduling.goals import Guard, Permit, Rank
+from trimtab.descheduling.goals import Guard, Rank, Worth
 from trimtab.descheduling.landing.closing import CLOSED
 from trimtab.descheduling.landing.holds import HOLD
 from trimtab.descheduling.measures.measure import Amounts, Cost, Obey
@@ -15,7 +15,7 @@ from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.objects.node import Taint
 from trimtab.objects.pod import Pod
 
-_EFFECTS = {"NoSchedule": (Rank.RULE, Permit.ALL), "PreferNoSchedule": (Rank.SOFT_TAINT, Permit.INTERRUPT)}
+_EFFECTS = {"NoSchedule": (Rank.RULE, Worth.ALL), "PreferNoSchedule": (Rank.SOFT_TAINT, Worth.INTERRUPT)}
 
 
 class Args(ScopedArgs, frozen=True):
@@ -39,7 +39,7 @@ class Untolerated(Cost):
 
     def __init__(self, args: Args, effect: str) -> None:
         self._args, self._effect = args, effect
-        self.rank, self.permits = _EFFECTS[effect]
+        self.rank, self.worth = _EFFECTS[effect]
         self.name = f"its toleration of {effect} taints"
         self.harm = f"meet a {effect} taint that it does not tolerate"
 
