@@ -1,5 +1,7 @@
 """Plans count devices through the engine: a pod's are free once it is gone, and its replacement takes its own."""
 
+import pytest
+
 from tests.descheduling.plans import RESTART, TAINTS, moves, packing_engine, plan, retiring, skips
 from tests.scheduling.devices.manifests import (
     FROM_TEMPLATE,
@@ -69,7 +71,8 @@ def test_a_claim_that_another_pod_shares_keeps_the_replacement_from_other_nodes(
     assert skips(plan(state, TAINTS))["web-0"] == Code.NO_FIT
 
 
-def test_a_statefulsets_replacement_may_still_find_its_claim_on_the_old_node():
+@pytest.mark.parametrize("steer", [False, True])
+def test_a_statefulsets_replacement_may_still_find_its_claim_on_the_old_node(steer):
     label = {"pool": "wanted"}
     prefer = {"weight": 100, "preference": {"matchExpressions": [{"key": "pool", "operator": "Exists"}]}}
     affinity = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [prefer]}}
@@ -77,7 +80,7 @@ def test_a_statefulsets_replacement_may_still_find_its_claim_on_the_old_node():
     nodes = node("old"), gpus("old", 1), node("new", labels=label), gpus("new", 1)
     state = cluster(KNOWN, nodes, pods, allocated(claim("c"), "old", 0, users=["db-0"]))
     args = {"nodeAffinityType": ["preferredDuringSchedulingIgnoredDuringExecution"]}
-    made = plan(state, {"RemovePodsViolatingNodeAffinity": args})
+    made = plan(state, {"RemovePodsViolatingNodeAffinity": args}, steer=steer)
     assert (moves(made), made.skipped[0].detail[:28]) == ([], "while the old pod terminates")
 
 

@@ -17,7 +17,7 @@ from tests.descheduling.plans import (
     retiring,
     skips,
 )
-from trimtab.descheduling.landing.steering import fits_on
+from trimtab.descheduling.landing.pending import fits_on
 from trimtab.descheduling.plan import Code
 from trimtab.descheduling.planner.validator import Validator
 from trimtab.scheduling.engine import Engine

@@ -1,7 +1,18 @@
 import pytest
 
 import trimtab
-from tests.descheduling.plans import RESTART, TAINTS, deployment, moves, plan, pod_rule, retiring, skips, spread
+from tests.descheduling.plans import (
+    RESTART,
+    TAINTS,
+    deployment,
+    leaving,
+    moves,
+    plan,
+    pod_rule,
+    retiring,
+    skips,
+    spread,
+)
 from trimtab.descheduling.methods.surge import NOTES, released
 from trimtab.descheduling.plan import Cause
 from trimtab.descheduling.workloads import RELEASED
@@ -123,6 +134,14 @@ def test_a_surge_does_not_break_a_spread_that_holds_only_while_the_old_pod_count
     filler = pod("filler", on="c", cpu=3)
     state = cluster(nodes, filler, deployment("web", ["a", "b"], cpu="100m", topologySpreadConstraints=[spread("web")]))
     assert moves(plan(state, TAINTS, surge=True, steer=steer)) == [("web-0", "c")]
+
+
+@pytest.mark.parametrize(("steer", "landings"), [(False, []), (True, [("web-0", "c")])])
+def test_a_surge_does_not_count_on_the_company_of_the_old_pod_and_one_that_terminates(steer, landings):
+    nodes = retiring("a", zone="1"), node("b", zone="1"), node("c", zone="2")
+    others = leaving(pod("going", on="b", labels={"app": "web"})), pod("far", on="c", cpu=2, labels={"app": "web"})
+    state = cluster(nodes, others, web(affinity=pod_rule("podAffinity", "web", ZONE)))
+    assert moves(plan(state, TAINTS, surge=True, steer=steer, allow_outage=False)) == landings
 
 
 def test_a_surge_leaves_the_budget_to_an_eviction():

@@ -267,3 +267,11 @@ def test_a_node_that_stays_may_be_empty_for_a_moment():
 def test_a_pod_that_cannot_be_steered_holds_its_node(fields):
     state = cluster(node("a"), node("b"), workload("web", ["a"], **fields), pod("bare", on="b"))
     assert held(cycle(state, flags={"allow_unverified": True}))["a"] == [("default/web-0", "Unverified")]
+
+
+def test_a_node_is_held_by_the_pods_that_the_last_round_refused():
+    state, rules = load_dumps([str(DATA / "fleet/spare.json.gz")]), load_policy(str(DATA / "fleet/consolidate.yaml"))
+    made = whole_cycle(state, rules, Engine(), NOW)
+    holders = {pod for each in held(made).values() for pod, _ in each}
+    ever = {skip.pod for skip in made.staying if skip.node in held(made) and skip.code != "GroupRefused"}
+    assert holders and holders < ever

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 from typing import NamedTuple
 
+from trimtab.descheduling.landing.pending import fits_on
 from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.landing.shortfall import possible_rows
-from trimtab.descheduling.landing.steering import fits_on
 from trimtab.descheduling.plan import Confidence
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.planner.validator import Validator

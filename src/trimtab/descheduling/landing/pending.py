@@ -71,5 +71,10 @@ def fits_without(waiting: Pod, node: str, leaving: Iterable[str], cluster: Clust
     with cluster.trial():
         for key in [*leaving, *(pod.key for pod in cluster.pods_on(node) if pod.terminating)]:
             cluster.remove("Pod", key)
-        feasible = engine.profile_for(waiting).filters.judge(waiting, cluster).feasible
-        return node in cluster.nodes and bool(feasible[cluster.columns.row_of[node]])
+        return fits_on(waiting, node, cluster, engine)
+
+
+def fits_on(new: Pod, node: str, cluster: Cluster, engine: Engine) -> bool:
+    """Whether a pod that holds no room passes every filter on the node, in the cluster as it is."""
+    feasible = engine.profile_for(new).filters.judge(new, cluster).feasible
+    return node in cluster.nodes and bool(feasible[cluster.columns.row_of[node]])

@@ -26,6 +26,8 @@ from trimtab.scheduling.doubts import compared_taint, unmodelled
 from trimtab.scheduling.engine import Engine
 from trimtab.scheduling.framework import Unschedulable
 
+_FLEETING = Refusal(Code.WOULD_MISS, "it could land where its rules hold only until the old pod goes")
+
 
 class Landing(NamedTuple):
     node: str | None
@@ -55,16 +57,22 @@ class Forecast:
         method, doubt = self.methods[by], self.doubt(pod)
         if refusal := self._unverified(doubt):
             return refusal
-        choice = None if doubt else self._choice(pod, target, to)
+        steers = self._options.steer and not doubt and pod.labels.get(STEER) != "false"
+        choice = Choice(pod, target, to, self._engine.profile_for(pod), self._cluster) if steers else None
         with self._cluster.trial() as trial:
             method.begin(pod)
             new = renew(pod, self._cluster, self._now)
-            result = self._guess(new, method) if doubt else None
-            if choice and (chosen := choice.pick(new, method)):
-                result = self._steered(new, chosen)
+            result = self._guess(new, method) if doubt else choice and choice.pick(new, method)
             result = result or self._land(pod, new, method, target, may_strand)
             if isinstance(result, Refusal):
                 return result
+            if isinstance(result, str):
+                result = Landing(result, Confidence.EXACT, among=frozenset({result}), steered=True)
+            try:
+                if result.node:
+                    self.settle(new, result.node)
+            except Unschedulable as error:
+                return Refusal(Code.NO_FIT, str(error))
             if not method.old_goes_first:
                 self.delete(pod)
             trial.keep()
@@ -129,9 +137,7 @@ class Forecast:
             with moment as cluster:
                 if when in (When.OLD_GONE, When.ALL_GONE):
                     if not self._still_fits(new, decided, cluster):
-                        return Refusal(
-                            Code.WOULD_MISS, "it could land where its rules hold only until the old pod goes"
-                        )
+                        return _FLEETING
                     continue
                 if isinstance(then := self._decide(new, target, cluster), Refusal):
                     return then.after(words)
@@ -157,27 +163,12 @@ class Forecast:
         feasible = self._engine.profile_for(new).filters.judge(new, cluster).feasible
         return all(feasible[possible_rows(each, predictable=self.predictable(new))].all() for each, _ in decided)
 
-    def _predicted(self, new: Pod, node: str, decided: list[_Decided]) -> Landing | Refusal:
+    def _predicted(self, new: Pod, node: str, decided: list[_Decided]) -> Landing:
         own = self.predictable(new)
         among = {each.names[row] for each, _ in decided for row in possible_rows(each, predictable=own).tolist()}
-        return self._landed(new, Landing(node, self._confidence(new, decided, len(among)), among=frozenset(among)))
-
-    def _landed(self, new: Pod, landing: Landing) -> Landing | Refusal:
-        try:
-            self.settle(new, str(landing.node))
-        except Unschedulable as error:
-            return Refusal(Code.NO_FIT, str(error))
-        return landing
-
-    def _choice(self, pod: Pod, target: Target, to: str) -> Choice | None:
-        if not self._options.steer or pod.labels.get(STEER) == "false":
-            return None
-        return Choice(pod, target, to, self._engine.profile_for(pod), self._cluster)
-
-    def _steered(self, new: Pod, chosen: str | Refusal) -> Landing | Refusal:
-        if isinstance(chosen, Refusal):
-            return chosen
-        return self._landed(new, Landing(chosen, Confidence.EXACT, among=frozenset({chosen}), steered=True))
+        sure = (own or self._engine.version.tested) and not any(each.sampled for each in decided)
+        confidence = Confidence.ESTIMATED if not sure else Confidence.EXACT if len(among) == 1 else Confidence.TIED
+        return Landing(node, confidence, among=frozenset(among))
 
     def _decide(self, new: Pod, target: Target, cluster: Cluster) -> _Decided | Refusal:
         """The scheduler's decision in this cluster, unless it falls short."""
@@ -205,8 +196,3 @@ class Forecast:
         if why := beyond_new_nodes(old, self._cluster):
             return Refusal(Code.NO_FIT, f"it fits nowhere, and a new node would not help: {why}")
         return None
-
-    def _confidence(self, new: Pod, decided: list[_Decided], winners: int) -> Confidence:
-        if any(each.sampled for each in decided) or not (self.predictable(new) or self._engine.version.tested):
-            return Confidence.ESTIMATED
-        return Confidence.EXACT if winners == 1 else Confidence.TIED

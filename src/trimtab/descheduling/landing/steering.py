@@ -15,7 +15,6 @@ from trimtab.descheduling.methods.moments import Replacing, When
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.plugin import call
 from trimtab.objects.pod import Pod
-from trimtab.scheduling.engine import Engine
 from trimtab.scheduling.filtering import Outcome
 from trimtab.scheduling.profile import Profile
 from trimtab.scheduling.ties import tie_ranks
@@ -25,13 +24,6 @@ STEER = "trimtab.io/steer"
 _PREFERENCES = frozenset({"NodeAffinity", "InterPodAffinity", "TaintToleration"})
 _PREFERENCES_AND_SPREAD = _PREFERENCES | {"PodTopologySpread"}
 _FLEETING = Refusal(Code.WOULD_MISS, "its rules would hold only until the old pod, or one that terminates, goes")
-
-
-def fits_on(new: Pod, node: str, cluster: Cluster, engine: Engine) -> bool:
-    """Whether a pod that holds no room passes every filter on the node, in the cluster as it is."""
-    if node not in cluster.nodes:
-        return False
-    return bool(engine.profile_for(new).filters.judge(new, cluster).feasible[cluster.columns.row_of[node]])
 
 
 def pointing_to_steering(refusal: Refusal, outcome: Outcome, target: Target) -> Refusal:

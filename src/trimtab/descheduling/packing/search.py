@@ -15,8 +15,7 @@ from trimtab.cluster.arrays import Mask
 from trimtab.descheduling.packing.fitting import Fitter
 from trimtab.descheduling.packing.layout import NOWHERE, Layout
 from trimtab.descheduling.packing.problem import Packing, Problem
-from trimtab.descheduling.packing.sweep import sweep
-from trimtab.descheduling.plan import Refusal
+from trimtab.descheduling.plan import Code, Refusal
 
 _MORE_MOVES = 1.3  # than best-fit makes
 _REPLACING = 0.4  # best-fit fills empty nodes only if they cost at most this share of the one that they replace
@@ -26,6 +25,11 @@ _HEAT = 0.15  # at first, as a share of a usual node's price
 _PUSHES = 6
 _SHORT_WALK = 100
 _STEPS = ((1, 0), (1, 0), (1, 1), (1, 1), (1, 1), (2, 1), (1, 2), (0, 1), (0, 0), (0, 0))  # nodes to empty and to fill
+TOO_LITTLE = Refusal(Code.NO_GAIN, "emptying its node would save nothing, or less than minSavingPerMove")
+_NO_ROOM = Refusal(Code.NO_GAIN, "no node that stays in use could take it, along with the other pods of its node")
+_BOUNDED = Refusal(Code.LIMIT, "emptying its node would go beyond maxNodes, minNodes or maxNoOfPodsToEvictTotal")
+_NO_ORDER = Refusal(Code.NO_GAIN, "the moves that would empty its node cannot be made one by one")
+_NOISE = 1e-9
 
 
 class _Found(NamedTuple):
@@ -159,3 +163,29 @@ class _Search:
         for pod in filter(layout.fits_at_home, pods):
             layout.move(pod, homes[pod])
         return [pod for pod in pods if layout.at[pod] == NOWHERE]
+
+
+def sweep(layout: Layout, fitter: Fitter, replacing: float = 0) -> dict[int, Refusal]:
+    """Plain best-fit: empties each node in turn, the least used for its price first, if its pods fit elsewhere.
+
+    For each node that stays, gives a pod and why. Empty nodes may stand in for one at this share of its price.
+    """
+    problem, reasons = layout.problem, {}
+    nodes = (layout.in_use & problem.optional).nonzero()[0]
+    for node in nodes[np.argsort(layout.fullness()[nodes], kind="stable")].tolist():
+        mark, saving = layout.mark(), layout.saving
+        pods = layout.empty(node)
+        misfit = fitter.fit(pods, to_spend=replacing * problem.prices[node])
+        if refusal := _NO_ROOM if misfit is not None else _objection(layout, layout.saving - saving, len(pods)):
+            layout.undo(mark)
+            natives = [pod for pod in pods if problem.homes[pod] == node]
+            reasons.update(dict.fromkeys([misfit] if misfit in natives else natives[:1], refusal))
+    return reasons
+
+
+def _objection(layout: Layout, saving: float, moves: int) -> Refusal | None:
+    if not saving >= max(_NOISE, moves * layout.problem.bounds.saving_per_move):  # NaN too, or sweeps never end
+        return TOO_LITTLE
+    if not layout.is_within_bounds():
+        return _BOUNDED
+    return None if layout.has_order() else _NO_ORDER

@@ -26,7 +26,7 @@ from trimtab.descheduling.packing.goals import Aims, Packed, within
 from trimtab.descheduling.packing.passes import pursue
 from trimtab.descheduling.packing.problem import Bounds, Packing
 from trimtab.descheduling.packing.savings import report
-from trimtab.descheduling.packing.sweep import TOO_LITTLE
+from trimtab.descheduling.packing.search import TOO_LITTLE
 from trimtab.descheduling.plan import Code, NodeClasses, Refusal
 from trimtab.descheduling.planner.draft import Verdict
 from trimtab.descheduling.planner.handle import Planner
