@@ -1,6 +1,6 @@
 """What the planner hands back: moves, refusals and their reasons, as plain data."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -118,6 +118,13 @@ class Move:
     def confidence(self) -> str:
         """As users see it."""
         return "steered" if self.steered else self.certainty
+
+    critical: bool = False
+    """The pod runs at a system priority."""
+    loses_data: bool = False
+    """An emptyDir goes with the pod, or what it wrote to a hostPath stays behind."""
+    loses_work: bool = False
+    """The pod runs to completion, as a Job's does, and has started."""
 
     @property
     def outage(self) -> bool:
@@ -248,6 +255,24 @@ class Halt(NamedTuple):
         return {"reason": str(self.reason), "detail": self.detail, **causes}
 
 
+class Totals(NamedTuple):
+    moves: int
+    workloads: int
+    rounds: int
+    outages: int
+    staying: int
+
+
+class Risk(NamedTuple):
+    """The moves that a reviewer should look at for one reason."""
+
+    kind: str
+    summary: str
+    moves: int
+    workloads: list[str]
+    pods: list[str]
+
+
 @dataclass(frozen=True, slots=True)
 class Plan:
     moves: tuple[Move, ...] = ()
@@ -274,6 +299,35 @@ class Plan:
     def last_skipped(self) -> tuple[Skip, ...]:
         return self.skipped if self.staying is None else self.staying
 
+    @property
+    def totals(self) -> Totals:
+        moves = self.all_moves
+        return Totals(
+            moves=len(moves),
+            workloads=len({move.workload for move in moves}),
+            rounds=moves[-1].round if moves else 0,
+            outages=sum(move.outage for move in moves),
+            staying=len({skip.pod for skip in self.last_skipped}),
+        )
+
+    @property
+    def risks(self) -> list[Risk]:
+        blind = Confidence.UNVERIFIED
+        tests: tuple[tuple[str, str, Callable[[Move], bool]], ...] = (
+            ("outage", "Left with no Ready pod", lambda move: move.outage),
+            ("data", "Losing local data", lambda move: move.loses_data),
+            ("work", "Losing unfinished work", lambda move: move.loses_work),
+            ("critical", "System-critical", lambda move: move.critical),
+            ("pending", "Left Pending", lambda move: move.replaced and not move.to and move.confidence is not blind),
+            ("deleted", "Deleted, not moved", lambda move: not (move.replaced or move.finished)),
+            ("unverified", "Landing not verified", lambda move: self.verified and move.confidence is blind),
+        )
+        return [
+            Risk(kind, summary, len(moves), sorted({m.workload for m in moves}), sorted(m.pod for m in moves))
+            for kind, summary, test in tests
+            if (moves := list(filter(test, self.all_moves)))
+        ]
+
     def first_round(self) -> "Plan":
         return replace(self, later=(), staying=None, nodes=tuple(replace(node, final=None) for node in self.nodes))
 
@@ -286,11 +340,13 @@ class Plan:
         return frozenset(name for classes in self.classes for name in classes.overused)
 
     def to_document(self) -> dict[str, Any]:
-        """The JSON of `trimtab plan`."""
+        """What `trimtab plan`, the page, a report and the library all show."""
         return {
             **({"brake": self.brake.to_document()} if self.brake else {}),
             "version": FORMAT_VERSION,
             "verified": self.verified,
+            "totals": self.totals._asdict(),
+            "risks": [risk._asdict() for risk in self.risks],
             "moves": [move.to_document() for move in self.moves],
             "later": [move.to_document() for move in self.later],
             "skipped": [skip.to_document() for skip in self.skipped],

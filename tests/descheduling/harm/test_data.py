@@ -1,7 +1,6 @@
 import pytest
 
 from tests.descheduling.plans import NOW, TAINTS, drain_check, one_round, plan, retiring
-from trimtab.analysis.check.gate import review_plan
 from trimtab.analysis.drain.policies import Chosen, Consent, Emptied, move_policy
 from trimtab.descheduling.harm.data import SAFE_VOLUMES, left_host_paths
 from trimtab.descheduling.options import PlanOptions
@@ -83,6 +82,13 @@ def test_the_risks_name_the_pods_that_lose_data():
         workload("reader", ["a", "b"], **mounting(READ)),
         [workload(each, ["a", "b"], volumes=[{"name": each, "emptyDir": {}}]) for each in ("up", "tmp", "istio-data")],
     )
-    made = plan(state, TAINTS | {"DefaultEvictor": {"evictLocalStoragePods": True}})
-    (risk,) = review_plan(made, state.pods, scratch=["tmp"]).risks
-    assert (len(made.moves), risk.kind, risk.pods) == (5, "data", ("default/db-0", "default/up-0"))
+    made = plan(state, TAINTS | {"DefaultEvictor": {"evictLocalStoragePods": True, "scratchVolumes": ["tmp"]}})
+    (risk,) = made.risks
+    assert (len(made.moves), risk.kind, risk.pods) == (5, "data", ["default/db-0", "default/up-0"])
+
+
+def test_the_document_names_the_pods_whose_work_is_lost():
+    state = cluster(retiring("a"), node("b"), workload("web", ["a", "b"]), workload("sum", ["a", "b"], kind="Job"))
+    document = plan(state, TAINTS, move_jobs=True).to_document()
+    assert document["totals"] == {"moves": 2, "workloads": 2, "rounds": 1, "outages": 0, "staying": 0}
+    assert [(risk["kind"], risk["pods"]) for risk in document["risks"]] == [("work", ["default/sum-0"])]

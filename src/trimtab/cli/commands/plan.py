@@ -8,13 +8,13 @@ import typer
 
 from trimtab.cli.flags import options, plan_flags, state_flags, web_flags
 from trimtab.cli.flags.web_flags import Format
-from trimtab.cli.render.output import print_document, print_error, print_warnings, progress, safe
+from trimtab.cli.render.output import print_document, print_error, print_warnings, progress
 
 Everything = Annotated[bool, typer.Option("--all", help="List every move, node and skipped pod in the tables.")]
 FirstRound = Annotated[
     bool, typer.Option("--first-round", help="Leave out the moves that must wait for budgets to refill.")
 ]
-Baseline = Annotated[
+BaselineFile = Annotated[
     str | None,
     typer.Option(
         "--baseline", metavar="POLICY", parser=options.file_name, help="Show what changes against this policy."
@@ -47,18 +47,17 @@ def command(
     plugin_files: options.PluginFiles = None,
     state_configmap: state_flags.FoundConfigMap = None,
     first_round: FirstRound = False,
-    baseline: Baseline = None,
+    baseline: BaselineFile = None,
     max_moves: MaxMoves = None,
     max_outages: MaxOutages = None,
     everything: Everything = False,
     output: web_flags.Output = Format.TABLE,
 ) -> None:
     """Show which pods a policy would move, where each lands, and why the others stay. Nothing is evicted."""
-    from trimtab.analysis.check.gate import review_plan
+    from trimtab.analysis.check.gate import Baseline, exceeded_limits
     from trimtab.descheduling.cycle.preview import preview
     from trimtab.descheduling.cycle.request import Request
     from trimtab.descheduling.policy.builtin import SUMMARY, builtin_policy
-    from trimtab.descheduling.policy.protections import scratch_volumes
 
     options.parse_now(now)  # refused before anything is read
     state_configmap = state_flags.checked(state_configmap)
@@ -77,8 +76,8 @@ def command(
     planning = partial(preview, cluster=cluster, now=time, first_round=first_round and not gated)
     with progress("Planning") as show:
         plan = planning(request, progress=lambda name, _: show(f"Planning {name}"))
-        old_plan = planning(replace(request, policy=old.policy)) if old and old.policy else None
-    reviewed = review_plan(plan, cluster.pods, old_plan, max_moves, max_outages, scratch_volumes(policy))
+        against = Baseline(planning(replace(request, policy=old.policy)), plan) if old and old.policy else None
+    exceeded = exceeded_limits(plan, max_moves, max_outages)
     if first_round:
         plan = plan.first_round()
     built_in = (
@@ -91,9 +90,7 @@ def command(
     if output in (Format.TABLE, Format.MARKDOWN):
         from trimtab.cli.render.plan import print_plan
 
-        if brake:
-            _print_brake(brake, markdown=output is Format.MARKDOWN)
-        print_plan(plan, reviewed, everything=everything, markdown=output is Format.MARKDOWN)
+        print_plan(plan, exceeded, against, everything=everything, markdown=output is Format.MARKDOWN)
     elif output is Format.HTML:
         from trimtab.web.scene import Scene
 
@@ -101,16 +98,8 @@ def command(
         web_flags.print_report(scene, plan)
     else:
         print_warnings([brake] if brake else [])
-        print_document(plan.to_document() | reviewed.to_document(), output)
-    if reviewed.exceeded:
-        print_error("; ".join(reviewed.exceeded))
+        compared = {"baseline": against.to_document()} if against else {}
+        print_document(plan.to_document() | {"exceeded": exceeded} | compared, output)
+    if exceeded:
+        print_error("; ".join(exceeded))
         raise typer.Exit(1)
-
-
-def _print_brake(notice: str, *, markdown: bool) -> None:
-    from rich.text import Text
-
-    from trimtab.cli.render.sections import Report, print_report
-
-    print_report(Report([Text(safe(notice), "bold red")], (), (), ()), markdown=markdown)
-    print()

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from trimtab.analysis.check.gate import Review, review_plan
+from trimtab.analysis.check.gate import Baseline
 from trimtab.cli.render.moves import moves_section, short
 from trimtab.cli.render.output import safe, table
 from trimtab.cli.render.savings import savings_lead, savings_sections
 from trimtab.cli.render.sections import Report, Section, first, print_report
-from trimtab.descheduling.plan import Code, NodeUtilization, Plan, Skip
+from trimtab.descheduling.plan import Code, NodeUtilization, Plan, Skip, Totals
 from trimtab.descheduling.wording import count, some
 
 _MOST_NODES, _EXAMPLES, _RISKY_NAMES, _BAR = 20, 3, 10, 10
@@ -20,30 +20,40 @@ _PRESSING_CODES = (Code.BUDGET, Code.OUTAGE, Code.NO_FIT, Code.SHARED_VOLUME)
 _RULES = tuple(f"RemovePodsViolating{rule}" for rule in ("NodeTaints", "NodeAffinity", "InterPodAntiAffinity"))
 
 
-def print_plan(plan: Plan, review: Review | None = None, *, everything: bool = False, markdown: bool = False) -> None:
-    review = review or review_plan(plan)
+def print_plan(
+    plan: Plan,
+    exceeded: Sequence[str] = (),
+    baseline: Baseline | None = None,
+    *,
+    everything: bool = False,
+    markdown: bool = False,
+) -> None:
     sections = (
-        *_baseline(review, everything),
+        *(_baseline(baseline, everything) if baseline else ()),
         *savings_sections(plan, everything),
         *moves_section("Moves", plan.all_moves, everything),
         *_skips(plan, everything),
         *_nodes(plan, everything),
     )
-    print_report(Report(list(_lead(plan, review, everything)), sections, plan.notes, plan.warnings), markdown=markdown)
+    print_report(
+        Report(list(_lead(plan, exceeded, everything)), sections, plan.notes, plan.warnings), markdown=markdown
+    )
 
 
-def _lead(plan: Plan, review: Review, everything: bool) -> Iterator[Text]:
-    yield Text(_summary(plan, review), "bold")
+def _lead(plan: Plan, exceeded: Sequence[str], everything: bool) -> Iterator[Text]:
+    if plan.brake:
+        yield Text(safe(plan.brake.notice), "bold red")
+    yield Text(_summary(plan), "bold")
     yield from savings_lead(plan)
-    for limit in review.exceeded:
+    for limit in exceeded:
         yield Text(f"Over the limit: {limit}.", "bold red")
-    for risk in review.risks:
+    for risk in plan.risks:
         names = some(risk.workloads, len(risk.workloads) if everything else _RISKY_NAMES)
         yield Text.assemble((f"{risk.summary} ({count(risk.moves, 'pod')}): ", "red"), safe(names))
 
 
-def _summary(plan: Plan, review: Review) -> str:
-    totals = review.totals
+def _summary(plan: Plan) -> str:
+    totals = plan.totals
     stay = f"; {count(totals.staying, 'pod')} wanted by a strategy but left in place" if totals.staying else ""
     if not totals.moves:
         return f"No moves{stay}."
@@ -52,15 +62,14 @@ def _summary(plan: Plan, review: Review) -> str:
     return f"{what} in {count(totals.workloads, 'workload')}{rounds}{stay}. Nothing was evicted."
 
 
-def _baseline(review: Review, everything: bool) -> Iterator[Section]:
-    if baseline := review.baseline:
-        numbers = ("BASELINE", "THIS POLICY", "CHANGE")
-        rows = table("", *numbers, numbers=numbers)
-        for (name, old), new in zip(vars(baseline.totals).items(), vars(review.totals).values(), strict=True):
-            rows.add_row(name.capitalize(), f"{old:,}", f"{new:,}", f"{new - old:+,}" if new != old else "")
-        yield Section("Against the baseline", rows)
-        yield from moves_section("Only this policy moves", baseline.added, everything)
-        yield from moves_section("Only the baseline moves", baseline.removed, everything)
+def _baseline(baseline: Baseline, everything: bool) -> Iterator[Section]:
+    numbers = ("BASELINE", "THIS POLICY", "CHANGE")
+    rows = table("", *numbers, numbers=numbers)
+    for name, old, new in zip(Totals._fields, baseline.old.totals, baseline.new.totals, strict=True):
+        rows.add_row(name.capitalize(), f"{old:,}", f"{new:,}", f"{new - old:+,}" if new != old else "")
+    yield Section("Against the baseline", rows)
+    yield from moves_section("Only this policy moves", baseline.added, everything)
+    yield from moves_section("Only the baseline moves", baseline.removed, everything)
 
 
 def _skips(plan: Plan, everything: bool) -> Iterator[Section]:

@@ -22,7 +22,7 @@ from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.descheduling.planner.validator import Validator
 from trimtab.descheduling.plugin import EvictionContext, Plugin, call
 from trimtab.descheduling.policy.conflicts import scheduler_conflicts
-from trimtab.descheduling.policy.protections import marks_of, options_of, scratch_advice
+from trimtab.descheduling.policy.protections import marks_of, options_of, scratch_advice, scratch_volumes
 from trimtab.descheduling.policy.reading import Configured, Policy
 from trimtab.descheduling.strategies.low_utilization import LowNodeUtilization
 from trimtab.descheduling.upstream.stand_ins import STAND_INS
@@ -162,13 +162,14 @@ def _steps(draft: Draft, policy: Policy, stand_ins: _StandIns, guards: list[tupl
     def start(each: Configured) -> Any:
         return call(each.plugin.name, stand_ins.get(each.plugin, each.plugin), each.args)
 
+    scratch = scratch_volumes(policy)
     for point in ("deschedule", "balance"):
         for profile in policy.profiles:
             filters = tuple((each.plugin.name, start(each).filter) for each in profile.filter)
             later = tuple((each.plugin.name, start(each).pre_eviction_filter) for each in profile.pre_eviction_filter)
             options, marks = options_of(profile, draft.validator.options), marks_of(profile)
             for each in getattr(profile, point):
-                terms = Terms(each.plugin.name, filters, later, guards, options, draft.node_selector, marks)
+                terms = Terms(each.plugin.name, filters, later, guards, options, draft.node_selector, marks, scratch)
                 yield _Step(start(each), point, Planner(draft, profile.name, terms))
 
 

@@ -1,4 +1,4 @@
-"""Which local data a pod loses when it goes: its emptyDirs, and what it has written to a hostPath."""
+"""What a pod loses when it goes: its emptyDirs, what it has written to a hostPath, and unfinished work."""
 
 import posixpath
 from collections.abc import Collection
@@ -23,6 +23,16 @@ _SYSTEM_TREES = (
     *("/var/lib/containerd", "/var/lib/containers", "/var/lib/docker", "/var/lib/kubelet"),
 )
 _DATA_IN_SYSTEM_TREES = ("/run/desktop/mnt", "/run/media", "/var/lib/docker/volumes")
+
+
+def loses_data(pod: Pod, to: str | None, scratch: Collection[str]) -> bool:
+    """If its replacement runs on that node."""
+    return not pod.finished and bool(lost_empty_dirs(pod, scratch) or (to != pod.node_name and left_host_paths(pod)))
+
+
+def loses_work(pod: Pod) -> bool:
+    """A Job that does not count the disruption as a failure starts over all the same."""
+    return pod.phase == "Running" and (pod.runs_once or any(owner.kind == "Job" for owner in pod.owners))
 
 
 def lost_empty_dirs(pod: Pod, scratch: Collection[str] = MESH_VOLUMES) -> list[str]:

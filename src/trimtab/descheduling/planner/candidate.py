@@ -28,6 +28,7 @@ class Terms(NamedTuple):
     options: PlanOptions
     node_selector: Selector | None
     marks: Marks = Marks()
+    scratch: frozenset[str] = frozenset()  # the emptyDirs that the policy says hold no data
 
 
 @dataclass(frozen=True, slots=True)

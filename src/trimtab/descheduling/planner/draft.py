@@ -6,8 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from trimtab.cluster.state import Cluster, Trial
+from trimtab.descheduling.eligibility.evictor import SYSTEM_CRITICAL
 from trimtab.descheduling.freed import Freed
 from trimtab.descheduling.goals import Goal
+from trimtab.descheduling.harm.data import loses_data, loses_work
 from trimtab.descheduling.measures.nodes import names_in, ready_nodes
 from trimtab.descheduling.options import SoFar, Usage
 from trimtab.descheduling.plan import Code, Move, NodeClasses, Refusal, Skip
@@ -124,6 +126,9 @@ class Draft:
             among=landing.among,
             restart=candidate.goal.rank is None,
             finished=pod.finished,
+            critical=not pod.finished and pod.priority >= SYSTEM_CRITICAL,
+            loses_data=loses_data(pod, landing.node, candidate.terms.scratch),
+            loses_work=loses_work(pod),
             harm=landing.harm,
             method=landing.method,
             no_surge=landing.no_surge,

@@ -29,9 +29,9 @@ def marks_of(profile: PolicyProfile) -> Marks:
     return Marks(all(PROTECTION in args.protections() for args in evictors), claimed)
 
 
-def scratch_volumes(policy: Policy) -> set[str]:
-    filters = (each for profile in policy.profiles for each in profile.filter)
-    return {name for each in filters if each.plugin is DefaultEvictor for name in each.args.scratch_volumes or ()}
+def scratch_volumes(policy: Policy) -> frozenset[str]:
+    evictors = (each.args for profile in policy.profiles for each in profile.filter if each.plugin is DefaultEvictor)
+    return frozenset(MESH_VOLUMES).union(*(args.scratch_volumes or () for args in evictors))
 
 
 def scratch_advice(policy: Policy, context: EvictionContext) -> Iterator[str]:

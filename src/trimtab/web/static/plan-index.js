@@ -2,7 +2,7 @@
 
 import { count, groupBy } from "./format.js";
 
-const NO_PLAN = { moves: [], later: [], staying: [], notes: [], warnings: [], nodes: {}, classes: [], verified: true, drift: { before: {}, after: {} } };
+const NO_PLAN = { risks: [], moves: [], later: [], staying: [], notes: [], warnings: [], nodes: {}, classes: [], verified: true, drift: { before: {}, after: {} } };
 const UNVERIFIED = "Landings are not verified (--no-verify). The figures after the plan put each replacement where the engine would.";
 
 export function indexPlan(given = NO_PLAN) {
@@ -20,7 +20,7 @@ export function indexPlan(given = NO_PLAN) {
   return {
     ...plan,
     known: given !== NO_PLAN,
-    notices: [...outages(plan), ...plan.warnings, ...(plan.verified ? [] : [UNVERIFIED])],
+    notices: [...plan.risks.map((risk) => noticeOf(risk, plan)), ...plan.warnings, ...(plan.verified ? [] : [UNVERIFIED])],
     staying: [...skips.values()], // for each skipped pod, its refusals
     moveOf: (pod) => moves.get(pod),
     skipsOf: lookup(skips),
@@ -33,11 +33,11 @@ export function indexPlan(given = NO_PLAN) {
   };
 }
 
-function outages(plan) {
-  const workloads = [...new Set(plan.moves.filter((move) => move.outage).map((move) => move.workload))];
+function noticeOf({ kind, summary, moves, workloads }, plan) {
   const advice = plan.verified ? "They were accepted by --allow-outage, or by noOutage: false" : "Without --no-verify they are refused";
-  const text = `The plan leaves ${count(workloads.length, "workload")} with no Ready pod for a while. ${advice}.\n${workloads.join("\n")}`;
-  return workloads.length > 0 ? [{ tone: "bad", text }] : [];
+  const outage = `The plan leaves ${count(workloads.length, "workload")} with no Ready pod for a while. ${advice}.`;
+  const text = [kind === "outage" ? outage : `${summary} (${count(moves, "pod")}).`, ...workloads].join("\n");
+  return kind === "outage" ? { tone: "bad", text } : text;
 }
 
 /** The percentage that colours a node. */

@@ -14,13 +14,13 @@ export function summary({ overview, plan, resource }, { link, nodeLink, scene },
   const [before, after] = [(node) => node.use, plan.after].map((useOf) => fullest(nodes, useOf, resource));
   const named = ({ name }) => name && nodeLink(name);
   const waiting = pending > 0 && [", ", h(scene.views.includes("explain") ? "a" : "span", { href: link("explain") }, `${number(pending)} pending`)];
-  const rounds = plan.later.length > 0 && `${plan.later.at(-1).round} rounds · `;
-  const outages = plan.moves.filter((move) => move.outage).length;
-  const dark = outages > 0 && [h("span.unbroken", count(outages, "outage")), " · "];
+  const { totals } = plan;
+  const rounds = totals?.rounds > 1 && `${totals.rounds} rounds · `;
+  const dark = totals?.outages > 0 && [h("span.unbroken", count(totals.outages, "outage")), " · "];
   const average = sum(nodes.map((node) => level(node.use, resource))) / (nodes.length || 1);
   return [
     stat("Nodes", sorted("name", number(nodes.length)), [count(pods, "pod"), waiting, ` · ${percent(average)} requested`]),
-    plan.known && stat("Moves", listed("Moves", number(plan.moves.length)), [rounds, dark, listed("Skipped", `${count(plan.staying.length, "pod")} skipped`)]),
+    plan.known && stat("Moves", listed("Moves", number(totals.moves)), [rounds, dark, listed("Skipped", `${count(totals.staying, "pod")} skipped`)]),
     stat("Fullest node", sorted(resource, shift(percent(before.level), percent(after.level))), [named(before), before.name !== after.name && [" → ", named(after)]]),
     plan.known && [
       stat("Rule violations", disorder("violations", "violations"), "taints, node affinity"),
