@@ -52,9 +52,16 @@ def test_whatever_plans_may_list_what_decides_on_a_replacement(everything):
     assert granted(plain("addon-role")) >= LISTS and not rights(everything, "scheduler") & LISTS
 
 
+def test_the_sentinel_plans_as_the_descheduler_does(helm):
+    values = {"kind": "Deployment", "steer": True, "surge": True, "sentinel": ON, "cmdOptions": {"move-jobs": True}}
+    assert {"--steer", "--surge", "--move-jobs"} <= {
+        arg.removesuffix("=true") for arg in args(helm.render(values), "sentinel")
+    }
+
+
 def test_outages_are_allowed_only_by_their_value(helm, everything):
-    objects = helm.render({"allowOutage": True, "ui": ON})
-    for component in ("descheduler", "ui"):
+    objects = helm.render({"allowOutage": True, "ui": ON, "sentinel": ON})
+    for component in ("descheduler", "ui", "sentinel"):
         assert "--allow-outage" in args(objects, component) and "--allow-outage" not in args(everything, component)
     assert "noOutage" not in str(of_kind(objects, "ConfigMap"))
 

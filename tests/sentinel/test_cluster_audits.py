@@ -1,9 +1,14 @@
 """Audits of dumps: Events, pools, workloads, and the planner's reasons."""
 
+from datetime import UTC, datetime
+
 import pytest
 
+from tests.descheduling.plans import prefers
 from tests.sentinel.commands import audit, firing
 from tests.sentinel.policies import LOW_UTILIZATION, policy
+from trimtab.cli.commands.sentinel import cluster as reading
+from trimtab.descheduling.cycle.state import State
 from trimtab.testing import budget, node, pod, workload
 
 NOW = "2026-03-01T12:10:00Z"
@@ -89,6 +94,26 @@ def test_a_rebalancing_stall_comes_with_the_planners_reason(save, objects, setti
     found = [firing(audit("-f", dump, "--policy-config-file", rules, "--max-imbalance=100")) for _ in range(3)]
     assert [list(each) for each in found] == [[], ["thresholds"], ["thresholds", "rebalancing_stall"]]
     assert reason in found[2]["rebalancing_stall"]
+
+
+def stall(save, objects, *flags):
+    dump, rules = save("dump", node("a"), node("b"), *objects), save("policy", policy(LOW_UTILIZATION))
+    found = [firing(audit("-f", dump, "--policy-config-file", rules, "--max-imbalance=100", *flags)) for _ in range(3)]
+    return found[-1]["rebalancing_stall"]
+
+
+def test_a_stall_is_explained_with_the_deschedulers_steering(save):
+    homesick = crowded(affinity=prefers("kubernetes.io/hostname", "a"))
+    predicted = stall(save, homesick)
+    assert "can move 1 pod," in predicted and "no fit on a node that the scheduler prefers" in predicted
+    assert "can move 2 pods" in stall(save, homesick, "--steer")
+
+
+def test_a_stall_is_explained_with_the_deschedulers_back_offs(save, monkeypatch):
+    stored, read = State(), reading.read_files
+    stored.backoff.add("default/ReplicaSet/web", "it came back", datetime.now(UTC))
+    monkeypatch.setattr(reading, "read_files", lambda *given: read(*given)._replace(stored=stored))
+    assert "can move nothing: back-offs (4 pods, as default/web-0: it came back" in stall(save, crowded())
 
 
 def test_a_policy_without_thresholds_is_said_to_have_none(save):

@@ -16,6 +16,17 @@
 {{- end }}
 {{- end }}
 
+{{/* With these, the page and the sentinel make the plan that the descheduler would. */}}
+{{- define "trimtab.deschedulersFlags" -}}
+{{- include "trimtab.ownSchedulerFlags" . }}
+{{- include "trimtab.moveFlags" . }}
+{{- if .Values.allowOutage }}
+- --allow-outage
+{{- end }}
+{{- $shared := pick .Values.cmdOptions "allow-unverified" "allow-pending" "move-jobs" "no-outage" "no-surge" "own-scheduler" "kubernetes-version" }}
+{{- include "trimtab.flags" (dict "path" "cmdOptions" "options" $shared "owned" dict) }}
+{{- end }}
+
 {{/* Not empty if it may surge: wherever it can, or only where needed, which takes no flag. */}}
 {{- define "trimtab.maySurge" -}}
 {{- $surge := include "trimtab.surge" . | fromYaml }}

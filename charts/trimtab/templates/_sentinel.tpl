@@ -35,6 +35,7 @@ args:
 - --slack-webhook-file=/etc/slack/url
 {{- end }}
 {{ include "trimtab.planningFlags" . }}
+{{- include "trimtab.deschedulersFlags" . }}
 {{- include "trimtab.flags" (dict "path" "sentinel.cmdOptions" "options" $values.cmdOptions "owned" $owned) }}
 port: 10261
 replicas: 1

@@ -14,14 +14,8 @@ args:
 - --state-configmap={{ include "trimtab.state" . }}
 {{- end }}
 {{ include "trimtab.planningFlags" . }}
-{{- include "trimtab.ownSchedulerFlags" . }}
-{{- include "trimtab.moveFlags" . }}
-{{- if .Values.allowOutage }}
-- --allow-outage
-{{- end }}
-{{- /* The page shows the plan that the descheduler would make. */}}
-{{- $shared := pick .Values.cmdOptions "allow-unverified" "allow-pending" "move-jobs" "no-outage" "no-verify" "own-scheduler" "kubernetes-version" }}
-{{- include "trimtab.flags" (dict "path" "cmdOptions" "options" $shared "owned" dict) }}
+{{- include "trimtab.deschedulersFlags" . }}
+{{- include "trimtab.flags" (dict "path" "cmdOptions" "options" (pick .Values.cmdOptions "no-verify") "owned" dict) }}
 {{- include "trimtab.flags" (dict "path" "ui.cmdOptions" "options" $values.cmdOptions "owned" (dict "token-file" "ui.existingSecret")) }}
 port: 8340
 scheme: {{ hasKey $values.cmdOptions "tls-cert-file" | ternary "HTTPS" "HTTP" }}

@@ -318,9 +318,9 @@ class Plan:
             ("data", "Losing local data", lambda move: move.loses_data),
             ("work", "Losing unfinished work", lambda move: move.loses_work),
             ("critical", "System-critical", lambda move: move.critical),
-            ("pending", "Left Pending", lambda move: move.replaced and not move.to and move.confidence is not blind),
+            ("pending", "Left Pending", lambda move: move.replaced and not move.to and move.certainty is not blind),
             ("deleted", "Deleted, not moved", lambda move: not (move.replaced or move.finished)),
-            ("unverified", "Landing not verified", lambda move: self.verified and move.confidence is blind),
+            ("unverified", "Landing not verified", lambda move: self.verified and move.certainty is blind),
         )
         return [
             Risk(kind, summary, len(moves), sorted({m.workload for m in moves}), sorted(m.pod for m in moves))

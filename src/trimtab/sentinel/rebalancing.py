@@ -15,6 +15,7 @@ from trimtab.sentinel.wording import counted, ranked, some
 _STRATEGY = "LowNodeUtilization"
 _OBSTACLES: dict[str, str] = {
     Code.BUDGET: "disruption budgets",
+    Code.BACKING_OFF: "back-offs",
     Code.LIMIT: "the policy's limits",
     Code.PROTECTED: "not evictable",
     Code.NO_FIT: "no fit on another node",

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from trimtab.cli.flags import options, plan_flags, serving, state_flags
-from trimtab.cli.flags.goflags import go_flags, parse_bool, parse_seconds
+from trimtab.cli.flags.goflags import go_flags, parse_bool, parse_seconds, positive_seconds
+from trimtab.cli.flags.groups import with_flag_groups
 from trimtab.cli.render.output import print_warnings
 from trimtab.errors import InputError
 
@@ -15,7 +16,10 @@ if TYPE_CHECKING:
 
 
 @go_flags(ignored_switches="enable-http2")
+@with_flag_groups
 def command(
+    where: options.LiveFlags,
+    planning: plan_flags.PlanFlags,
     policy_config_file: options.PolicyFile = None,
     descheduling_interval: Annotated[
         str, Option(metavar="DURATION", help="From one cycle's start to the next. With 0, one cycle runs.")
@@ -29,19 +33,7 @@ def command(
     cycle_deadline: Annotated[str, Option(metavar="DURATION", help="No eviction starts later in a cycle.")] = "10m",
     recovery_timeout: Annotated[str, Option(metavar="DURATION", help="A replacement's time to get Ready.")] = "5m",
     state_configmap: state_flags.StateConfigMap = state_flags.DEFAULT,
-    scheduler_config: options.SchedulerConfigFile = None,
-    kubernetes_version: options.KubernetesVersion = None,
-    allow_unverified: plan_flags.AllowUnverified = False,
-    allow_pending: plan_flags.AllowPending = False,
-    move_jobs: plan_flags.MoveJobs = False,
-    allow_outage: plan_flags.AllowOutage = None,
-    surge: plan_flags.Surge = None,
-    steer: plan_flags.Steer = False,
-    own_scheduler: plan_flags.OwnScheduler = None,
     no_verify: plan_flags.NoVerify = False,
-    plugin: options.PluginFiles = None,
-    kubeconfig: options.Kubeconfig = None,
-    context: options.Context = None,
     client_connection_kubeconfig: Annotated[str | None, Option(metavar="FILE", help="As --kubeconfig.")] = None,
     client_connection_qps: Annotated[float, Option(metavar="N", help="Requests a second. Below 0, no limit.")] = 50,
     client_connection_burst: Annotated[int, Option(metavar="N", min=0, help="Requests in a burst.")] = 100,
@@ -85,7 +77,7 @@ def command(
         raise InputError("--policy-config-file is required: nothing is evicted without a policy")
     if leader_elect_resource_lock != "leases":
         raise InputError(f"--leader-elect-resource-lock must be leases, not {leader_elect_resource_lock!r}")
-    if steer and not dry_run and not (secure_port and tls_cert_file):
+    if planning.steer and not dry_run and not (secure_port and tls_cert_file):
         raise InputError("--steer serves a webhook, so it needs --secure-port and a --tls-cert-file that is trusted")
     interval = parse_seconds("--descheduling-interval", descheduling_interval)
     if plan and (interval or schedule is not None):
@@ -112,21 +104,19 @@ def command(
         policy_file=policy_config_file or "",
         plan_file=plan,
         serving=serving.serving(bind_address, secure_port, tls_cert_file, tls_private_key_file, tls_min_version),
-        kubeconfig=client_connection_kubeconfig or kubeconfig,
-        context=context,
+        kubeconfig=client_connection_kubeconfig or where.kubeconfig,
+        context=where.context,
         qps=client_connection_qps or 50,
         burst=client_connection_burst or 100,
-        plugin_files=tuple(plugin or ()),
-        scheduler_config=scheduler_config,
-        kubernetes_version=kubernetes_version,
-        options=plan_flags.plan_options(
-            allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify, allow_outage, surge=surge, steer=steer
-        ),
+        plugin_files=tuple(where.plugin or ()),
+        scheduler_config=where.scheduler_config,
+        kubernetes_version=where.kubernetes_version,
+        options=planning.options(no_verify),
         dry_run=dry_run,
         interval=interval,
         schedule=_schedule(schedule, interval),
-        cycle_deadline=_positive("--cycle-deadline", cycle_deadline),
-        recovery_timeout=_positive("--recovery-timeout", recovery_timeout),
+        cycle_deadline=positive_seconds("--cycle-deadline", cycle_deadline),
+        recovery_timeout=positive_seconds("--recovery-timeout", recovery_timeout),
         state_config_map=state_flags.checked(state_configmap),
         evictions_in_background=_evictions_in_background(feature_gates or []),
         election=election,
@@ -134,12 +124,6 @@ def command(
         tracing=tracing,
     )
     run_until_signalled(Descheduler(settings).run())
-
-
-def _positive(flag: str, text: str) -> float:
-    if not (seconds := parse_seconds(flag, text)):
-        raise InputError(f"{flag} must be more than 0")
-    return seconds
 
 
 def _schedule(text: str | None, interval: float) -> "Schedule | None":

@@ -6,20 +6,16 @@ import typer
 
 from trimtab.analysis.remedies.search import Adviser
 from trimtab.cli.flags import options
+from trimtab.cli.flags.groups import with_flag_groups
 from trimtab.cli.render.explain import describe
 from trimtab.cli.render.output import Format, console, print_document, print_warnings
 from trimtab.cluster.lookup import pod_named
 
 
+@with_flag_groups
 def command(
+    where: options.ClusterFlags,
     pods: Annotated[list[str] | None, typer.Argument(metavar="[NAMESPACE/POD]...", show_default=False)] = None,
-    files: options.Files = None,
-    kubeconfig: options.Kubeconfig = None,
-    context: options.Context = None,
-    scheduler_config: options.SchedulerConfigFile = None,
-    kubernetes_version: options.KubernetesVersion = None,
-    now: options.Now = None,
-    plugin_files: options.PluginFiles = None,
     all_nodes: Annotated[bool, typer.Option("--all-nodes", help="List every node in the tables.")] = False,
     output: options.Output = Format.TABLE,
 ) -> None:
@@ -28,13 +24,9 @@ def command(
     With no name, explains each pending pod, each against the same cluster. A running pod is decided afresh, as if
     it were gone. For a pod that fits nowhere, it shows the smallest changes that would let it fit.
     """
-    options.parse_now(now)  # refused before anything is read
-    setup = options.load_setup(plugin_files, scheduler_config, plans=False)
-    source = options.load_cluster(files, kubeconfig, context, setup.kinds)
-    time = source.time(now)
-    engine, cluster = options.load_engine(setup.config, kubernetes_version, source), source.cluster
+    cluster, engine, time, warnings = where.load(where.setup(plans=False))
     chosen = [pod_named(name, cluster) for name in pods] if pods else engine.queue(cluster)
-    print_warnings([*source.warnings, *engine.warnings, *engine.doubts(chosen, cluster)])
+    print_warnings([*warnings, *engine.doubts(chosen, cluster)])
     print_warnings(f"{pod.key} is {why}" for pod in chosen if (why := engine.profile_for(pod).held_back(pod)))
     decisions = (engine.explain(pod, cluster) for pod in chosen)
     advise = Adviser(cluster, engine, time).advise

@@ -4,50 +4,32 @@ from typing import Annotated
 
 import typer
 
-from trimtab.analysis.drain.policies import Consent
-from trimtab.cli.flags import options, plan_flags, request_flags, state_flags
+from trimtab.cli.flags import options, request_flags
+from trimtab.cli.flags.groups import with_flag_groups
 from trimtab.cli.render.output import print_warnings, safe
 from trimtab.descheduling.plan import Confidence, Method, Move
 from trimtab.live.requests.moving import check_live, move_pod
 
 
+@with_flag_groups
 def command(
+    asked: request_flags.RequestFlags,
+    where: options.LiveFlags,
     pod: Annotated[str, typer.Argument(metavar="NAMESPACE/POD", show_default=False)],
     to: Annotated[
         str | None, typer.Option("--to", metavar="NODE", help="Refuse unless the scheduler would choose this node.")
     ] = None,
-    yes: request_flags.Yes = False,
-    surge: plan_flags.Surge = None,
-    allow_outage: plan_flags.AllowOutage = None,
-    delete_emptydir_data: request_flags.DeleteEmptyDirData = False,
-    grace_period: request_flags.GracePeriod = -1,
-    recovery_timeout: request_flags.RecoveryTimeout = "5m",
-    state_configmap: state_flags.FoundConfigMap = None,
-    kubeconfig: options.Kubeconfig = None,
-    context: options.Context = None,
-    scheduler_config: options.SchedulerConfigFile = None,
-    kubernetes_version: options.KubernetesVersion = None,
-    allow_unverified: plan_flags.AllowUnverified = False,
-    own_scheduler: plan_flags.OwnScheduler = None,
-    plugin_files: options.PluginFiles = None,
 ) -> None:
     """Move one pod to another node, and follow it until its replacement is Ready.
 
     It says what it will do, and asks. Ctrl-C undoes a surge. Exits 1 if the move is refused or fails.
     """
-    consent = Consent(False, delete_emptydir_data, grace_period if grace_period >= 0 else None)
-    flags = plan_flags.plan_options(allow_unverified, False, False, own_scheduler, False, allow_outage, surge=surge)
-    setup, key = (
-        options.load_setup(plugin_files, scheduler_config, surge=surge),
-        pod if "/" in pod else f"default/{pod}",
-    )
-    request = request_flags.request_for(
-        f"move {key}", setup, flags, kubeconfig, context, kubernetes_version, state_configmap, recovery_timeout
-    )
+    consent, key = asked.consent(), pod if "/" in pod else f"default/{pod}"
+    request = asked.connection(f"move {key}", where)
     chosen, plan = request_flags.run(check_live(request, key, to, consent), "nothing was moved")
     print_warnings(plan.warnings)
     print(*map(safe, _intention(plan.moves[0])), sep="\n")
-    request_flags.ask(f"Move it, on {request.server}?", yes)
+    request_flags.ask(f"Move it, on {request.server}?", asked.yes)
     stopped = "a surge is undone, while a pod that was evicted is left to its controller"
     new = request_flags.run(move_pod(request, chosen, consent, plan.moves[0]), stopped)
     print(safe(f"Moved: {new.key} is {'Ready' if new.ready else 'not Ready'} on {new.node_name}."))

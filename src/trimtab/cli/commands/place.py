@@ -6,28 +6,18 @@ from time import perf_counter
 from rich.text import Text
 
 from trimtab.cli.flags import options
+from trimtab.cli.flags.groups import with_flag_groups
 from trimtab.cli.render.output import Format, console, print_document, print_warnings, progress, safe, table
 from trimtab.descheduling.wording import count
 from trimtab.scheduling.engine import Placement
 
 
-def command(
-    files: options.Files = None,
-    kubeconfig: options.Kubeconfig = None,
-    context: options.Context = None,
-    scheduler_config: options.SchedulerConfigFile = None,
-    kubernetes_version: options.KubernetesVersion = None,
-    now: options.Now = None,
-    plugin_files: options.PluginFiles = None,
-    output: options.Output = Format.TABLE,
-) -> None:
+@with_flag_groups
+def command(where: options.ClusterFlags, output: options.Output = Format.TABLE) -> None:
     """Schedule all pending pods in queue order, each seeing those before it. Nothing is bound."""
-    options.parse_now(now)  # no scheduling decision depends on the time
-    setup = options.load_setup(plugin_files, scheduler_config, plans=False)
-    began = perf_counter()
-    source = options.load_cluster(files, kubeconfig, context, setup.kinds)
-    engine, cluster = options.load_engine(setup.config, kubernetes_version, source), source.cluster
-    print_warnings([*source.warnings, *engine.warnings, *engine.doubts(cluster.waiting.values(), cluster)])
+    setup, began = where.setup(plans=False), perf_counter()
+    cluster, engine, _, warnings = where.load(setup)
+    print_warnings([*warnings, *engine.doubts(cluster.waiting.values(), cluster)])
     loaded, total = perf_counter(), len(cluster.waiting)
     placements: list[Placement] = []
     with progress("Placing") as show:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from trimtab.cli.flags import options, plan_flags, state_flags, web_flags
+from trimtab.cli.flags.groups import with_flag_groups
 from trimtab.cli.flags.web_flags import Format
 from trimtab.cli.render.output import print_document, print_error, print_warnings, progress
 
@@ -28,23 +29,12 @@ MaxOutages = Annotated[
 ]
 
 
+@with_flag_groups
 def command(
-    files: options.Files = None,
-    kubeconfig: options.Kubeconfig = None,
-    context: options.Context = None,
+    where: options.ClusterFlags,
+    planning: plan_flags.PlanFlags,
     policy_file: options.PolicyFile = None,
-    scheduler_config: options.SchedulerConfigFile = None,
-    kubernetes_version: options.KubernetesVersion = None,
-    now: options.Now = None,
-    allow_unverified: plan_flags.AllowUnverified = False,
-    allow_pending: plan_flags.AllowPending = False,
-    move_jobs: plan_flags.MoveJobs = False,
-    allow_outage: plan_flags.AllowOutage = None,
-    own_scheduler: plan_flags.OwnScheduler = None,
-    surge: plan_flags.Surge = None,
-    steer: plan_flags.Steer = False,
     no_verify: plan_flags.NoVerify = False,
-    plugin_files: options.PluginFiles = None,
     state_configmap: state_flags.FoundConfigMap = None,
     first_round: FirstRound = False,
     baseline: BaselineFile = None,
@@ -57,34 +47,25 @@ def command(
     from trimtab.analysis.check.gate import Baseline, exceeded_limits
     from trimtab.descheduling.cycle.preview import preview
     from trimtab.descheduling.cycle.request import Request
-    from trimtab.descheduling.policy.builtin import SUMMARY, builtin_policy
+    from trimtab.descheduling.policy.builtin import BUILT_IN_NOTE, builtin_policy
 
-    options.parse_now(now)  # refused before anything is read
-    state_configmap = state_flags.checked(state_configmap)
-    flags = plan_flags.plan_options(
-        allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify, allow_outage, surge=surge, steer=steer
-    )
-    setup = options.load_setup(plugin_files, scheduler_config, policy_file, surge=surge)
+    state_flags.checked(state_configmap)
+    flags, setup = planning.options(no_verify), where.setup(policy_file, surge=planning.surge)
     policy = setup.policy or builtin_policy()
-    old = options.load_setup(plugin_files, None, baseline) if baseline else None
-    source = options.load_cluster(files, kubeconfig, context, setup.kinds | (old.kinds if old else set()))
-    time = source.time(now)
-    cluster, engine = source.cluster, options.load_engine(setup.config, kubernetes_version, source)
-    stored, state_notes = state_flags.stored_state(files, kubeconfig, context, state_configmap)
+    old = options.load_setup(where.plugin, None, baseline) if baseline else None
+    cluster, engine, time, warnings = where.load(setup, old.kinds if old else ())
+    stored, state_notes = state_flags.stored_state(where, state_configmap)
     request = Request(policy, engine, flags, stored)
     gated = max_moves is not None or max_outages is not None
-    planning = partial(preview, cluster=cluster, now=time, first_round=first_round and not gated)
+    planned = partial(preview, cluster=cluster, now=time, first_round=first_round and not gated)
     with progress("Planning") as show:
-        plan = planning(request, progress=lambda name, _: show(f"Planning {name}"))
-        against = Baseline(planning(replace(request, policy=old.policy)), plan) if old and old.policy else None
+        plan = planned(request, progress=lambda name, _: show(f"Planning {name}"))
+        against = Baseline(planned(replace(request, policy=old.policy)), plan) if old and old.policy else None
     exceeded = exceeded_limits(plan, max_moves, max_outages)
     if first_round:
         plan = plan.first_round()
-    built_in = (
-        () if policy_file else (f"No --policy-config-file was given, so this is the built-in policy: {SUMMARY}.",)
-    )
-    warnings = (*policy.warnings, *source.warnings, *engine.warnings, *plan.warnings)
-    plan = replace(plan, notes=(*built_in, *state_notes, *plan.notes), warnings=warnings)
+    notes = (*([] if policy_file else [BUILT_IN_NOTE]), *state_notes, *plan.notes)
+    plan = replace(plan, notes=notes, warnings=(*policy.warnings, *warnings, *plan.warnings))
     print_warnings(plan.warnings)
     brake = plan.brake.notice if plan.brake else None
     if output in (Format.TABLE, Format.MARKDOWN):
@@ -94,7 +75,9 @@ def command(
     elif output is Format.HTML:
         from trimtab.web.scene import Scene
 
-        scene = Scene(web_flags.title_of(files, context, policy_file), cluster, engine, now=time, brake=brake)
+        scene = Scene(
+            web_flags.title_of(where.files, where.context, policy_file), cluster, engine, now=time, brake=brake
+        )
         web_flags.print_report(scene, plan)
     else:
         print_warnings([brake] if brake else [])

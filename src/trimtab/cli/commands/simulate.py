@@ -9,24 +9,21 @@ import typer
 from trimtab.analysis.simulation.cycles import simulate
 from trimtab.analysis.simulation.what_if import WhatIf
 from trimtab.cli.flags import options, plan_flags, web_flags
+from trimtab.cli.flags.groups import with_flag_groups
 from trimtab.cli.render.output import print_document, print_warnings, progress
 from trimtab.cli.render.simulate import print_simulation
-from trimtab.descheduling.policy.builtin import SUMMARY, builtin_policy
+from trimtab.descheduling.policy.builtin import BUILT_IN_NOTE, builtin_policy
 from trimtab.errors import InputError
 from trimtab.formats.durations import parse_duration
 
 Texts = list[str] | None
 
 
+@with_flag_groups
 def command(
-    files: options.Files = None,
-    kubeconfig: options.Kubeconfig = None,
-    context: options.Context = None,
+    where: options.ClusterFlags,
+    planning: plan_flags.PlanFlags,
     policy_file: options.PolicyFile = None,
-    scheduler_config: options.SchedulerConfigFile = None,
-    plugin_files: options.PluginFiles = None,
-    kubernetes_version: options.KubernetesVersion = None,
-    now: options.Now = None,
     cycles: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="How many cycles to run.")] = 5,
     descheduling_interval: Annotated[str, typer.Option(metavar="DURATION", help="The time between cycles.")] = "5m",
     add_node: Annotated[Texts, typer.Option(metavar="NODE[=N]", help="Add empty copies of a node.")] = None,
@@ -37,36 +34,16 @@ def command(
     taint: Annotated[Texts, typer.Option(metavar="NODE=KEY[=VALUE]:EFFECT", help="Taint nodes.")] = None,
     fail_zone: Annotated[Texts, typer.Option(metavar="ZONE", help="Make a zone's nodes unreachable.")] = None,
     scale: Annotated[Texts, typer.Option(metavar="NAMESPACE/NAME=N", help="Scale a workload.")] = None,
-    allow_unverified: plan_flags.AllowUnverified = False,
-    allow_pending: plan_flags.AllowPending = False,
-    move_jobs: plan_flags.MoveJobs = False,
-    allow_outage: plan_flags.AllowOutage = None,
-    own_scheduler: plan_flags.OwnScheduler = None,
-    surge: plan_flags.Surge = None,
-    steer: plan_flags.Steer = False,
     output: web_flags.Output = web_flags.Format.TABLE,
 ) -> None:
     """Run a policy for several cycles in the engine, as upstream would and as trimtab would. Nothing is evicted.
 
     The what-if flags can be repeated, and apply in the order listed here. NODE may be a pattern, such as 'spot-*'.
     """
-    options.parse_now(now)  # refused before anything is read
-    interval = _interval(descheduling_interval)
-    flags = plan_flags.plan_options(
-        allow_unverified,
-        allow_pending,
-        move_jobs,
-        own_scheduler,
-        no_verify=False,
-        allow_outage=allow_outage,
-        surge=surge,
-        steer=steer,
-    )
-    setup = options.load_setup(plugin_files, scheduler_config, policy_file, surge=surge)
+    interval, setup = _interval(descheduling_interval), where.setup(policy_file, surge=planning.surge)
     policy = setup.policy or builtin_policy()
-    source = options.load_cluster(files, kubeconfig, context, setup.kinds)
-    time = source.time(now)
-    engine, what_if = options.load_engine(setup.config, kubernetes_version, source), WhatIf(source.cluster, time)
+    cluster, engine, time, warnings = where.load(setup)
+    what_if = WhatIf(cluster, time)
     changes = (
         (what_if.add_nodes, add_node),
         (what_if.remove_nodes, remove_node),
@@ -76,19 +53,18 @@ def command(
         (what_if.scale, scale),
     )
     notes = [change(text) for change, texts in changes for text in texts or ()]
-    notes += [] if policy_file else [f"No --policy-config-file was given, so this is the built-in policy: {SUMMARY}."]
+    notes += [] if policy_file else [BUILT_IN_NOTE]
     with progress("Simulating") as show:
-        result = simulate(source.cluster, policy, engine, time, cycles, flags, interval, show)
-    warnings = (*policy.warnings, *source.warnings, *engine.warnings, *result.warnings)
-    result = replace(result, notes=(*notes, *result.notes), warnings=warnings)
-    print_warnings(warnings)
+        result = simulate(cluster, policy, engine, time, cycles, planning.options(), interval, show)
+    result = replace(result, notes=(*notes, *result.notes), warnings=(*policy.warnings, *warnings, *result.warnings))
+    print_warnings(result.warnings)
     if output in (web_flags.Format.TABLE, web_flags.Format.MARKDOWN):
         print_simulation(result, markdown=output is web_flags.Format.MARKDOWN)
     elif output is web_flags.Format.HTML:
         from trimtab.web.scene import Scene
 
-        title = web_flags.title_of(files, context, policy_file)
-        web_flags.print_report(Scene(title, source.cluster, engine, now=time, simulation=result.to_document()))
+        title = web_flags.title_of(where.files, where.context, policy_file)
+        web_flags.print_report(Scene(title, cluster, engine, now=time, simulation=result.to_document()))
     else:
         print_document(result.to_document(), output)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from trimtab.cli.flags import options, plan_flags, serving, state_flags, web_flags
+from trimtab.cli.flags.groups import with_flag_groups
 from trimtab.cli.render.output import print_warnings, progress
 from trimtab.errors import InputError
 
@@ -42,23 +43,12 @@ VoteScheduler = Annotated[
 ]
 
 
+@with_flag_groups
 def command(
-    files: options.Files = None,
-    kubeconfig: options.Kubeconfig = None,
-    context: options.Context = None,
+    where: options.ClusterFlags,
+    planning: plan_flags.PlanFlags,
     in_cluster: InCluster = False,
     policy_file: options.PolicyFile = None,
-    scheduler_config: options.SchedulerConfigFile = None,
-    plugin: options.PluginFiles = None,
-    kubernetes_version: options.KubernetesVersion = None,
-    now: options.Now = None,
-    allow_unverified: plan_flags.AllowUnverified = False,
-    allow_pending: plan_flags.AllowPending = False,
-    move_jobs: plan_flags.MoveJobs = False,
-    allow_outage: plan_flags.AllowOutage = None,
-    own_scheduler: plan_flags.OwnScheduler = None,
-    surge: plan_flags.Surge = None,
-    steer: plan_flags.Steer = False,
     no_verify: plan_flags.NoVerify = False,
     state_configmap: state_flags.FoundConfigMap = None,
     archive: Archive = None,
@@ -87,6 +77,7 @@ def command(
     from trimtab.web.serving import keep_serving
     from trimtab.web.vote.real import RealDeployer
 
+    files, kubeconfig, context = where.files, where.kubeconfig, where.context
     if sum(map(bool, (files, kubeconfig or context, in_cluster, no_cluster))) > 1:
         raise InputError("give only one of -f, --kubeconfig and --context, --in-cluster, or --no-cluster")
     if no_cluster and (not archive or vote or vote_live):
@@ -98,15 +89,12 @@ def command(
         read_history(archive, limit=1)  # a wrong path is reported now, and not on the first visit
     listening = web_flags.listening(address, port, token_file, cert_file, key_file)
     room = Room(vote_address, vote_port, vote_url)
-    time = options.parse_now(now) if now else None
-    flags = plan_flags.plan_options(
-        allow_unverified, allow_pending, move_jobs, own_scheduler, no_verify, allow_outage, surge=surge, steer=steer
-    )
-    setup = options.load_setup(plugin, scheduler_config, policy_file, surge=surge)
+    time = options.parse_now(where.now) if where.now else None
+    flags, setup = planning.options(no_verify), where.setup(policy_file, surge=planning.surge)
     policy = setup.policy or builtin_policy()
 
     async def run(name: str | None, source: options.Source, following: "Following | None" = None) -> None:
-        engine = options.load_engine(setup.config, kubernetes_version, source)
+        engine = options.load_engine(setup.config, where.kubernetes_version, source)
         warnings = [*policy.warnings, *source.warnings, *engine.warnings]
         print_warnings(warnings)
         scene = Scene(

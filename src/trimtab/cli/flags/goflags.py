@@ -57,6 +57,12 @@ def parse_seconds(flag: str, text: str) -> float:
     return seconds
 
 
+def positive_seconds(flag: str, text: str) -> float:
+    if not (seconds := parse_seconds(flag, text)):
+        raise InputError(f"{flag} must be more than 0")
+    return seconds
+
+
 def _without(words: Iterator[str], switches: Collection[str], with_value: Collection[str]) -> Iterator[str]:
     for word in words:
         flag, equals, value = word.partition("=")

@@ -1,6 +1,7 @@
 """The flags that several commands share, and the cluster and engine that they describe."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
@@ -77,9 +78,12 @@ class Source(NamedTuple):
     server_version: str | None
     warnings: list[str]
 
-    def time(self, now: str | None) -> datetime:
-        """That of `--now`, else a snapshot's, else the clock's."""
-        return (now is None and self.cluster.taken_at) or parse_now(now)
+
+class Loaded(NamedTuple):
+    cluster: "Cluster"
+    engine: "Engine"
+    time: datetime  # that of `--now`, else a snapshot's, else the clock's
+    warnings: list[str]
 
 
 class Setup(NamedTuple):
@@ -89,6 +93,37 @@ class Setup(NamedTuple):
     config: "SchedulerConfig | None"
     policy: "Policy | None"
     kinds: "frozenset[Kind]"
+
+
+@dataclass(frozen=True)
+class LiveFlags:
+    """Which cluster, and how its scheduler decides."""
+
+    kubeconfig: Kubeconfig = None
+    context: Context = None
+    scheduler_config: SchedulerConfigFile = None
+    kubernetes_version: KubernetesVersion = None
+    plugin: PluginFiles = None
+
+    def setup(self, policy_file: str | None = None, *, surge: bool | None = None, plans: bool = True) -> Setup:
+        return load_setup(self.plugin, self.scheduler_config, policy_file, surge=surge, plans=plans)
+
+
+@dataclass(frozen=True)
+class ClusterFlags(LiveFlags):
+    """The same, where a dump will do."""
+
+    files: Files = None
+    now: Now = None
+
+    def __post_init__(self) -> None:
+        parse_now(self.now)  # refused before anything is read
+
+    def load(self, setup: Setup, more_kinds: "Collection[Kind]" = ()) -> Loaded:
+        source = load_cluster(self.files, self.kubeconfig, self.context, setup.kinds.union(more_kinds))
+        engine = load_engine(setup.config, self.kubernetes_version, source)
+        time = (self.now is None and source.cluster.taken_at) or parse_now(self.now)
+        return Loaded(source.cluster, engine, time, [*source.warnings, *engine.warnings])
 
 
 def load_setup(

@@ -1,71 +1,76 @@
-"""The flags that `plan` and `descheduler` share."""
+"""The flags that shape a plan."""
 
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Option
 
 from trimtab.errors import InputError
 
 if TYPE_CHECKING:
     from trimtab.descheduling.options import PlanOptions
 
-AllowUnverified = Annotated[
-    bool,
-    typer.Option("--allow-unverified", help="Also evict pods whose landing cannot be predicted (an extender, say)."),
-]
-AllowPending = Annotated[
-    bool,
-    typer.Option(
-        "--allow-pending", help="Evict a rule-breaking pod although nothing fits, one per workload. For autoscalers."
-    ),
-]
-MoveJobs = Annotated[bool, typer.Option("--move-jobs", help="Also move the pods of Jobs for balance.")]
-AllowOutage = Annotated[
-    bool | None,
-    typer.Option(
-        "--allow-outage/--no-outage",
-        show_default=False,
-        help="Accept a move that leaves a workload or a Service with no Ready pod, or a set without its majority. "
-        "By default only a profile with noOutage: false does, and --no-outage overrules that.",
-    ),
-]
-OwnScheduler = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--own-scheduler", metavar="NAME", help="A scheduler name that trimtab serves. Repeatable. [default: trimtab]"
-    ),
-]
 NoVerify = Annotated[
-    bool, typer.Option("--no-verify", help="Pick as upstream does: no landing check, and no look at budgets.")
+    bool, Option("--no-verify", help="Pick as upstream does: no landing check, and no look at budgets.")
 ]
-Surge = Annotated[
-    bool | None,
-    typer.Option(
-        "--surge/--no-surge",
-        show_default=False,
-        help="Start the replacement first wherever that is safe, or never. By default, only where an eviction would "
-        "be an outage or a budget forbids it.",
-    ),
-]
-Steer = Annotated[bool, typer.Option("--steer", help="Choose each landing, and do not just predict the scheduler's.")]
 
 
-def plan_options(
-    allow_unverified: bool,
-    allow_pending: bool,
-    move_jobs: bool,
-    own_scheduler: list[str] | None,
-    no_verify: bool,
-    allow_outage: bool | None = None,
-    *,
-    surge: bool | None = None,
-    steer: bool = False,
-) -> "PlanOptions":
-    from trimtab.descheduling.options import PlanOptions
+@dataclass(frozen=True)
+class MoveFlags:
+    """For any move, also one that a person asks for."""
 
-    if no_verify and (surge or steer):
-        raise InputError(f"--{'surge' if surge else 'steer'} needs verified moves, so it cannot go with --no-verify")
-    own = frozenset(own_scheduler) if own_scheduler else PlanOptions().own_schedulers
-    return PlanOptions(
-        not no_verify, allow_unverified, allow_pending, move_jobs, own, allow_outage, surge=surge, steer=steer
+    surge: Annotated[
+        bool | None,
+        Option(
+            "--surge/--no-surge",
+            show_default=False,
+            help="Start the replacement first wherever that is safe, or never. By default, only where an eviction "
+            "would be an outage or a budget forbids it.",
+        ),
+    ] = None
+    allow_outage: Annotated[
+        bool | None,
+        Option(
+            "--allow-outage/--no-outage",
+            show_default=False,
+            help="Accept a move that leaves a workload or a Service with no Ready pod, or a set without its majority. "
+            "By default only a profile with noOutage: false does, and --no-outage overrules that.",
+        ),
+    ] = None
+    allow_unverified: Annotated[
+        bool, Option("--allow-unverified", help="Also evict pods whose landing cannot be predicted (an extender, say).")
+    ] = False
+    own_scheduler: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A scheduler name that trimtab serves. Repeatable. [default: trimtab]"),
+    ] = None
+
+    def options(self) -> "PlanOptions":
+        from trimtab.descheduling.options import PlanOptions
+
+        given = PlanOptions(allow_unverified=self.allow_unverified, allow_outage=self.allow_outage, surge=self.surge)
+        return replace(given, own_schedulers=frozenset(self.own_scheduler or given.own_schedulers))
+
+
+@dataclass(frozen=True)
+class PlanFlags(MoveFlags):
+    """For the moves that a policy picks."""
+
+    allow_pending: Annotated[
+        bool,
+        Option(
+            "--allow-pending",
+            help="Evict a rule-breaking pod although nothing fits, one per workload. For autoscalers.",
+        ),
+    ] = False
+    move_jobs: Annotated[bool, Option("--move-jobs", help="Also move the pods of Jobs for balance.")] = False
+    steer: Annotated[bool, Option("--steer", help="Choose each landing, and do not just predict the scheduler's.")] = (
+        False
     )
+
+    def options(self, no_verify: bool = False) -> "PlanOptions":
+        if no_verify and (self.surge or self.steer):
+            flag = "--surge" if self.surge else "--steer"
+            raise InputError(f"{flag} needs verified moves, so it cannot go with --no-verify")
+        given = replace(super().options(), allow_pending=self.allow_pending, move_jobs=self.move_jobs)
+        return replace(given, steer=self.steer, verify=not no_verify)

@@ -1,65 +1,61 @@
 """What `drain` and `move` share: their flags, the question, and the way that they run."""
 
+import logging
 import sys
 from collections.abc import Coroutine
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from trimtab.analysis.drain.policies import Consent
 from trimtab.cli.flags import options, state_flags
-from trimtab.cli.flags.goflags import parse_seconds
+from trimtab.cli.flags.goflags import parse_seconds, positive_seconds
+from trimtab.cli.flags.plan_flags import MoveFlags
 from trimtab.cli.render.output import print_error, safe
-from trimtab.errors import InputError, TrimtabError
+from trimtab.errors import TrimtabError
 
 if TYPE_CHECKING:
-    from trimtab.descheduling.options import PlanOptions
     from trimtab.live.requests.session import Connection
 
 T = TypeVar("T")
 
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
-DeleteEmptyDirData = Annotated[
-    bool, typer.Option("--delete-emptydir-data", help="Also move pods that lose an emptyDir by it.")
-]
-GracePeriod = Annotated[
-    int, typer.Option(metavar="SECONDS", max=2**31, help="Each pod's time to stop. If negative, the pod's own.")
-]
-RecoveryTimeout = Annotated[str, typer.Option(metavar="DURATION", help="A replacement's time to get Ready.")]
-
 _INTERRUPTED = 130
 
 
-def request_for(
-    name: str,
-    setup: options.Setup,
-    flags: "PlanOptions",
-    kubeconfig: str | None,
-    context: str | None,
-    kubernetes_version: str | None,
-    state_configmap: str | None,
-    recovery_timeout: str,
-    timeout: str = "0",
-) -> "Connection":
-    import logging
+@dataclass(frozen=True)
+class RequestFlags(MoveFlags):
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False
+    delete_emptydir_data: Annotated[
+        bool, typer.Option("--delete-emptydir-data", help="Also move pods that lose an emptyDir by it.")
+    ] = False
+    grace_period: Annotated[
+        int, typer.Option(metavar="SECONDS", max=2**31, help="Each pod's time to stop. If negative, the pod's own.")
+    ] = -1
+    recovery_timeout: Annotated[str, typer.Option(metavar="DURATION", help="A replacement's time to get Ready.")] = "5m"
+    state_configmap: state_flags.FoundConfigMap = None
 
-    from trimtab.live.logs import configure_logging
-    from trimtab.live.moves.settings import MoveSettings
-    from trimtab.live.requests.session import Connection
+    def consent(self, force: bool = False) -> Consent:
+        return Consent(force, self.delete_emptydir_data, self.grace_period if self.grace_period >= 0 else None)
 
-    configure_logging()
-    logging.getLogger("trimtab").setLevel(logging.WARNING)
-    if not (patience := parse_seconds("--recovery-timeout", recovery_timeout)):
-        raise InputError("--recovery-timeout must be more than 0")
-    settings = MoveSettings(
-        kubeconfig=kubeconfig,
-        context=context,
-        kubernetes_version=kubernetes_version,
-        options=flags,
-        cycle_deadline=parse_seconds("--timeout", timeout) or float("inf"),
-        recovery_timeout=patience,
-        state_config_map=state_flags.checked(state_configmap) or "",
-    )
-    return Connection(name, settings, setup.config, setup.kinds, say)
+    def connection(self, name: str, where: options.LiveFlags, timeout: str = "0") -> "Connection":
+        from trimtab.live.logs import configure_logging
+        from trimtab.live.moves.settings import MoveSettings
+        from trimtab.live.requests.session import Connection
+
+        setup = where.setup(surge=self.surge)
+        configure_logging()
+        logging.getLogger("trimtab").setLevel(logging.WARNING)
+        settings = MoveSettings(
+            kubeconfig=where.kubeconfig,
+            context=where.context,
+            kubernetes_version=where.kubernetes_version,
+            options=self.options(),
+            cycle_deadline=parse_seconds("--timeout", timeout) or float("inf"),
+            recovery_timeout=positive_seconds("--recovery-timeout", self.recovery_timeout),
+            state_config_map=state_flags.checked(self.state_configmap) or "",
+        )
+        return Connection(name, settings, setup.config, setup.kinds, say)
 
 
 def say(line: str) -> None:

@@ -1,10 +1,7 @@
 """The flags that `sentinel audit` and `sentinel watch` share, in groups."""
 
-import functools
-import inspect
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,8 +17,9 @@ from trimtab.cli.flags.options import (
     SchedulerConfigFile,
     file_path,
 )
+from trimtab.cli.flags.plan_flags import PlanFlags
 from trimtab.errors import InputError
-from trimtab.formats.durations import format_duration, parse_duration
+from trimtab.formats.durations import parse_duration
 from trimtab.sentinel.manifest import Severity
 from trimtab.sentinel.thresholds import Thresholds
 
@@ -90,6 +88,8 @@ class SourceFlags:
     scheduler_config: SchedulerConfigFile = None
     kubernetes_version: KubernetesVersion = None
     plugin: PluginFiles = None
+    # The descheduler's own, so that a stall is explained from the plan that it makes.
+    planning: PlanFlags = field(default_factory=PlanFlags)
     pool_label: Annotated[
         list[str] | None, option("The node label that names a pool, in place of the clouds'. Repeatable.", "KEY")
     ] = None
@@ -147,28 +147,3 @@ class ReportFlags:
     alert_lifetime: Annotated[
         timedelta | None, duration("When Alertmanager drops an alert that is not repeated: four audits, or 80m.")
     ] = None
-
-
-def with_flag_groups(function: Callable[..., None]) -> Callable[..., None]:
-    """Lets a command take a dataclass of flags as one argument. Typer sees each field as a flag of its own."""
-    own = inspect.signature(function).parameters
-    groups: dict[str, Any] = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
-    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
-    flat = [_as_flag(flag) for name, each in own.items() for flag in members.get(name, {name: each}).values()]
-
-    @functools.wraps(function)
-    def command(**flags: Any) -> None:
-        built = {name: group(**{field: flags.pop(field) for field in members[name]}) for name, group in groups.items()}
-        function(**built, **flags)
-
-    command.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
-    command.__annotations__ = {flag.name: flag.annotation for flag in flat}
-    return command
-
-
-def _as_flag(parameter: inspect.Parameter) -> inspect.Parameter:
-    """A duration's default is shown in the help as one would type it."""
-    default = parameter.default
-    if isinstance(default, timedelta):
-        default = f"{default.days}d" if default.days and not default.seconds else format_duration(default)
-    return parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY, default=default)

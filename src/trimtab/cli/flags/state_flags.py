@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from trimtab.cli.flags.options import ClusterFlags
 from trimtab.errors import InputError
 
 if TYPE_CHECKING:
@@ -49,17 +50,15 @@ def with_client(kubeconfig: str | None, context: str | None, work: "Callable[[Cl
     return asyncio.run(run())
 
 
-def stored_state(
-    files: object, kubeconfig: str | None, context: str | None, given: str | None
-) -> "tuple[State, tuple[str, ...]]":
+def stored_state(where: ClusterFlags, given: str | None) -> "tuple[State, tuple[str, ...]]":
     """What a cycle on this cluster would start from. A dump has none."""
     from trimtab.descheduling.cycle.state import State
 
-    if files:
+    if where.files:
         return State(), ()
     from trimtab.live.state.reading import find_and_read_state
 
-    return with_client(kubeconfig, context, lambda client: find_and_read_state(client, given))
+    return with_client(where.kubeconfig, where.context, lambda client: find_and_read_state(client, given))
 
 
 def with_state(

@@ -12,6 +12,7 @@ SUMMARY = (
 
 # A cordon is not a drain, and under pressure the kubelet evicts what it must.
 _PASSING = ("unschedulable", "memory-pressure", "disk-pressure", "pid-pressure")
+BUILT_IN_NOTE = f"No --policy-config-file was given, so this is the built-in policy: {SUMMARY}."
 
 
 def builtin_policy() -> Policy:

@@ -29,13 +29,13 @@ def view(flags: SourceFlags, now: datetime) -> ClusterView:
     engine = load_engine(setup.config, flags.kubernetes_version, Source(found.cluster, found.server_version, []))
     new = newcomers(found.cluster, found.joined, now, flags.node_grace)
     stored, usage = found.stored or State(), found.usage or Usage()
-    request = Request(setup.policy, engine, stored=stored, usage=usage) if setup.policy else None
+    request = Request(setup.policy, engine, flags.planning.options(), stored, usage) if setup.policy else None
     seen = survey(found.cluster, found.events, now, request, flags.pool_label or (), new)
     return replace(seen, notes=[*found.notes, *seen.notes], brake=found.brake, brake_event=found.brake_event)
 
 
 def _setup(flags: SourceFlags) -> Setup:
-    return load_setup(flags.plugin, flags.scheduler_config, flags.policy_config_file)
+    return load_setup(flags.plugin, flags.scheduler_config, flags.policy_config_file, surge=flags.planning.surge)
 
 
 def _read(flags: SourceFlags, setup: Setup) -> Snapshot:

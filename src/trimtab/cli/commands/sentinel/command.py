@@ -12,16 +12,9 @@ import typer
 from trimtab.cli.commands.sentinel.history import history
 from trimtab.cli.commands.sentinel.setup import build
 from trimtab.cli.flags import serving
+from trimtab.cli.flags.groups import with_flag_groups
 from trimtab.cli.flags.options import Now, parse_now
-from trimtab.cli.flags.sentinel_flags import (
-    ReportFlags,
-    SourceFlags,
-    ThresholdFlags,
-    duration,
-    option,
-    switch,
-    with_flag_groups,
-)
+from trimtab.cli.flags.sentinel_flags import ReportFlags, SourceFlags, ThresholdFlags, duration, option, switch
 from trimtab.cli.render.output import console, print_document, print_warnings, safe, table
 from trimtab.errors import InputError
 from trimtab.sentinel.export import kestra_line
