@@ -8,7 +8,7 @@ from tests.sentinel.scrapes import exposition
 from trimtab import load_dump
 from trimtab.cli.flags.web_flags import _token
 from trimtab.sentinel.sources.access import read_secret
-from trimtab.sentinel.sources.files import read_file
+from trimtab.sentinel.sources.metrics import read_file
 from trimtab.testing import node
 
 TOKEN = "0123456789abcdef"

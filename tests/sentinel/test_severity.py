@@ -4,8 +4,8 @@ from prometheus_client import CollectorRegistry
 
 from tests.sentinel.commands import audit, sentinel
 from tests.sentinel.scrapes import Audits, exposition, path_of, reading
-from trimtab.sentinel.metrics import Metrics
 from trimtab.sentinel.runner import Result
+from trimtab.sentinel.watch import Metrics
 
 
 def test_each_check_has_a_severity_and_only_critical_ones_page(serve):

@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from trimtab.errors import InputError
+from trimtab.formats.text import safe
 
 _PLAIN = re.compile(r"[\w./:@+-]+", re.ASCII)
 
@@ -38,9 +39,7 @@ class _Text(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         fields = "".join(f" {name}={_quoted(value)}" for name, value in getattr(record, "fields", {}).items())
-        line = f"{time} {record.levelname} {record.getMessage()}{fields}"
-        # Names and messages come from the cluster: they may neither forge a line nor steer the terminal.
-        line = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
+        line = safe(f"{time} {record.levelname} {record.getMessage()}{fields}")
         return f"{line}\n{self.formatException(record.exc_info)}" if record.exc_info else line
 
 

@@ -12,9 +12,8 @@ from collections.abc import Container, Sequence
 from datetime import datetime, timedelta
 
 from trimtab.sentinel.observations import Counts, Reading
-from trimtab.sentinel.state import Burst, Process, State, Stretch
+from trimtab.sentinel.state import Burst, Peak, Process, State, Stretch
 from trimtab.sentinel.thresholds import Thresholds
-from trimtab.sentinel.window import slide
 from trimtab.sentinel.wording import moment
 
 # The start time is derived from the boot time, which moves when the node's clock is corrected.
@@ -145,3 +144,28 @@ def _tally(state: State, new: Counts, cycles: int | None, before: Process, now: 
         tally.undated = True
     elif new.evicted:
         state.recent.append(Stretch(min(before.seen, now), now, new.evicted))
+
+
+def slide(state: State, counted: datetime | None, now: datetime, window: timedelta) -> None:
+    """Try the windows that end after the last count, and forget what no later one can hold.
+
+    A storm need not end as an audit is made. Stretches end at a count, so the busiest window either ends now or
+    starts where a stretch does.
+    """
+    ends = {stretch.since + window for stretch in state.recent}
+    for end in [*sorted(end for end in ends if end < now and (counted is None or end > counted)), now]:
+        state.tally.add_peak(_inside(state.recent, end - window, end))
+    state.recent = [stretch for stretch in state.recent if stretch.until > now - window]
+
+
+def _inside(stretches: Sequence[Stretch], start: datetime, end: datetime) -> Peak:
+    inside: Counter[str] = Counter()
+    estimated = False
+    for stretch in stretches:
+        if stretch.until > start and stretch.since <= end:
+            length = stretch.until - stretch.since
+            share = (min(stretch.until, end) - max(stretch.since, start)) / length if length else 1.0
+            part = {strategy: round(count * share) for strategy, count in stretch.evicted.items()}
+            estimated |= part != stretch.evicted
+            inside.update(part)
+    return Peak(dict(+inside), end, estimated)

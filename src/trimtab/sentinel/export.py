@@ -7,10 +7,11 @@ from collections.abc import Iterable
 
 import msgspec
 
+from trimtab.formats.text import safe
 from trimtab.sentinel.manifest import Manifest, Severity, Status
 from trimtab.sentinel.notify.channels import slack_text
 from trimtab.sentinel.state import Notice, State, dump_state
-from trimtab.sentinel.wording import moment, one_line
+from trimtab.sentinel.wording import moment
 
 _COLUMNS = (
     "audit_timestamp",
@@ -45,7 +46,7 @@ def as_csv(manifests: Iterable[Manifest]) -> str:
 def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value
-    text = one_line(value)
+    text = safe(value)
     # A spreadsheet runs a cell that starts like a formula.
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from trimtab.errors import TrimtabError
+from trimtab.formats.text import safe
 from trimtab.live.lifecycle import in_thread
 from trimtab.sentinel.archive import Archive, ArchiveError, locked
 from trimtab.sentinel.audit import judge, observe, unknown, with_checks
@@ -20,7 +21,6 @@ from trimtab.sentinel.observations import ClusterView, Observations
 from trimtab.sentinel.sources.metrics import MetricsSource
 from trimtab.sentinel.state import Outbox, State, new_state
 from trimtab.sentinel.thresholds import Thresholds
-from trimtab.sentinel.wording import one_line
 
 _RETENTION = timedelta(days=90)
 
@@ -150,4 +150,4 @@ def _last_seen(state: State) -> datetime | None:
 
 
 def _archive_check(error: ArchiveError) -> Check:
-    return Check("archive", Status.UNKNOWN, one_line(str(error)))
+    return Check("archive", Status.UNKNOWN, safe(str(error)))

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from trimtab.descheduling.wording import count as counted
 from trimtab.formats.durations import format_duration
 
-__all__ = ["counted", "moment", "one_line", "ranked", "shares", "some", "span"]
+__all__ = ["counted", "moment", "ranked", "shares", "some", "span"]
 
 
 def moment(time: datetime) -> str:
@@ -29,8 +29,3 @@ def ranked(counts: Mapping[str, int]) -> list[str]:
 
 def shares(counts: Mapping[str, int]) -> str:
     return some([f"{name} {counts[name]}" for name in ranked(counts)])
-
-
-def one_line(text: str) -> str:
-    """Names come from outside, and must not be able to start a line of their own or steer a terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -9,8 +9,8 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from trimtab.errors import InputError, TrimtabError
-from trimtab.web.assets import asset
 from trimtab.web.guards import add_headers
+from trimtab.web.report import asset
 
 T = TypeVar("T")
 

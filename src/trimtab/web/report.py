@@ -1,9 +1,11 @@
-"""One HTML file that holds the page and its data, and asks the network for nothing."""
+"""The page's files, and one HTML file that holds them with their data and asks the network for nothing."""
 
 import base64
 import hashlib
 import html
 import re
+from importlib.resources import files
+from importlib.resources.abc import Traversable
 from string import Template
 from typing import Any
 
@@ -12,15 +14,23 @@ import msgspec
 from trimtab.descheduling.plan import Plan
 from trimtab.descheduling.wording import count
 from trimtab.version import VERSION
-from trimtab.web.assets import asset
-from trimtab.web.documents.nodes import map_document, node_document
+from trimtab.web.documents.cluster import map_document, node_document
 from trimtab.web.documents.plans import plan_document
-from trimtab.web.documents.scenes import scene_document
-from trimtab.web.scene import Scene
+from trimtab.web.scene import Scene, scene_document
 
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w-]+\.js)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:async )?(?:function|const|class) (\w+))", re.MULTILINE)
 _STYLE_SHEET = re.compile(r'<link rel="stylesheet" href="static/([\w-]+\.css)">')
+
+
+def asset(name: str) -> Traversable:
+    return files("trimtab.web") / "static" / name
+
+
+def asset_names() -> list[str]:
+    """Every script, style sheet and picture."""
+    found = (each.name for each in (files("trimtab.web") / "static").iterdir())
+    return sorted(name for name in found if name.endswith((".js", ".css", ".svg")))
 
 
 def render_report(scene: Scene, plan: Plan | None = None) -> str:

@@ -14,12 +14,10 @@ from trimtab.live.lifecycle import in_thread
 from trimtab.objects.pod import Pod
 from trimtab.sentinel.manifest import Status
 from trimtab.web.audits import audit_at, audits_of, clusters_document
+from trimtab.web.documents.cluster import map_document, node_document, search_document
 from trimtab.web.documents.explanation import explanation_document
-from trimtab.web.documents.nodes import map_document, node_document
-from trimtab.web.documents.pods import search_document
-from trimtab.web.documents.scenes import scene_document
 from trimtab.web.replies import read_body, read_query, reply
-from trimtab.web.scene import Scene
+from trimtab.web.scene import Scene, scene_document
 from trimtab.web.worker import Wanted, Worker
 
 

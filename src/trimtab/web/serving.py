@@ -14,8 +14,8 @@ from trimtab.live.lifecycle import run_until_signalled
 from trimtab.live.server import serve
 from trimtab.web import guards
 from trimtab.web.addresses import Listening, Room, is_loopback
-from trimtab.web.assets import asset_names
 from trimtab.web.replies import new_app
+from trimtab.web.report import asset_names
 from trimtab.web.routes import SceneRoutes
 from trimtab.web.scene import Scene
 from trimtab.web.vote.audience import audience_app

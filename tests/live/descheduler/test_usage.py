@@ -60,7 +60,8 @@ async def test_prometheus_answers_that_cannot_be_used(client, prometheus):
         "vector(0.5)": "the label `instance`",
         'label_replace(vector(90), "instance", "hot", "", "")': "between 0 and 1",
         'label_replace(vector(NaN), "instance", "hot", "", "")': "between 0 and 1",
-        "0.5": "no instant vector",
+        "0.5": "not a query result with series",
+        "vector(0.5)[2m:1m]": "no instant vector",
         "sum(": "parse error",
     }
     for query, message in cases.items():

@@ -6,7 +6,7 @@ import pytest
 
 from lab.controlplane.certificates import Authority
 from tests.sentinel.scrapes import START, real
-from trimtab.sentinel.sources import endpoints
+from trimtab.sentinel.sources import http
 from trimtab.sentinel.sources.access import Access
 from trimtab.sentinel.sources.metrics import MetricsSource
 
@@ -34,7 +34,7 @@ async def test_every_replica_behind_a_name_is_scraped(serve, monkeypatch):
     except OSError:
         pytest.skip("this system has one loopback address")
     answer = [(socket.AF_INET, 1, 6, "", (host, standby.server_port)) for host in ("127.0.0.2", "127.0.0.1")]
-    monkeypatch.setattr(endpoints.socket, "getaddrinfo", lambda *_, **__: answer)
+    monkeypatch.setattr(http.socket, "getaddrinfo", lambda *_, **__: answer)
     view = await look(f"http://descheduler.test:{standby.server_port}")
     assert [reading.working for reading in view.readings] == [False, True]
     assert leader.requests[0][1]["Host"] == f"descheduler.test:{standby.server_port}"

@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from tests.sentinel.scrapes import TRUTH, exposition, read, real
 from trimtab.sentinel.sources.exposition import ExpositionReader
-from trimtab.sentinel.sources.files import read_file
+from trimtab.sentinel.sources.metrics import read_file
 from trimtab.sentinel.sources.samples import SourceError
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)

@@ -2,7 +2,7 @@ import pytest
 
 from tests.web.scenes import scene
 from trimtab.web.addresses import Room
-from trimtab.web.vote.limits import RateLimit
+from trimtab.web.vote.audience import RateLimit
 
 
 async def test_the_room_sees_only_names_and_votes_and_needs_no_token(served, http):

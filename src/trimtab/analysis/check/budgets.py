@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.wording import some
 from trimtab.objects.workloads import PodDisruptionBudget
-
-_PODS_NAMED = 3
 
 
 def budget_advice(cluster: Cluster) -> Iterator[tuple[str, str]]:
@@ -22,7 +21,7 @@ def budget_advice(cluster: Cluster) -> Iterator[tuple[str, str]]:
     for budgets, pods in sorted(pods_under.items()):
         if len(budgets) > 1:
             consequence = "the API server refuses to evict a pod that is under more than one budget"
-            yield f"PodDisruptionBudgets {' and '.join(budgets)}", f"overlap on {_some(pods)}; {consequence}"
+            yield f"PodDisruptionBudgets {' and '.join(budgets)}", f"overlap on {some(sorted(pods))}; {consequence}"
     for key, count in sorted(covered.items()):
         budget = cluster.get("PodDisruptionBudget", key)
         if cause := _why_never(budget, max(count, budget.expected_pods)):
@@ -43,8 +42,3 @@ def _amount(value: int | str, pods: int) -> int | None:
         return value
     digits = value.removesuffix("%")
     return -(-int(digits) * pods // 100) if value.endswith("%") and digits.isdecimal() and len(digits) < 9 else None
-
-
-def _some(pods: list[str]) -> str:
-    more = len(pods) - _PODS_NAMED
-    return ", ".join(sorted(pods)[:_PODS_NAMED]) + (f" and {more} more" if more > 0 else "")

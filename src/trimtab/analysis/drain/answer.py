@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
-from trimtab.analysis.remedies.amounts import spelled
+from trimtab.analysis.remedies.blockers import spelled
 from trimtab.descheduling.plan import Move
 
 FORMAT_VERSION = 1

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trimtab.analysis.remedies.amounts import spelled
 from trimtab.analysis.simulation.nodes import CORDON
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
@@ -16,6 +15,8 @@ from trimtab.objects.selectors import Requirement
 from trimtab.scheduling.engine import Engine
 from trimtab.scheduling.filtering import FilterChain
 from trimtab.scheduling.plugins.node_resources_fit import NodeResourcesFit
+
+_MI, _GI = 2**20, 2**30
 
 
 class Kind(StrEnum):
@@ -176,3 +177,21 @@ def _short(shortage: Shortage, node: Node) -> str:
         return f"holds its limit of {most:,} pods"
     missing, wants, has = (spelled(resource, amount) for amount in (wanted - free, wanted, free))
     return f"{resource} is short by {missing} (wants {wants}, {has} of {spelled(resource, most)} free)"
+
+
+def spelled(resource: str, amount: int) -> str:
+    """Bytes are rounded up to a whole Mi."""
+    if resource == "cpu":
+        return f"{amount}m" if amount % 1000 else str(amount // 1000)
+    if not _is_bytes(resource) or amount < _MI:
+        return str(amount)
+    return f"{-(-amount // _MI)}Mi" if amount % _GI else f"{amount // _GI}Gi"
+
+
+def rounded_down(resource: str, amount: int) -> int:
+    """To something that `spelled` says exactly."""
+    return amount - amount % _MI if _is_bytes(resource) else amount
+
+
+def _is_bytes(resource: str) -> bool:
+    return resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")

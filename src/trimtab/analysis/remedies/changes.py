@@ -7,8 +7,7 @@ from typing import Any
 
 from msgspec.structs import astuple, replace
 
-from trimtab.analysis.remedies.amounts import rounded_down, spelled
-from trimtab.analysis.remedies.blockers import Blocker, Kind, Shortage
+from trimtab.analysis.remedies.blockers import Blocker, Kind, Shortage, rounded_down, spelled
 from trimtab.analysis.simulation.nodes import add_copy, is_passing, uncordoned
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.measures.pools import pool_of

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from trimtab.analysis.simulation.controllers import replace_pod, schedule, settle
 from trimtab.analysis.simulation.record import CycleRecord, Eviction, PendingPods, Run, Simulation
@@ -12,10 +13,14 @@ from trimtab.descheduling.cycle.preview import play, preview
 from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.eligibility.budgets import budget_objection, spend_budget
 from trimtab.descheduling.landing.replacement import likeness
+from trimtab.descheduling.measures.disorder import Disorder, measure
+from trimtab.descheduling.measures.price import PriceRule, Spending, spending
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Move
-from trimtab.descheduling.policy.objective import Objective
 from trimtab.descheduling.policy.reading import Policy
+from trimtab.descheduling.strategies.consolidate import Consolidate
+from trimtab.descheduling.strategies.high_utilization import HighNodeUtilization
+from trimtab.descheduling.strategies.low_utilization import LowNodeUtilization
 from trimtab.descheduling.wording import count
 from trimtab.descheduling.workloads import Return, return_of, workload_of
 from trimtab.objects.pod import Pod
@@ -25,6 +30,27 @@ INTERVAL = timedelta(minutes=5)
 _MOST_NAMED = 3
 
 _Evicted = list[tuple[Move, Pod | None]]  # each with its replacement
+
+
+class Objective(NamedTuple):
+    """What a policy is judged by. Full nodes are disorder to one that spreads, and the point of one that packs."""
+
+    packs: bool
+    prices: tuple[PriceRule, ...]
+
+    @classmethod
+    def of(cls, policy: Policy) -> "Objective":
+        enabled = [each for profile in policy.profiles for each in profile.balance]
+        packs = any(issubclass(each.plugin, Consolidate | HighNodeUtilization) for each in enabled)
+        spreads = any(issubclass(each.plugin, LowNodeUtilization) for each in enabled)
+        prices = next((each.args.prices for each in enabled if issubclass(each.plugin, Consolidate)), ())
+        return cls(packs and not spreads, prices)
+
+    def disorder(self, cluster: Cluster) -> Disorder:
+        return measure(cluster, packing=self.packs)
+
+    def spending(self, cluster: Cluster) -> Spending:
+        return spending(cluster, self.prices)
 
 
 def simulate(

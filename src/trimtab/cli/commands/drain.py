@@ -9,7 +9,7 @@ import typer
 from trimtab.analysis.drain.answer import Answer
 from trimtab.analysis.drain.check import check_drain
 from trimtab.analysis.drain.policies import Emptied
-from trimtab.analysis.drain.selection import nodes_chosen, selector_of
+from trimtab.analysis.selection import nodes_chosen, selector_of
 from trimtab.cli.flags import options, request_flags, state_flags
 from trimtab.cli.flags.groups import with_flag_groups
 from trimtab.cli.render.drain import print_answer

@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 from trimtab.analysis.remedies.search import Adviser
+from trimtab.analysis.selection import pod_named
 from trimtab.cli.flags import options
 from trimtab.cli.flags.groups import with_flag_groups
 from trimtab.cli.render.explain import describe
 from trimtab.cli.render.output import Format, console, print_document, print_warnings
-from trimtab.cluster.lookup import pod_named
 
 
 @with_flag_groups

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from trimtab.analysis.drain.answer import Answer, Stuck
-from trimtab.analysis.remedies.amounts import spelled
+from trimtab.analysis.remedies.blockers import spelled
 from trimtab.cli.render.moves import moves_section
 from trimtab.cli.render.output import safe, table
 from trimtab.cli.render.sections import Report, Section, first, print_report

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from trimtab.formats.text import safe as safe
+
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.table import Table
 
-# Everything that could move the cursor, recolour the terminal or reorder text.
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _BEYOND_ASCII = re.compile("[^\x00-\x7e]+")  # escaped in JSON, which then survives any locale and terminal
 _WIDTH_IN_A_PIPE = 160
 
@@ -24,12 +24,6 @@ class Format(StrEnum):
     TABLE = "table"
     JSON = "json"
     YAML = "yaml"
-
-
-def safe(text: object, *, lines: bool = False) -> str:
-    """Text with its control characters spelled out. Line breaks survive only with `lines`."""
-    escaped = _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
-    return escaped if lines else escaped.replace("\n", "\\n")
 
 
 def console(*, stderr: bool = False) -> "Console":

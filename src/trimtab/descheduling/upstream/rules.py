@@ -1,4 +1,4 @@
-"""Where upstream picks otherwise for a broken rule or for age."""
+"""Where upstream picks otherwise for a broken rule, for age or among duplicates."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ from trimtab.descheduling.goals import Goal, row_of
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.strategies.anti_affinity import RemovePodsViolatingInterPodAntiAffinity
+from trimtab.descheduling.strategies.duplicates import RemoveDuplicates, evener, fair_share
 from trimtab.descheduling.strategies.node_affinity import RemovePodsViolatingNodeAffinity
 from trimtab.descheduling.strategies.pod_lifetime import PodLifeTime
 from trimtab.objects.pod import Pod
@@ -46,3 +47,15 @@ class LifeTime(PodLifeTime):
                 planner.skip(pod, refusal)
             else:
                 super().offer([pod], planner)
+
+
+class Duplicates(RemoveDuplicates):
+    """Upstream counts only the duplicates that it may evict, and takes all that a node has above its share."""
+
+    def balance(self, planner: Planner) -> None:
+        for by_node in self.families(pod for pod in planner.pods() if not planner.protection(pod, pre_eviction=True)):
+            extra = [pod for pods in by_node.values() for pod in pods[1:]]
+            if extra and (fair := fair_share(len(extra) + len(by_node), extra, planner)):
+                for pods in by_node.values():
+                    for pod in pods[fair:]:
+                        planner.try_move(pod, evener(len(pods), fair, self.measure))

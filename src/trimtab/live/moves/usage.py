@@ -19,6 +19,7 @@ from trimtab.kube.resources import Resource
 from trimtab.kube.trust import client_tls
 from trimtab.kube.watch import Metadata, pages
 from trimtab.live.logs import Log
+from trimtab.live.prometheus import Series, get, query_url, read_series
 from trimtab.objects.meta import Time
 from trimtab.objects.quantity import read_amounts
 
@@ -40,21 +41,6 @@ class _Reading(_Container, kw_only=True):
 
 class _Secret(msgspec.Struct):
     data: dict[str, str] = {}
-
-
-class _Sample(msgspec.Struct):
-    metric: dict[str, str]
-    value: tuple[float, str]
-
-
-class _Vector(msgspec.Struct):
-    result: list[_Sample] = []
-
-
-class _Answer(msgspec.Struct):
-    data: _Vector | None = None
-    error: str = ""
-    warnings: list[str] = []
 
 
 async def read_usage(client: Client, policy: Policy, now: datetime) -> tuple[Usage, list[str]]:
@@ -112,29 +98,17 @@ async def _query(client: Client, prometheus: Prometheus | None, query: str) -> d
         raise TrimtabError("the policy names none in metricsProviders")
     headers = await _authorization(client, prometheus)
     try:
-        async with (
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30)) as session,
-            session.get(
-                f"{prometheus.url.rstrip('/')}/api/v1/query",
-                params={"query": query},
-                headers=headers,
-                ssl=_trusted(client),
-                allow_redirects=False,
-            ) as response,
-        ):
-            answer = msgspec.json.decode(await response.read(), type=_Answer)
+        async with get(query_url(prometheus.url, "query", query=query), headers, _trusted(client), 30) as response:
+            return _shares(await read_series(response))
     except (aiohttp.ClientError, OSError, ValueError) as error:
-        unreadable = isinstance(error, msgspec.DecodeError)
-        cause = f"its answer ({response.status}) is no instant vector" if unreadable else str(error) or "no answer"
-        raise TrimtabError(cause) from error
-    if not answer.data or answer.warnings:
-        raise TrimtabError(answer.error or "; ".join(answer.warnings) or f"it answered {response.status}")
-    return _shares(answer.data.result)
+        raise TrimtabError(str(error) or "no answer") from error
 
 
-def _shares(samples: list[_Sample]) -> dict[str, float]:
+def _shares(samples: list[Series]) -> dict[str, float]:
     shares: dict[str, float] = {}
     for sample in samples:
+        if not sample.value:
+            raise TrimtabError("the query gives no instant vector")
         node, share = sample.metric.get("instance"), float(sample.value[1])
         if not node or node in shares:
             raise TrimtabError("the query must give one sample for each node, with its name in the label `instance`")

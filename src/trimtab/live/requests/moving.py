@@ -5,8 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from trimtab.analysis.drain.policies import Chosen, Consent, move_policy
-from trimtab.analysis.drain.selection import node_named
-from trimtab.cluster.lookup import pod_named
+from trimtab.analysis.selection import node_named, pod_named
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.cycle.preview import preview
 from trimtab.descheduling.cycle.request import Request

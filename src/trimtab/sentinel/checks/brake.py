@@ -3,10 +3,11 @@
 from dataclasses import replace
 from datetime import datetime
 
+from trimtab.formats.text import safe
 from trimtab.sentinel.manifest import Check, verdict
 from trimtab.sentinel.observations import BrakeView, ClusterView, Observations
 from trimtab.sentinel.thresholds import Thresholds
-from trimtab.sentinel.wording import moment, one_line, some, span
+from trimtab.sentinel.wording import moment, some, span
 
 _MOST_NAMED = 20
 
@@ -21,7 +22,7 @@ def brake(seen: Observations, now: datetime, limits: Thresholds) -> Check | None
         found.detail,
     ]
     is_set = bool(found.reason)
-    return verdict("brake", is_set, one_line("; ".join(filter(None, parts))), int(is_set), 0)
+    return verdict("brake", is_set, safe("; ".join(filter(None, parts))), int(is_set), 0)
 
 
 def _best_view(seen: Observations, now: datetime, limits: Thresholds) -> BrakeView | None:

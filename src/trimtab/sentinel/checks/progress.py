@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from trimtab.formats.text import safe
 from trimtab.sentinel.manifest import Check, Status, verdict
 from trimtab.sentinel.observations import MetricsView, Observations
 from trimtab.sentinel.state import Process
 from trimtab.sentinel.thresholds import Thresholds
-from trimtab.sentinel.wording import counted, moment, one_line, some, span
+from trimtab.sentinel.wording import counted, moment, some, span
 
 
 def blind_spots(metrics: MetricsView) -> Sequence[str]:
@@ -30,7 +31,7 @@ def blind(seen: Observations) -> Check | None:
     if seen.cluster_failure:
         problems.append(f"cannot read the cluster: {seen.cluster_failure}")
     if problems:
-        return Check("blind", Status.UNKNOWN, one_line(some(problems, "; ")))
+        return Check("blind", Status.UNKNOWN, safe(some(problems, "; ")))
     if seen.metrics:
         working = sum(reading.working for reading in seen.metrics.readings)
         detail = f"read {counted(len(seen.metrics.readings), 'replica')}, {working} at work"

@@ -9,9 +9,10 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from trimtab.formats.text import safe
 from trimtab.sentinel.manifest import Manifest, Severity, Status, severity_of
 from trimtab.sentinel.state import Notice
-from trimtab.sentinel.wording import moment, one_line, ranked
+from trimtab.sentinel.wording import moment, ranked
 
 _SLACK_LIMIT = 3900
 _SLACK_LINE = 1500
@@ -101,7 +102,7 @@ def _lines(notice: Notice) -> list[str]:
         lines.append(f"{_HELD}: {', '.join(notice.held)}")
     if notice.resolved:
         lines.append(f"No longer firing: {', '.join(notice.resolved)}")
-    return [one_line(line) for line in lines]
+    return [safe(line) for line in lines]
 
 
 def _top_strategy(manifest: Manifest) -> str | None:

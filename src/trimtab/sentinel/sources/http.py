@@ -1,12 +1,18 @@
-"""One bounded GET, with every failure put in words that name the flag to change."""
+"""Scraping over HTTP, with every failure put in words that name the flag to change."""
 
+import asyncio
 import os
-from collections.abc import Callable
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 import aiohttp
 from yarl import URL
 
-from trimtab.sentinel.sources.access import Access
+from trimtab.live.prometheus import get
+from trimtab.sentinel.observations import MetricsView, Reading
+from trimtab.sentinel.sources.access import Access, shown_url
+from trimtab.sentinel.sources.exposition import ExpositionReader
 from trimtab.sentinel.sources.samples import SourceError
 
 _UNTRUSTED = (
@@ -15,8 +21,44 @@ _UNTRUSTED = (
 )
 
 
-async def get(url: URL, access: Access, sink: Callable[[bytes], None], flag: str, address: str | None = None) -> None:
-    """Stream the body into `sink`. With `address`, connect there while still asking for the URL's host."""
+async def scrape(source: str, access: Access) -> MetricsView:
+    """Every replica behind the name, since only the leader has anything to tell."""
+    url = URL(source)
+    if url.path == "/":
+        url = url.with_path("/metrics").with_query(url.query)
+    shown = shown_url(str(url))
+    try:
+        addresses = await asyncio.wait_for(_resolve(url), access.timeout)
+    except OSError as error:
+        return MetricsView(failures=[f"{shown}: the name does not resolve: {error.strerror or 'timed out'}"])
+    names = [shown if address == url.host else f"{shown} ({address})" for address in addresses]
+    results = await asyncio.gather(*(_replica(url, *replica, access) for replica in zip(addresses, names, strict=True)))
+    return MetricsView([r for r in results if isinstance(r, Reading)], [r for r in results if isinstance(r, str)])
+
+
+async def _resolve(url: URL) -> list[str]:
+    found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, url.port, type=socket.SOCK_STREAM)
+    # A dual-stack name lists each replica twice.
+    family = socket.AF_INET if any(entry[0] == socket.AF_INET for entry in found) else socket.AF_INET6
+    return sorted({str(entry[4][0]) for entry in found if entry[0] == family})
+
+
+async def _replica(url: URL, address: str, name: str, access: Access) -> Reading | str:
+    reader = ExpositionReader()
+    try:
+        async with answered(url, access, "--metrics-url", address) as response:
+            async for piece in response.content.iter_chunked(2**16):
+                reader.feed(piece)
+        return reader.finish(name)
+    except SourceError as error:
+        return f"{name}: {error}"
+
+
+@asynccontextmanager
+async def answered(
+    url: URL, access: Access, flag: str, address: str | None = None
+) -> AsyncIterator[aiohttp.ClientResponse]:
+    """With `address`, connect there while still asking for the URL's host."""
     headers = access.headers()
     if headers:
         url = url.with_user(None)
@@ -25,15 +67,10 @@ async def get(url: URL, access: Access, sink: Callable[[bytes], None], flag: str
         headers["Host"] = url.host_port_subcomponent or address
         url = url.with_host(address)
     try:
-        async with (
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=access.timeout)) as session,
-            # A redirect could carry the token elsewhere, or lead to a login page.
-            session.get(url, headers=headers, ssl=access.tls(), server_hostname=name, allow_redirects=False) as answer,
-        ):
+        async with get(url, headers, access.tls(), access.timeout, name) as answer:
             if answer.status != 200:
                 raise SourceError(_refusal(answer.status, await answer.content.read(300), url, flag))
-            async for piece in answer.content.iter_chunked(2**16):
-                sink(piece)
+            yield answer
     except TimeoutError:
         raise SourceError(f"no complete answer within {access.timeout:g}s (--timeout)") from None
     except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:

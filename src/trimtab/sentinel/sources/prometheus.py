@@ -8,42 +8,27 @@ import math
 from collections import defaultdict
 from datetime import UTC, datetime
 
-import msgspec
-from yarl import URL
-
+from trimtab.errors import TrimtabError
+from trimtab.live.prometheus import Series, query_url, read_series
 from trimtab.sentinel.observations import MetricsView, Reading
 from trimtab.sentinel.sources.access import Access, shown_url
-from trimtab.sentinel.sources.exposition import MAX_BYTES
-from trimtab.sentinel.sources.http import get
+from trimtab.sentinel.sources.http import answered
 from trimtab.sentinel.sources.samples import BRAKE, BUILD_INFO, DESCHEDULER, START_TIME, Samples, SourceError
 
 _SHORTEST_STEP = 15
 _MOST_STEPS = 240
 
 
-class _Series(msgspec.Struct):
-    metric: dict[str, str]
-    values: list[tuple[float, str]]
-
-
-class _Data(msgspec.Struct):
-    result: list[_Series]
-
-
-class _Answer(msgspec.Struct):
-    data: _Data
-    warnings: list[str] = []
-
-
 async def query(server: str, selector: str, access: Access, since: datetime | None, now: datetime) -> MetricsView:
     end = math.floor(now.timestamp())
     length = max(0, end - math.ceil(since.timestamp())) if since else 0
     step = max(_SHORTEST_STEP, math.ceil(length / _MOST_STEPS))
-    url = URL(server).joinpath("api/v1/query_range").update_query(URL(server).query)
-    url = url.update_query(query=_promql(selector), start=end - length // step * step, end=end, step=step)
+    start = end - length // step * step
+    url = query_url(server, "query_range", query=_promql(selector), start=start, end=end, step=step)
     try:
-        return _view(await _fetch(url, access), end)
-    except SourceError as error:
+        async with answered(url, access, "--prometheus-url") as response:
+            return _view(await read_series(response), end)
+    except TrimtabError as error:
         return MetricsView(failures=[f"Prometheus at {shown_url(server)}: {error}"])
 
 
@@ -57,25 +42,7 @@ def _promql(selector: str) -> str:
     return " or ".join(f'label_replace({part}, "metric", "{name}", "", "")' for name, part in parts.items())
 
 
-async def _fetch(url: URL, access: Access) -> list[_Series]:
-    body = bytearray()
-
-    def collect(piece: bytes) -> None:
-        body.extend(piece)
-        if len(body) > MAX_BYTES:
-            raise SourceError(f"the answer does not end within {MAX_BYTES // 2**20} MiB")
-
-    await get(url, access, collect, "--prometheus-url")
-    try:
-        answer = msgspec.json.decode(body, type=_Answer)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise SourceError(f"the answer is not a query result: {error}") from None
-    if answer.warnings:
-        raise SourceError(f"the answer may be incomplete: {answer.warnings[0][:200]}")
-    return answer.data.result
-
-
-def _view(result: list[_Series], end: int) -> MetricsView:
+def _view(result: list[Series], end: int) -> MetricsView:
     moments: dict[int, dict[str, Samples]] = defaultdict(lambda: defaultdict(Samples))
     down = []
     for series in result:

@@ -9,7 +9,7 @@ from trimtab.descheduling.workloads import workload_of
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.decision import Decision
 from trimtab.scheduling.engine import Engine
-from trimtab.web.documents.pods import pod_row
+from trimtab.web.documents.cluster import pod_row
 
 _BEST = 10
 _NAMED = 12  # nodes named for each reason

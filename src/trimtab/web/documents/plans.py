@@ -9,7 +9,7 @@ from trimtab.descheduling.measures.disorder import drift_on, measure
 from trimtab.descheduling.measures.price import spending
 from trimtab.descheduling.plan import Plan
 from trimtab.scheduling.engine import Engine
-from trimtab.web.documents.nodes import use_of
+from trimtab.web.documents.cluster import use_of
 
 
 def plan_document(plan: Plan, cluster: Cluster, engine: Engine, now: datetime) -> dict[str, Any]:

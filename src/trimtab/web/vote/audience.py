@@ -2,6 +2,8 @@
 
 import re
 import secrets
+import time
+from collections.abc import Callable
 
 import msgspec
 from aiohttp import web
@@ -11,11 +13,28 @@ from trimtab.web import guards
 from trimtab.web.addresses import Room
 from trimtab.web.replies import new_app, read_body, reply
 from trimtab.web.vote.ballot import Ballot
-from trimtab.web.vote.limits import RateLimit
 
+_MOST_ADDRESSES = 4096
 _COOKIE = "trimtab-voter"
 _VOTER = re.compile("[0-9a-f]{32}")
 _ASSETS = ("audience.js", "dom.js", "format.js", "http.js", "theme.css", "audience.css", "icon.svg")
+
+
+class RateLimit:
+    """A token bucket for each address. The address that has been quiet for longest is forgotten first."""
+
+    def __init__(self, per_second: float, burst: int, clock: Callable[[], float] = time.monotonic) -> None:
+        self._per_second, self._burst, self._clock = per_second, burst, clock
+        self._buckets: dict[str, tuple[float, float]] = {}
+
+    def allows(self, address: str) -> bool:
+        now = self._clock()
+        tokens, then = self._buckets.pop(address, (self._burst, now))
+        tokens = min(self._burst, tokens + (now - then) * self._per_second)
+        self._buckets[address] = (tokens - 1 if tokens >= 1 else tokens), now
+        if len(self._buckets) > _MOST_ADDRESSES:
+            del self._buckets[next(iter(self._buckets))]
+        return tokens >= 1
 
 
 class _Vote(msgspec.Struct, forbid_unknown_fields=True):

@@ -1,4 +1,4 @@
-"""Which nodes a drain is for."""
+"""The pods and nodes that a person means by a name, a selector or a zone."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -6,7 +6,16 @@ from difflib import get_close_matches
 from trimtab.analysis.simulation.nodes import in_zone
 from trimtab.cluster.state import Cluster
 from trimtab.errors import InputError
+from trimtab.objects.pod import Pod
 from trimtab.objects.selectors import Selector, parse_selector
+
+
+def pod_named(name: str, cluster: Cluster) -> Pod:
+    if pod := cluster.pods.get(name if "/" in name else f"default/{name}"):
+        return pod
+    same_name = [key for key in cluster.pods if key.endswith("/" + name.rpartition("/")[2])]
+    close = same_name or get_close_matches(name, [key for key in cluster.pods if key[:3] == name[:3]][:5000], n=1)
+    raise InputError(f"there is no pod {name!r}" + (f"; did you mean {close[0]}?" if close else ""))
 
 
 def selector_of(flag: str, text: str) -> Selector:

@@ -1,13 +1,15 @@
-"""The map of the nodes, and one node with its pods."""
+"""The map of the nodes, one node with its pods, and pods by name."""
 
+import heapq
 from typing import Any
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.measures.pools import pool_of
 from trimtab.descheduling.measures.utilization import BASIC
 from trimtab.objects.node import BETA_ZONE, ZONE, Node
-from trimtab.web.documents.pods import pod_row
+from trimtab.objects.pod import Pod
 
+_MOST_FOUND = 50
 # Up to these sizes the map draws every pod. A larger cluster's pods are fetched a node at a time.
 _MOST_NODES_WITH_PODS = 120
 _MOST_PODS_DRAWN = 6000
@@ -54,3 +56,24 @@ def _summary(node: Node, cluster: Cluster) -> dict[str, Any]:
         "state": "not ready" if not node.ready else "cordoned" if node.unschedulable else "",
         "taints": [str(taint) for taint in node.taints],
     }
+
+
+def pod_row(pod: Pod) -> dict[str, Any]:
+    wanted = pod.requests.wanted
+    return {
+        "pod": pod.key,
+        "node": pod.node_name or None,
+        "phase": "Terminating" if pod.terminating else pod.phase,
+        "priority": pod.priority,
+        "requests": {name: amount for name, amount in wanted.items() if name != "pods"},
+    }
+
+
+def search_document(cluster: Cluster, text: str) -> dict[str, Any]:
+    """The first pods whose names hold the text: those called just that, then those that wait for a node."""
+    text, waiting = text.strip().lower(), cluster.waiting
+    keys = [key for key in cluster.pods if text in key.lower()]
+    first = heapq.nsmallest(
+        _MOST_FOUND, keys, key=lambda key: (text not in (key, key.partition("/")[2]), key not in waiting, key)
+    )
+    return {"total": len(keys), "pods": [pod_row(cluster.pods[key]) for key in first]}
