@@ -42,7 +42,7 @@ async def test_a_report_shows_the_rounds_that_follow(visit, tmp_path):
 async def test_a_report_has_the_brake_on_top_and_says_how_each_pod_moves(visit, tmp_path):
     state = cluster(retiring("a"), node("b"), deployment("web", ["a"]), workload("bare", ["a"]))
     shown, report = Scene("ways", state, Engine(), now=NOW, brake="The brake is set"), tmp_path / "plan.html"
-    plan = whole_cycle(state, policy(TAINTS), shown.engine, NOW, PlanOptions(surge=True, steer=True))
+    plan = whole_cycle(state, policy(TAINTS), shown.engine, NOW, PlanOptions(surge=True, steer=True, allow_outage=True))
     report.write_text(render_report(shown, plan))
     page = await visit(report.as_uri(), offline=True)
     web, bare = (page.locator(".planned li", has_text=f"default/{name}-0") for name in ("web", "bare"))
@@ -50,4 +50,14 @@ async def test_a_report_has_the_brake_on_top_and_says_how_each_pod_moves(visit, 
     await expect(bare.locator(".tag")).to_have_text(["evict", "outage", "steered"])
     await expect(bare).to_contain_text("No surge: it belongs to no Deployment")
     await expect(page.locator(".notices > *").first).to_have_text("The brake is set")
-    await expect(page.locator(".notices summary")).to_contain_text("Each move says why it cannot surge")
+    await expect(page.locator(".notices summary")).to_contain_text("accepted by --allow-outage")
+
+
+async def test_a_report_shows_the_plans_own_risks(visit, tmp_path):
+    state = cluster(retiring("a"), node("b"), workload("sum", ["a", "b"], kind="Job"))
+    shown, report = Scene("work", state, Engine(), now=NOW), tmp_path / "plan.html"
+    report.write_text(
+        render_report(shown, whole_cycle(state, policy(TAINTS), shown.engine, NOW, PlanOptions(move_jobs=True)))
+    )
+    page = await visit(report.as_uri(), offline=True)
+    await expect(page.locator(".notices summary")).to_have_text("Losing unfinished work (1 pod).")

@@ -11,11 +11,15 @@ from trimtab.cli.flags import options, plan_flags, serving, state_flags, web_fla
 from trimtab.cli.flags.groups import with_flag_groups
 from trimtab.cli.render.output import print_warnings, progress
 from trimtab.errors import InputError
+from trimtab.web.addresses import LOOPBACK, Room
 
 if TYPE_CHECKING:
     from trimtab.kube.credentials import Credentials
     from trimtab.web.following import Following
 
+Address = Annotated[
+    str, typer.Option("--bind-address", metavar="IP", help="Where the page listens. Beyond loopback it needs a token.")
+]
 InCluster = Annotated[bool, typer.Option("--in-cluster", help="Follow the cluster that this pod runs in.")]
 Archive = Annotated[
     Path | None,
@@ -47,21 +51,17 @@ VoteScheduler = Annotated[
 def command(
     where: options.ClusterFlags,
     planning: plan_flags.PlanFlags,
+    page: web_flags.PageFlags,
     in_cluster: InCluster = False,
     policy_file: options.PolicyFile = None,
     no_verify: plan_flags.NoVerify = False,
     state_configmap: state_flags.FoundConfigMap = None,
     archive: Archive = None,
     no_cluster: NoCluster = False,
-    port: web_flags.Port = web_flags.DEFAULT_PORT,
-    address: web_flags.Address = web_flags.LOOPBACK,
-    token_file: web_flags.TokenFile = None,
+    address: Address = LOOPBACK,
     cert_file: TlsCertFile = None,
     key_file: serving.TlsKeyFile = None,
     vote: Vote = False,
-    vote_address: web_flags.VoteAddress = web_flags.LOOPBACK,
-    vote_port: web_flags.VotePort = 0,
-    vote_url: web_flags.VoteUrl = None,
     vote_live: VoteLive = False,
     vote_namespace: VoteNamespace = "default",
     vote_scheduler: VoteScheduler = "trimtab",
@@ -72,7 +72,6 @@ def command(
     from trimtab.live.lifecycle import run_until_signalled
     from trimtab.scheduling.engine import Engine
     from trimtab.sentinel.archive import read_history
-    from trimtab.web.addresses import Room
     from trimtab.web.scene import Scene
     from trimtab.web.serving import keep_serving
     from trimtab.web.vote.real import RealDeployer
@@ -87,8 +86,7 @@ def command(
     state_flags.checked(state_configmap)
     if archive:
         read_history(archive, limit=1)  # a wrong path is reported now, and not on the first visit
-    listening = web_flags.listening(address, port, token_file, cert_file, key_file)
-    room = Room(vote_address, vote_port, vote_url)
+    listening, room = page.listening(address, cert_file, key_file), page.room()
     time = options.parse_now(where.now) if where.now else None
     flags, setup = planning.options(no_verify), where.setup(policy_file, surge=planning.surge)
     policy = setup.policy or builtin_policy()

@@ -2,24 +2,23 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Option
 
 from trimtab.cli.flags.options import file_path
 from trimtab.cli.render.output import safe
 from trimtab.errors import InputError
 from trimtab.formats.streams import read_text
+from trimtab.web.addresses import LOOPBACK, Listening, Room
 
 if TYPE_CHECKING:
     from trimtab.descheduling.plan import Plan
-    from trimtab.web.addresses import Listening
     from trimtab.web.scene import Scene
 
-DEFAULT_PORT = 8340
-LOOPBACK = "127.0.0.1"
 _TOKEN_VARIABLE = "TRIMTAB_UI_TOKEN"
 _SHORTEST_TOKEN = 16
 
@@ -34,44 +33,39 @@ class Format(StrEnum):
 
 Output = Annotated[
     Format,
-    typer.Option(
-        "-o", "--output", help="How to print the result. html is one whole report; markdown suits a pull request."
-    ),
-]
-Port = Annotated[
-    int, typer.Option("--port", metavar="N", min=0, max=65535, help="The page's port. 0 takes a free one.")
-]
-Address = Annotated[
-    str, typer.Option("--bind-address", metavar="IP", help="Where the page listens. Beyond loopback it needs a token.")
-]
-TokenFile = Annotated[
-    Path | None,
-    typer.Option(
-        "--token-file",
-        metavar="FILE",
-        parser=file_path,
-        help=f"The token that visitors must give. The default is ${_TOKEN_VARIABLE}; else, if needed, a random one.",
-    ),
-]
-VoteAddress = Annotated[
-    str, typer.Option("--vote-address", metavar="IP", help="Open the vote, and nothing else, on this address.")
-]
-VotePort = Annotated[
-    int, typer.Option("--vote-port", metavar="N", min=0, max=65535, help="The vote's port. 0 takes a free one.")
-]
-VoteUrl = Annotated[
-    str | None, typer.Option("--vote-url", metavar="URL", help="What the QR code says, if not that address and port.")
+    Option("-o", "--output", help="How to print the result. html is one whole report; markdown suits a pull request."),
 ]
 
 
-def listening(
-    address: str, port: int, token_file: Path | None, cert_file: Path | None = None, key_file: Path | None = None
-) -> "Listening":
-    from trimtab.live.tls import server_tls
-    from trimtab.web.addresses import Listening
+@dataclass(frozen=True)
+class PageFlags:
+    """Where the page and the vote are served."""
 
-    tls = server_tls(cert_file, key_file) if cert_file or key_file else None
-    return Listening(address, port, _token(token_file), tls)
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="The page's port. 0 takes a free one.")] = 8340
+    token_file: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            parser=file_path,
+            help=f"The token that visitors give. The default is ${_TOKEN_VARIABLE}; else, if needed, a random one.",
+        ),
+    ] = None
+    vote_address: Annotated[str, Option(metavar="IP", help="Open the vote, and nothing else, on this address.")] = (
+        LOOPBACK
+    )
+    vote_port: Annotated[int, Option(metavar="N", min=0, max=65535, help="The vote's port. 0 takes a free one.")] = 0
+    vote_url: Annotated[
+        str | None, Option(metavar="URL", help="What the QR code says, if not that address and port.")
+    ] = None
+
+    def listening(self, address: str = LOOPBACK, cert: Path | None = None, key: Path | None = None) -> Listening:
+        from trimtab.live.tls import server_tls
+
+        tls = server_tls(cert, key) if cert or key else None
+        return Listening(address, self.port, _token(self.token_file), tls)
+
+    def room(self) -> Room:
+        return Room(self.vote_address, self.vote_port, self.vote_url)
 
 
 def print_report(scene: "Scene", plan: "Plan | None" = None) -> None:
