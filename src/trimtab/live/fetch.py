@@ -9,6 +9,7 @@ import msgspec
 
 from trimtab.cluster.loading import collector_paused
 from trimtab.cluster.state import Cluster
+from trimtab.formats.text import safe
 from trimtab.kube.client import Client
 from trimtab.kube.credentials import load_credentials
 from trimtab.kube.errors import ApiError, KubeError, combine
@@ -45,7 +46,7 @@ async def read_cluster(
     for text in await read_into(intake, client, map(Resource.of, decoder.kinds.values())):
         note(text)
     for warning in intake.warnings():
-        _log.warning("warning: %s", ascii(warning)[1:-1])
+        _log.warning("warning: %s", safe(warning))
     return intake.cluster
 
 
