@@ -41,6 +41,10 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: [list, watch]
+  # Optional. An autoscaler may count the extra pod of a surge.
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list, watch]
   # Only for MakeRoom and Consolidate, which taint a node while its pods leave. Remove it if you use neither.
   - apiGroups: [""]
     resources: [nodes]

@@ -39,6 +39,22 @@ spec:
     - name: givesBack
       expression: "'trimtab.io/released' in variables.notes[0] && !('trimtab.io/released' in variables.notes[1])"
     - {name: surges, expression: variables.releases || variables.givesBack}
+    # The autoscalers' marks come off, and the pod stays released. What they held before is the annotation's last field.
+    - name: unmarks
+      expression: >-
+        variables.notes.all(m, 'trimtab.io/released' in m)
+        && variables.release == variables.notes[0]['trimtab.io/released'].split(',"before":')[0] + '}'
+    # A surge is being undone, and this is the replacement that its ReplicaSet should delete.
+    - {name: surplus, expression: "variables.notes.map(m, 'trimtab.io/surplus' in m)"}
+    - name: marksSurplus
+      expression: "variables.surplus == [false, true] && variables.owners[0].exists(o, o.kind == 'ReplicaSet')"
+    - {name: unmarksSurplus, expression: "variables.surplus == [true, false]"}
+    - name: marks
+      expression: >-
+        {'karpenter.sh/do-not-disrupt': 'true', 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
+        'controller.kubernetes.io/pod-deletion-cost': '-2147483648'}
+    - name: records
+      expression: "variables.notes.map(m, m[?'trimtab.io/released'].orValue('') + m[?'trimtab.io/surplus'].orValue(''))"
   validations:
     - message: trimtab may evict a pod, but not delete it
       expression: request.operation != 'DELETE'
@@ -54,10 +70,21 @@ spec:
       expression: >-
         variables.labels.all(m, m.all(k, (k == 'pod-template-hash' && variables.surges)
         || variables.labels[0][?k] == variables.labels[1][?k]))
-    - message: trimtab may change no annotation but trimtab.io/released, and that only in a surge
+    - message: trimtab may change no annotation but its own and the marks of a surge, and those only in a surge
       expression: >-
-        variables.notes.all(m, m.all(k, (k == 'trimtab.io/released' && variables.surges)
+        variables.notes.all(m, m.all(k, k in variables.marks
+        || (k == 'trimtab.io/released' && (variables.surges || variables.unmarks))
+        || (k == 'trimtab.io/surplus' && (variables.marksSurplus || variables.unmarksSurplus))
         || variables.notes[0][?k] == variables.notes[1][?k]))
+    - message: trimtab may set a mark only in a surge that records what was there, and may put back only that
+      expression: >-
+        variables.marks.all(k, variables.notes[0][?k] == variables.notes[1][?k]
+        || ((k.endsWith('cost') ? variables.marksSurplus : variables.releases)
+        && variables.notes[1][?k].orValue('') == variables.marks[k]
+        && variables.records[1].contains('"' + k + '":' + (k in variables.notes[0] ? strings.quote(variables.notes[0][k]) : 'null')))
+        || ((k.endsWith('cost') ? variables.unmarksSurplus : variables.givesBack || variables.unmarks)
+        && variables.notes[0][?k].orValue('') == variables.marks[k]
+        && variables.records[0].contains('"' + k + '":' + (k in variables.notes[1] ? strings.quote(variables.notes[1][k]) : 'null'))))
     - message: trimtab may change no owner but the ReplicaSet and the Deployment that a surge names
       expression: >-
         variables.owners.all(each, each.all(o, (o in variables.owners[0] && o in variables.owners[1])

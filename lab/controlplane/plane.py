@@ -109,6 +109,7 @@ class ControlPlane:
 
     def start_controllers(self, controllers: Sequence[str] = CONTROLLERS) -> Process:
         flags = ["--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000"]
+        flags.append("--horizontal-pod-autoscaler-sync-period=1s")
         program = self._programs["kube-controller-manager"]
         return self.run([program, f"--kubeconfig={self.kubeconfig}", f"--controllers={','.join(controllers)}", *flags])
 

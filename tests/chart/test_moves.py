@@ -10,7 +10,9 @@ from lab.chart.pods import LocalPod, template_of
 from lab.controlplane import Api, ApiFailure, is_ready, wait_for
 from tests.chart.releases import ON
 from trimtab.descheduling.methods.surge import REVISION_LABEL
+from trimtab.descheduling.release import AUTOSCALER_MARKS, DO_NOT_DISRUPT, SAFE_TO_EVICT
 from trimtab.descheduling.workloads import RELEASED
+from trimtab.live.moves.ways.surplus import COST, LOWEST_COST, SURPLUS
 from trimtab.live.moves.ways.webhook import GATE
 from trimtab.testing import node, pod, workload
 
@@ -165,6 +167,46 @@ def assert_confined(plane, account):
         (gated, {"status": {"phase": "Failed"}}, "status", "pod's status"),
     ]:
         assert words in refusal(account, of, patch, subresource).partition("denied request")[2], patch
+    assert_marks_are_confined(plane, account, running)
     assert "not delete it" in refusal(account, running, None, method="DELETE")
     assert not refusal(account, gated, nomination, "status")
     assert not refusal(plane.api, running, image)
+
+
+def assert_marks_are_confined(plane, account, running):
+    def noting(annotations):
+        return {"metadata": {"annotations": annotations}}
+
+    def text(**fields):
+        return json.dumps(fields, separators=(",", ":"))
+
+    def releasing(before):
+        patch = release(running)
+        notes = patch["metadata"]["annotations"]
+        notes |= {RELEASED: text(**json.loads(notes[RELEASED]), before=before), **AUTOSCALER_MARKS}
+        return patch
+
+    before = {DO_NOT_DISRUPT: None, SAFE_TO_EVICT: 'a "yes"'}
+    surplus = {SURPLUS: text(of="old", before={COST: "7"}), **LOWEST_COST}
+    marked = pod("marked", annotations={RELEASED: text(by="us", before=before), **AUTOSCALER_MARKS, **surplus})
+    plane.load([marked])
+    for of, patch in [
+        (running, releasing(dict.fromkeys(AUTOSCALER_MARKS))),
+        (running, noting({SURPLUS: text(of="old", before={COST: None}), **LOWEST_COST})),
+        (marked, noting({RELEASED: None, **before})),
+        (marked, noting({RELEASED: text(by="us"), **before})),
+        (marked, noting({SURPLUS: None, COST: "7"})),
+    ]:
+        assert not refusal(account, of, patch), patch
+    for of, patch, words in [
+        (running, noting(AUTOSCALER_MARKS), "a mark"),
+        (running, noting(LOWEST_COST), "a mark"),
+        (running, noting(surplus), "a mark"),
+        (running, releasing(before), "a mark"),
+        (marked, noting(before), "a mark"),
+        (marked, noting({RELEASED: None, SAFE_TO_EVICT: "true"}), "a mark"),
+        (marked, noting({SURPLUS: None, COST: "8"}), "a mark"),
+        (marked, noting({RELEASED: text(by="them"), **before}), "no annotation"),
+    ]:
+        assert words in refusal(account, of, patch).partition("denied request")[2], patch
+    plane.api.delete("Pod", "default/marked")

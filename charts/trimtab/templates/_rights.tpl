@@ -12,6 +12,7 @@
     (list "" "resourcequotas")
     (list "admissionregistration.k8s.io" "mutatingwebhookconfigurations validatingwebhookconfigurations")
     (list "apps" "deployments")
+    (list "autoscaling" "horizontalpodautoscalers")
     (list "batch" "jobs")
     (list "networking.k8s.io" "networkpolicies")
     (list "scheduling.k8s.io" "priorityclasses")) }}

@@ -34,6 +34,11 @@ def is_static(pod: Pod) -> bool:
     return MIRROR in pod.annotations or pod.annotations.get(_SOURCE, "api") != "api"
 
 
+def is_released(pod: Pod) -> bool:
+    """By a surge. It names its Deployment as controller, for kubectl drain's sake, but nothing would replace it."""
+    return RELEASED in pod.annotations and (pod.controller is None or pod.controller.kind == "Deployment")
+
+
 def is_daemon(pod: Pod) -> bool:
     return any(owner.kind == "DaemonSet" for owner in pod.owners)
 
@@ -75,7 +80,7 @@ def newcomer_on(node: str, known: Collection[str], cluster: Cluster) -> str | No
 
 def return_of(pod: Pod, cluster: Cluster) -> Return:
     owner = pod.controller
-    if owner is None or pod.finished:
+    if owner is None or pod.finished or is_released(pod):
         return Return.NEVER
     workload = cluster.workload_of(pod)
     if is_daemon(pod) or is_static(pod) or (workload and workload.pinned_node):

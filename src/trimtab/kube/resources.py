@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from trimtab.objects.kinds import ADMISSION_KINDS, KINDS, DeviceKind, Kind, OptionalKind
+from trimtab.objects.kinds import ADMISSION_KINDS, AUTOSCALERS, KINDS, DeviceKind, Kind, OptionalKind
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,13 +43,17 @@ class Resource:
 
 
 def unchecked_admission(withheld: Iterable[Resource]) -> list[str]:
-    """A note on what to grant, if quotas or webhook configurations are among the resources."""
-    names = sorted(each.plural for each in withheld if any(each.kind == kind.id for kind in ADMISSION_KINDS))
-    note = (
-        f"Cannot list {', '.join(names)}, so a pod may be evicted whose replacement they would refuse. "
-        "Grant the rights to list and watch them in all namespaces."
-    )
-    return [note] if names else []
+    """Notes on what to grant, if quotas, webhook configurations or autoscalers are among the resources."""
+    plurals = {each.kind: each.plural for each in withheld}
+    risks = {
+        "a pod may be evicted whose replacement they would refuse": [kind.id for kind in ADMISSION_KINDS],
+        "a surge may make one of them add replicas": [AUTOSCALERS.id],
+    }
+    return [
+        f"Cannot list {', '.join(names)}, so {risk}. Grant the rights to list and watch them in all namespaces."
+        for risk, kinds in risks.items()
+        if (names := sorted(plurals[kind] for kind in kinds if kind in plurals))
+    ]
 
 
 PODS = Resource.of(KINDS["Pod"])

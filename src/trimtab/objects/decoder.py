@@ -9,7 +9,18 @@ import msgspec
 
 from trimtab.errors import InputError
 from trimtab.formats import limits
-from trimtab.objects import deployments, device_claims, devices, meta, node, quotas, storage, webhooks, workloads
+from trimtab.objects import (
+    autoscalers,
+    deployments,
+    device_claims,
+    devices,
+    meta,
+    node,
+    quotas,
+    storage,
+    webhooks,
+    workloads,
+)
 from trimtab.objects.kinds import BUILT_IN_KINDS, KINDS, TYPED_KINDS, Custom, Kind, KubeObject
 from trimtab.objects.pod_reader import PodReader, WirePod, describe_mismatch
 
@@ -38,6 +49,7 @@ _READERS: dict[str, tuple[type, Callable[[Any], KubeObject]]] = {
     "ResourceClaimTemplate": (device_claims.WireClaimTemplate, device_claims.read_claim_template),
     "Deployment": (deployments.WireDeployment, deployments.read_deployment),
     "NetworkPolicy": (deployments.WireNetworkPolicy, deployments.read_network_policy),
+    "HorizontalPodAutoscaler": (autoscalers.WireAutoscaler, autoscalers.read_autoscaler),
     "ResourceQuota": (quotas.WireQuota, quotas.read_quota),
     **{
         kind: (webhooks.WireWebhooks, partial(webhooks.read_webhooks, kind))

@@ -90,15 +90,17 @@ ADMISSION_KINDS: tuple[Kind, ...] = (
     OptionalKind("ValidatingWebhookConfiguration", _REGISTRATION, "validatingwebhookconfigurations", namespaced=False),
     OptionalKind("MutatingWebhookConfiguration", _REGISTRATION, "mutatingwebhookconfigurations", namespaced=False),
 )
-TYPED_KINDS = BUILT_IN_KINDS | {kind.name: kind for kind in (*SURGE_KINDS, *ADMISSION_KINDS)}
+AUTOSCALERS = OptionalKind("HorizontalPodAutoscaler", "autoscaling/v2", "horizontalpodautoscalers")
+OPTIONAL_KINDS = (*ADMISSION_KINDS, AUTOSCALERS)
+TYPED_KINDS = BUILT_IN_KINDS | {kind.name: kind for kind in (*SURGE_KINDS, *OPTIONAL_KINDS)}
 
-_DUMPED = (*KINDS.values(), *SURGE_KINDS, *ADMISSION_KINDS)
+_DUMPED = (*KINDS.values(), *SURGE_KINDS, *OPTIONAL_KINDS)
 KUBECTL_DUMP = f"kubectl get {','.join(kind.plural for kind in _DUMPED)} -A -o json > dump.json"
 
 
 def planning_kinds(*, must_surge: bool = False) -> tuple[Kind, ...]:
     """What every command that plans reads besides. Only `must_surge` makes a missing right an error."""
-    return (*ADMISSION_KINDS, *(SURGE_KINDS if must_surge else (OptionalKind(*kind) for kind in SURGE_KINDS)))
+    return (*OPTIONAL_KINDS, *(SURGE_KINDS if must_surge else (OptionalKind(*kind) for kind in SURGE_KINDS)))
 
 
 class Custom(Stored, frozen=True):

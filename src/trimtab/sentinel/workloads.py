@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.workloads import is_released
 from trimtab.objects.meta import Owner
 from trimtab.objects.pod import Pod
 from trimtab.objects.workloads import Workload as Controller
@@ -31,7 +32,7 @@ def _other_workloads(cluster: Cluster) -> dict[str, Workload]:
     groups: dict[tuple[str, Owner], list[Pod]] = defaultdict(list)
     for pod in cluster.pods.values():
         owner = pod.controller
-        if owner and not (owner.kind in _REPLICATED and cluster.workload_of(pod)):
+        if owner and not (is_released(pod) or (owner.kind in _REPLICATED and cluster.workload_of(pod))):
             groups[workload_key(pod.key), owner].append(pod)
     return {
         key: _workload(f"{pods[0].namespace}/{owner.kind}/{owner.name}", None, pods)

@@ -6,8 +6,6 @@ from tests.descheduling.plans import NOW, TAINTS, commands, retiring
 from trimtab.descheduling.cycle.pipeline import Pipeline
 from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.methods.surge import released
-from trimtab.descheduling.workloads import RELEASED
-from trimtab.objects.meta import FrozenMap
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import cluster, node, pod, workload
 
@@ -44,7 +42,7 @@ class World:
         while command := self.pipeline.next(self.now):
             started.append(flight := self.pipeline.launch(command, self.now))
             if flight.surges:
-                self.state.put(released(flight.pod, self.state).changed(annotations=FrozenMap({RELEASED: "{}"})))
+                self.state.put(released(flight.pod, self.state))
             else:
                 self.state.put(flight.pod.changed(deleted=self.now + timedelta(seconds=30)))
         return started

@@ -150,10 +150,10 @@ def test_a_surge_leaves_the_budget_to_an_eviction():
     assert [move.method for move in made.moves] == ["surge", "evict"]
 
 
-def test_a_released_pod_has_lost_its_revision_and_its_controller_and_is_never_picked():
+def test_a_released_pod_has_lost_its_revision_and_its_replica_set_and_is_never_picked():
     state = cluster(NODES, web(annotations={RELEASED: "{}"}))
     loose = released(state.pods["default/web-0"], state)
-    assert (loose.labels, loose.controller) == ({"app": "web"}, None)
+    assert (loose.labels, loose.controller.kind) == ({"app": "web"}, "Deployment")
     assert [(owner.kind, owner.uid) for owner in loose.owners] == [("Deployment", "deployment-web")]
     assert not plan(state, TAINTS | RESTART, surge=True).moves
     assert not plan(state, TAINTS | RESTART, verify=False).moves

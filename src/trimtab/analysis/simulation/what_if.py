@@ -15,7 +15,7 @@ from trimtab.cluster.state import Cluster
 from trimtab.descheduling.harm.quotas import quota_room, refund
 from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.wording import count
-from trimtab.descheduling.workloads import is_daemon, workload_of
+from trimtab.descheduling.workloads import is_daemon, is_released, workload_of
 from trimtab.errors import InputError
 from trimtab.objects.node import Node, Taint
 from trimtab.objects.pod import Pod
@@ -99,7 +99,7 @@ class WhatIf:
             if (
                 pod.namespace == namespace
                 and pod.controller
-                and not (pod.terminating or pod.finished or is_daemon(pod))
+                and not (pod.terminating or pod.finished or is_daemon(pod) or is_released(pod))
             ):
                 owner = workload_of(pod, self._cluster)
                 if owner.endswith(f"/{rest}"):

@@ -9,7 +9,7 @@ from trimtab.descheduling.methods.surge import REVISION_LABEL
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.planner.validator import Validator
-from trimtab.descheduling.workloads import RELEASED
+from trimtab.descheduling.release import own_annotations
 from trimtab.objects.meta import FrozenMap
 from trimtab.objects.pod import Pod
 
@@ -64,8 +64,7 @@ def judge(command: Command, replacement: Pod, cluster: Cluster) -> str | None:
 def protection(command: Command, released: Pod, validator: Validator) -> Refusal | None:
     """Why a released pod must stay after all. Minutes may have passed since its move was validated."""
     labels = FrozenMap({**released.labels, REVISION_LABEL: command.pod.labels[REVISION_LABEL]})
-    annotations = FrozenMap({key: value for key, value in released.annotations.items() if key != RELEASED})
-    pod = released.changed(labels=labels, annotations=annotations, owners=command.pod.owners)
+    pod = released.changed(labels=labels, annotations=own_annotations(released), owners=command.pod.owners)
     if refusal := validator.filtered(pod, command.candidate.terms.filters):
         return refusal
     outage = validator.outage(pod)

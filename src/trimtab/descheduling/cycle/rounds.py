@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.goals import Guard
+from trimtab.descheduling.harm.autoscaling import Autoscalers
 from trimtab.descheduling.measures.utilization import before_and_after
 from trimtab.descheduling.methods.surge import LACKING, NOTES
 from trimtab.descheduling.options import SoFar
 from trimtab.descheduling.packing.savings import with_holders
-from trimtab.descheduling.plan import Cause, Plan, Skip
+from trimtab.descheduling.plan import Cause, Method, Plan, Skip
 from trimtab.descheduling.planner.candidate import Command, Terms
 from trimtab.descheduling.planner.draft import Draft
 from trimtab.descheduling.planner.handle import Planner
@@ -78,13 +79,22 @@ def plan_round(
         moves=moves,
         skipped=skipped,
         notes=tuple(dict.fromkeys((*draft.notes, *advice, *_caveats(draft, skipped)))),
-        warnings=tuple(dict.fromkeys(draft.warnings)),
+        warnings=tuple(dict.fromkeys((*draft.warnings, *_rescalings(draft.commands, cluster)))),
         nodes=before_and_after(cluster, moves, {name for each in draft.classes for name in each.targets}),
         classes=tuple(draft.classes),
         verified=options.verify,
         freed=draft.freed and with_holders(draft.freed, skipped),
     )
     return Round(plan, tuple(_held_to(request.seen_outages, command) for command in draft.commands))
+
+
+def _rescalings(commands: list[Command], cluster: Cluster) -> list[str]:
+    autoscalers = Autoscalers(cluster)
+    return [
+        f"{each.move.workload} can only move by a surge, and may stay larger for it: {why}."
+        for each in commands
+        if each.move.method is Method.SURGE and (why := autoscalers.raised_by_extra(each.pod))
+    ]
 
 
 def _held_to(seen_outages: frozenset[str] | None, command: Command) -> Command:

@@ -9,6 +9,7 @@ from trimtab.descheduling.eligibility.annotations import nearest_annotation
 from trimtab.descheduling.eligibility.order import EVICT, says_no
 from trimtab.descheduling.goals import Goal, Rank, Worth
 from trimtab.descheduling.measures.viability import Excluded
+from trimtab.descheduling.release import DO_NOT_DISRUPT, SAFE_TO_EVICT, own_annotations
 from trimtab.errors import InputError
 from trimtab.formats.durations import parse_duration
 from trimtab.objects.node import Node, Taint
@@ -16,17 +17,15 @@ from trimtab.objects.pod import Pod
 
 PROTECTION = "MarksOfOtherTools"
 
-_DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
-_SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 # Annotations, each with whether it takes a yes or a no to be the mark.
 _POD_STAYS = {
-    _DO_NOT_DISRUPT: True,
+    DO_NOT_DISRUPT: True,
     "karpenter.sh/do-not-evict": True,  # its name before Karpenter 0.32
-    _SAFE_TO_EVICT: False,
+    SAFE_TO_EVICT: False,
 }
 _NODE_STAYS = {
     "cluster-autoscaler.kubernetes.io/scale-down-disabled": True,
-    _DO_NOT_DISRUPT: True,
+    DO_NOT_DISRUPT: True,
     "karpenter.sh/do-not-consolidate": True,  # its name before Karpenter 0.32
 }
 _DRAINING = {
@@ -58,11 +57,12 @@ def asks_to_stay(pod: Pod, cluster: Cluster, now: datetime) -> str | None:
         return _annotated(nearest.holder, EVICT, {EVICT: nearest.value})
     if pod.finished:  # an autoscaler's mark guards work in progress
         return None
-    if pod.annotations.get(_SAFE_TO_EVICT, "").strip().lower() == "on-completion":
-        return _annotated("it", _SAFE_TO_EVICT, pod.annotations)
-    for key in _marked(pod.annotations, _POD_STAYS):
-        if key != _DO_NOT_DISRUPT or not _has_lapsed(pod, now):
-            return _annotated("it", key, pod.annotations)
+    annotations = own_annotations(pod)
+    if annotations.get(SAFE_TO_EVICT, "").strip().lower() == "on-completion":
+        return _annotated("it", SAFE_TO_EVICT, annotations)
+    for key in _marked(annotations, _POD_STAYS):
+        if key != DO_NOT_DISRUPT or not _has_lapsed(annotations[key], pod, now):
+            return _annotated("it", key, annotations)
     return None
 
 
@@ -107,9 +107,9 @@ def _marked(annotations: Mapping[str, str], marks: Mapping[str, bool]) -> Iterat
     return (key for key, by_yes in marks.items() if key in annotations and says_no(annotations[key]) != by_yes)
 
 
-def _has_lapsed(pod: Pod, now: datetime) -> bool:
+def _has_lapsed(mark: str, pod: Pod, now: datetime) -> bool:
     try:
-        span = parse_duration(pod.annotations[_DO_NOT_DISRUPT])
+        span = parse_duration(mark)
     except InputError:
         return False
     return pod.started is not None and now - pod.started >= span

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.workloads import RELEASED, migrates, workload_of
+from trimtab.descheduling.workloads import RELEASED, is_released, migrates, workload_of
 from trimtab.objects.meta import FrozenMap
 from trimtab.objects.pod import Pod
 from trimtab.objects.workloads import Service, Workload
@@ -167,7 +167,8 @@ def workload_pods(pod: Pod, cluster: Cluster) -> Iterator[Pod]:
     """In any phase, and of all revisions."""
     if pod.controller is not None:
         yield from cluster.pods_of(pod.controller.uid)
-        for other in _revisions(pod, cluster)[1:]:
+        is_loose = is_released(pod)  # its controller is the Deployment
+        for other in cluster.relations.workloads_of(pod.controller.uid) if is_loose else _revisions(pod, cluster)[1:]:
             yield from cluster.pods_of(other.uid)
 
 

@@ -4,7 +4,7 @@ from itertools import chain
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.harm.quotas import quota_room
-from trimtab.descheduling.workloads import is_static
+from trimtab.descheduling.workloads import is_released, is_static
 from trimtab.objects.pod import Pod
 from trimtab.objects.webhooks import PodWebhook
 from trimtab.objects.workloads import Service
@@ -14,7 +14,7 @@ _INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"
 
 def no_replacement(pod: Pod, cluster: Cluster) -> str | None:
     """Why the pod's controller could not replace it, if it were evicted now."""
-    if pod.controller is None or pod.finished or pod.terminating:
+    if pod.controller is None or pod.finished or pod.terminating or is_released(pod):
         return None
     reason = _from_job(pod, cluster) or _from_quota(pod, cluster) or _from_webhook(pod, cluster)
     return None if reason is None or is_static(pod) else reason

@@ -7,6 +7,7 @@ import numpy as np
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.measures.utilization import Load
+from trimtab.descheduling.workloads import is_released
 from trimtab.objects.node import Node
 from trimtab.objects.pod import Pod
 
@@ -40,7 +41,7 @@ def measure(cluster: Cluster, *, packing: bool = False) -> Disorder:
 
 def drift_on(node: Node, cluster: Cluster) -> Drift:
     pods = [pod for pod in cluster.pods_on(node.key) if not pod.terminating]
-    owners = Counter(pod.controller.uid for pod in pods if pod.controller)
+    owners = Counter(pod.controller.uid for pod in pods if pod.controller and not is_released(pod))
     return Drift(sum(_breaks_a_rule(pod, node) for pod in pods), owners.total() - len(owners))
 
 

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import cached_property
 
-from msgspec.structs import replace
-
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.harm.availability import beyond_a_surge
 from trimtab.descheduling.harm.replacement import no_room_for_extra
 from trimtab.descheduling.methods.moments import Moment, Replacing, When
 from trimtab.descheduling.plan import Cause
+from trimtab.descheduling.workloads import RELEASED
 from trimtab.objects.deployments import Deployment
 from trimtab.objects.meta import FrozenMap, Owner
 from trimtab.objects.pod import Pod
@@ -41,8 +40,8 @@ def released(pod: Pod, cluster: Cluster) -> Pod:
     labels = FrozenMap({key: value for key, value in pod.labels.items() if key != REVISION_LABEL})
     owners = [owner for owner in pod.owners if not owner.controller]
     if deployment := _deployment_over(pod, cluster):
-        owners.append(replace(deployment, controller=False))
-    return pod.changed(labels=labels, owners=tuple(owners))
+        owners.append(deployment)
+    return pod.changed(labels=labels, owners=tuple(owners), annotations=FrozenMap({**pod.annotations, RELEASED: "{}"}))
 
 
 def _deployment_over(pod: Pod, cluster: Cluster) -> Owner | None:

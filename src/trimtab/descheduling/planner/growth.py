@@ -16,7 +16,7 @@ from trimtab.descheduling.goals import Goal, Rank, Worth
 from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.measures.nodes import suitable
 from trimtab.descheduling.plan import Code, Refusal
-from trimtab.descheduling.workloads import is_daemon, workload_of
+from trimtab.descheduling.workloads import is_daemon, is_released, workload_of
 from trimtab.objects.meta import FrozenMap
 from trimtab.objects.pod import Pod
 from trimtab.objects.pod_volumes import NO_VOLUMES
@@ -34,7 +34,7 @@ class _Watched:
         defaults = any(getattr(args, "default_constraints", ()) for args in arguments)
         for pod in cluster.pods.values():
             owner = pod.controller if (pod.spread or defaults) and not (pod.terminating or pod.finished) else None
-            if owner and pod.key <= by_owner.get(owner.uid, pod).key:
+            if owner and not is_released(pod) and pod.key <= by_owner.get(owner.uid, pod).key:
                 by_owner[owner.uid] = pod
         self.pods: dict[str, Pod] = {}
         self.counting: SelectorIndex[tuple[str, int]] = SelectorIndex()

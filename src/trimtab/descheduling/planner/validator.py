@@ -9,6 +9,7 @@ from trimtab.descheduling.eligibility.order import EVICT, is_opted_in
 from trimtab.descheduling.eligibility.owners import Owners
 from trimtab.descheduling.eligibility.volumes import shared_claim
 from trimtab.descheduling.goals import Worth
+from trimtab.descheduling.harm.autoscaling import Autoscalers
 from trimtab.descheduling.harm.availability import Loss, Outage, degraded, importance, outage_of, stays
 from trimtab.descheduling.harm.replacement import no_replacement
 from trimtab.descheduling.landing.prediction import Forecast, Landing
@@ -39,6 +40,7 @@ class Validator:
         self._context = EvictionContext(cluster, now, options)
         self._owners = Owners(cluster, options)
         self._surges = Surges(cluster, options.may_patch_pods)
+        self._autoscalers = Autoscalers(cluster)
         self.budgets = dict(cluster.budgets)  # before any is spent
         self._counts = (lambda pod: pod.uid not in leaving and stays(pod)) if leaving else stays
         self._growth = Growth(cluster, engine, now)
@@ -108,6 +110,9 @@ class Validator:
         lasting = self._from_lasting_harm(candidate)
         if not (target and (self._wants_surge(pod, outage) or (lasting and self._may_surge(pod)))):
             return lasting or self._evict(candidate, returns, target, outage)
+        if not (outage or lasting or self._needs_surge(pod)) and (why := self._autoscalers.raised_by_extra(pod)):
+            refusal = self._from_budget(pod)
+            return _despite_surge(refusal, why) if refusal else self._evict(candidate, returns, target, None, why)
         if not (why := self._surges.obstacle(pod)):
             if isinstance(surged := self.forecast.move(pod, Method.SURGE, target, to=candidate.to), Landing):
                 return surged
@@ -145,10 +150,11 @@ class Validator:
         return None if why is None else self._unless_accepted(outage, candidate, why)
 
     def _wants_surge(self, pod: Pod, outage: Outage | None = None) -> bool:
-        """A budget that the plan itself has spent refills, so the pod can wait for that."""
-        if self.options.surge is not None:
-            return self.options.surge
-        return bool(outage or (self._from_budget(pod) and not is_only_spent(pod, self.cluster, self.budgets)))
+        return bool(outage or self._needs_surge(pod)) if self.options.surge is None else self.options.surge
+
+    def _needs_surge(self, pod: Pod) -> bool:
+        """For its budget. One that the plan itself has spent refills, so the pod can wait for that."""
+        return bool(self._from_budget(pod)) and not is_only_spent(pod, self.cluster, self.budgets)
 
     def _may_surge(self, pod: Pod) -> bool:
         return self.options.surge is not False and not self._surges.obstacle(pod)

@@ -29,8 +29,7 @@ T = TypeVar("T")
 _UNDO_SECONDS = 15
 _STATE_SECONDS = 1
 _RETIRE_PAUSE_SECONDS = 2
-_WORTH_RETRYING = (Cause.BUDGET, Cause.STALE_BUDGET, Cause.THROTTLED, Cause.NO_ANSWER)
-"""Giving a pod back after an eviction that may yet happen could lose both it and its replacement."""
+_WORTH_RETRYING = (Cause.BUDGET, Cause.STALE_BUDGET, Cause.THROTTLED, Cause.NO_ANSWER, Cause.CHANGED)
 _log = Log(__name__)
 
 
@@ -193,7 +192,7 @@ class Applier:
         await self._look_afresh()
         if not self._moves.may_retire(flight, _now()):
             return
-        failure = await self.disruptions.evict(flight.move, flight.pod)
+        failure = await self.disruptions.retire(flight)
         if failure is None:
             flight.retired = True
             self._services.surges.retire(flight)

@@ -8,11 +8,13 @@ from trimtab.descheduling.cycle.moves import Moves
 from trimtab.descheduling.plan import Move
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.kube.errors import ApiError, KubeError, MissingRights, NotLeader
-from trimtab.live.moves.evictions import Cause, Failure, evict
+from trimtab.live.logs import Log
+from trimtab.live.moves.evictions import Cause, Failure, evict, evict_released
 from trimtab.live.moves.services import Services
 from trimtab.objects.pod import Pod
 
 _TIME_TO_UNDO = timedelta(minutes=1)
+_log = Log(__name__)
 
 
 class Disruptions:
@@ -22,11 +24,15 @@ class Disruptions:
         self._services, self._policy, self._moves, self._confirm_view = services, policy, moves, confirm_view
         self._reporter = services.reporter
 
-    async def evict(self, move: Move, pod: Pod) -> Failure | None:
+    async def evict(self, move: Move, pod: Pod, *, released: bool = False) -> Failure | None:
         """None if the pod is known to be leaving."""
-        services, moves = self._services, self._moves
+        services, moves, grace = self._services, self._moves, self._policy.grace_period_seconds
         with services.span("EvictPod", {"podName": move.pod, "strategy": move.strategy, "reason": move.reason}):
-            failure = await evict(services.disrupter, move, self._policy.grace_period_seconds)
+            client = services.disrupter
+            failure = await (evict_released(client, move, pod, grace) if released else evict(client, move, grace))
+        if failure and failure.cause == Cause.CHANGED:
+            _log.info("A released pod is looked at again before its eviction", pod=move.pod, detail=failure.message)
+            return failure
         if failure and failure.cause == Cause.NO_ANSWER:
             if await self._went_through(move):
                 failure = None
@@ -39,10 +45,14 @@ class Disruptions:
             self._reporter.evicted(move)
         return failure
 
+    async def retire(self, flight: Flight) -> Failure | None:
+        """Evicts the old pod of a surge, if it is still as it was at the last look."""
+        return await self.evict(flight.move, flight.old_pod(self._services.mirror.cluster) or flight.pod, released=True)
+
     async def release(self, flight: Flight) -> Failure | None:
         services, move = self._services, flight.move
         try:
-            await services.surges.release(flight, flight.deadline + _TIME_TO_UNDO, services.disrupter)
+            await services.surges.release(flight.pod, flight.deadline + _TIME_TO_UNDO, services.disrupter)
         except NotLeader:
             raise
         except KubeError as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from trimtab.descheduling.cycle.flight import Flight
 from trimtab.descheduling.plan import Move, Plan
 from trimtab.live.events import EventWriter
 from trimtab.live.mirror import Mirror
@@ -19,7 +20,8 @@ class Narrator(Reporter):
         self.moves: list[Move] = []
         """Those whose pod has been evicted."""
         self.replacements: dict[str, Pod] = {}
-        """By UID, as they were last seen."""
+        """By UID, as they were last seen. One that is deleted is taken out."""
+        self._cluster = mirror.cluster
         mirror.listeners.append(self._notice)
 
     def first_plan(self, plan: Plan) -> None:
@@ -43,13 +45,27 @@ class Narrator(Reporter):
         super().missed(move, replacement, why)
         self._follow(replacement)
 
-    def _follow(self, replacement: Pod) -> None:
-        self.replacements[replacement.uid] = replacement
-        if node := replacement.node_name:
-            self.say(f"{replacement.key} is {'Ready' if replacement.ready else 'starting'} on {node}.")
+    def ended(self, flight: Flight) -> None:
+        """A replacement that was deleted may have been replaced in turn."""
+        super().ended(flight)
+        if flight.retired and (new := flight.replacement) and new.node_name and new.uid not in self.replacements:
+            self._follow(new)
 
-    def _notice(self, _: KubeObject | None, new: KubeObject | None) -> None:
-        if isinstance(new, Pod) and (old := self.replacements.get(new.uid)):
-            self.replacements[new.uid] = new
-            if new.ready and not old.ready:
-                self.say(f"{new.key} is Ready on {new.node_name}.")
+    def _follow(self, replacement: Pod) -> None:
+        new = self._cluster.pods.get(replacement.key)
+        if new is None or new.uid != replacement.uid or new.terminating:
+            return
+        self.replacements[new.uid] = new
+        if node := new.node_name:
+            self.say(f"{new.key} is {'Ready' if new.ready else 'starting'} on {node}.")
+
+    def _notice(self, old: KubeObject | None, new: KubeObject | None) -> None:
+        if not (isinstance(old, Pod) and old.uid in self.replacements):
+            return
+        if not isinstance(new, Pod) or new.uid != old.uid or new.terminating:
+            del self.replacements[old.uid]
+            self.say(f"{old.key} was deleted.")
+            return
+        self.replacements[new.uid] = new
+        if new.ready and not old.ready:
+            self.say(f"{new.key} is Ready on {new.node_name}.")

@@ -14,6 +14,7 @@ from trimtab.descheduling.cycle.machine import Cycle
 from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.plan import Move
 from trimtab.descheduling.policy.reading import Policy
+from trimtab.descheduling.release import Release
 from trimtab.descheduling.wording import some
 from trimtab.errors import TrimtabError
 from trimtab.kube.client import Client
@@ -25,7 +26,6 @@ from trimtab.live.moves.executor import Executor
 from trimtab.live.moves.reporter import CONTROLLER
 from trimtab.live.moves.services import PATIENCE_SECONDS, Services, open_services
 from trimtab.live.moves.settings import MoveSettings
-from trimtab.live.moves.ways.surges import Release
 from trimtab.live.moves.ways.way import signature
 from trimtab.live.requests.narrator import Narrator
 from trimtab.live.state.installations import find_state

@@ -12,8 +12,6 @@ from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.methods.surge import released
 from trimtab.descheduling.plan import Halt
 from trimtab.descheduling.planner.candidate import Command
-from trimtab.descheduling.workloads import RELEASED
-from trimtab.objects.meta import FrozenMap
 from trimtab.objects.pod import Pod
 from trimtab.web.scene import Happening
 
@@ -78,7 +76,7 @@ class Playback(Observer):
             self._moves.forget(attempt)
             return
         if flight.surges:
-            self.cluster.put(released(flight.pod, self.cluster).changed(annotations=FrozenMap({RELEASED: "{}"})))
+            self.cluster.put(released(flight.pod, self.cluster))
         else:
             self._evict(flight)
         new = renew(flight.pod, self.cluster, self._now)
