@@ -6,13 +6,17 @@ READY := $(VENV)/.ready
 # Nothing below may pick up a real cluster's credentials.
 unexport KUBECONFIG KUBERNETES_SERVICE_HOST KUBERNETES_SERVICE_PORT
 
-.PHONY: demo test lint programs churn drain conformance bench soak sentinel-soak demo-cluster image clean
+.PHONY: demo test long lint programs churn drain conformance bench soak sentinel-soak demo-cluster image clean
 
 demo: $(READY)
 	$(BIN)/trimtab plan --surge --steer -f examples/shop/cluster.yaml --policy-config-file examples/shop/policy.yaml
 
 test: lint programs
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+# The live tests that take too long for every change.
+long: programs
+	$(BIN)/pytest -m long $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

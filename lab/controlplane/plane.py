@@ -148,6 +148,9 @@ class ControlPlane:
         return process
 
     def trimtab(self, *arguments: str | Path, env: Mapping[str, str] | None = None) -> Process:
+        """Stand-in pods crash only when told to, so a move waits for no proof unless `--min-ready` is given."""
+        if arguments and arguments[0] in ("descheduler", "drain", "move"):
+            arguments = arguments[0], "--min-ready=0s", *arguments[1:]
         return self.run([sys.executable, "-m", "trimtab", *arguments], env)
 
     def scrape(self, port: int, path: str = "/metrics") -> str | None:

@@ -91,7 +91,9 @@ def test_the_default_is_a_dry_run_and_a_cronjob_evicts(plane, installer):
     assert {method for method, _ in allowed(plane, "descheduler")} == {"GET"}
 
     # No scheduler runs, so the replacement is never Ready, and the back-off needs the state ConfigMap.
-    notes = installer.install(UPSTREAM | {"dryRun": False, "cmdOptions": {"recovery-timeout": "1s"}, "sentinel": ON})
+    notes = installer.install(
+        UPSTREAM | {"dryRun": False, "cmdOptions": {"recovery-timeout": "1s", "min-ready": "0s"}, "sentinel": ON}
+    )
     assert "LIVE" in notes
     assert_pods_are_restricted(plane, ["descheduler"])
     job = LocalPod(plane, "descheduler").process
@@ -119,7 +121,7 @@ def test_a_monitored_and_highly_available_release(plane, installer, program):
         }
         installer.install(EVERYTHING | values)
         token = plane.api.get("Secret", f"{NAMESPACE}/trimtab-ui")["data"]
-        installer.install({"dryRun": False}, "--reuse-values")  # as the notes say
+        installer.install({"dryRun": False, "cmdOptions": {"min-ready": "0s"}}, "--reuse-values")  # as the notes say
         assert plane.api.get("Secret", f"{NAMESPACE}/trimtab-ui")["data"] == token
         assert_pods_are_restricted(plane, COMPONENTS)
         for component in COMPONENTS:

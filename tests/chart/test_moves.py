@@ -20,6 +20,7 @@ pytestmark = pytest.mark.timeout(900)
 
 STRICT = "--enable-admission-plugins=OwnerReferencesPermissionEnforcement"
 VALUES = {"dryRun": False, "steer": True, "deschedulingInterval": "2s", "leaderElection": ON}
+VALUES["cmdOptions"] = {"min-ready": "0s"}
 OTHER = {"apiVersion": "v1", "kind": "ConfigMap", "name": "other", "uid": "other"}
 
 

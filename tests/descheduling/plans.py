@@ -1,6 +1,6 @@
 """Short ways to write a policy and read a plan."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
@@ -51,8 +51,8 @@ def commands(cluster, configured, **more):
 
 
 def planned(cluster, configured, *, engine=None, so_far=None, usage=None, top=None, plugins=PLUGINS, **options):
-    """Most tests are about other rules and need no sibling, so they accept outages unless they say otherwise."""
-    options.setdefault("allow_outage", True)
+    """Most tests are about other rules, so they accept outages and wait for no proof unless they say otherwise."""
+    options = {"allow_outage": True, "min_ready": timedelta(), **options}
     chosen = policy(configured, plugins, **(top or {}))
     request = Request(chosen, engine or Engine(), PlanOptions(**options), usage=usage or Usage())
     return plan_round(request, cluster, NOW, so_far or SoFar())

@@ -61,6 +61,7 @@ def test_on_the_shop(page, clone, plane, program):
     for shown in shown_on(page, "console live"):
         name, *arguments = shown.command
         start = [sys.executable, "-m", name] if name == "trimtab" else [program(name)]
+        arguments += ["--min-ready=1s"] * (arguments[0] in ("move", "drain"))  # a minute would show no more
         done = subprocess.run(
             [*start, *arguments], env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )

@@ -35,7 +35,9 @@ _UNKNOWN = 3  # the sentinel's exit code
 
 
 def command_named(name: str) -> Any:
-    """A function or a group, which its module calls `command`."""
+    """A function or a group, which a module of its own calls `command`."""
+    if name in ("pause", "resume", "cleanup"):
+        return getattr(import_module("trimtab.cli.commands.controls"), name)
     module = "sentinel.command" if name == "sentinel" else name
     return import_module(f"trimtab.cli.commands.{module}").command
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from trimtab.descheduling.plan import Move, NodeClasses, Skip
 
@@ -22,6 +23,8 @@ class PlanOptions:
     may_patch_pods: bool = True
     """Whether the process that makes the moves has the right that a surge needs."""
     steer: bool = False
+    min_ready: timedelta = timedelta(seconds=60)
+    """A replacement is proven once it has been Ready for this long, and for its workload's minReadySeconds."""
     suspect_nodes: Mapping[str, str] = field(default_factory=dict)
     """Nodes that take no landings, each with a reason that completes "it would land on a, but ..."."""
 

@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from tests.descheduling.cycle.world import TIMEOUT, put, services
 from tests.descheduling.plans import NOW, TAINTS, commands
+from trimtab.descheduling.cycle.attempts import Attempt, Moved
 from trimtab.descheduling.cycle.backoff import Backoff
-from trimtab.descheduling.cycle.brake import Attempt, Brake, incident
+from trimtab.descheduling.cycle.brake import Brake, incident
 from trimtab.descheduling.landing.replacement import renew
 from trimtab.testing import cluster, node, workload
 
@@ -70,7 +71,7 @@ def test_it_is_released_once_the_workloads_are_whole_and_the_back_off_has_passed
 
 def test_a_success_does_not_forgive_a_service_that_is_still_down(trouble):
     trouble.fail(0)
-    trouble.brake.succeed(trouble.attempts[2], trouble.brake.dark(trouble.state))
+    trouble.brake.succeed(trouble.attempts[2], trouble.brake.unmended(trouble.state))
     trouble.fail(1)
     assert trouble.brake.halt()
 
@@ -81,16 +82,56 @@ def test_an_eviction_with_a_long_grace_period_is_neither_judged_nor_waited_for(t
     assert [attempt.is_overdue(trouble.state, LATER) for attempt in trouble.attempts[:2]] == [False, True]
 
 
-def test_the_last_success_is_judged_again_if_its_service_has_gone_down_since(trouble):
-    brake, state, attempt, old = trouble.brake, trouble.state, trouble.attempts[0], trouble.planned[0].pod
-    state.remove("Pod", old.key)
-    state.put(new := renew(old, state, NOW).changed(node_name="new", ready=True))
-    brake.succeed(attempt, ())
-    assert brake.unjudged(state, LATER) == []
-    state.put(new.changed(ready=False))
-    assert (brake.unjudged(state, LATER), brake.unjudged(state, NOW + timedelta(hours=2))) == ([attempt], [])
-    brake.fail(attempt, new, "it crashed", LATER)
-    assert brake.unjudged(state, LATER) == []
+def test_one_good_pod_does_not_clear_a_node_on_which_other_replacements_crash(trouble):
+    crashing = trouble.fail(0)
+    trouble.brake.remember(Moved.of(trouble.attempts[0], crashing))
+    trouble.state.put(trouble.fail(1).changed(ready=True))
+    trouble.heal(LATER)
+    assert "new" in trouble.brake.suspects
+    trouble.state.put(crashing.changed(ready=True))
+    trouble.heal(LATER)
+    assert not trouble.brake.suspects
+
+
+def test_a_pod_clears_its_node_only_once_it_is_proven(trouble):
+    (_, started) = workload("fresh", ["new"])
+    started["status"] |= {"startTime": LATER.isoformat()}
+    started["status"]["conditions"][0]["lastTransitionTime"] = LATER.isoformat()
+    trouble.fail(0)
+    put(trouble.state, started)
+    healed = [trouble.brake.healed(trouble.state, LATER + timedelta(seconds=n), timedelta(minutes=1)) for n in (59, 60)]
+    assert [list(each.nodes) for each in healed] == [[], ["new"]]
+
+
+def test_a_brake_that_was_set_by_hand_holds_until_it_is_resumed(trouble):
+    trouble.brake.engaged = True
+    trouble.heal(LATER)
+    assert "trimtab resume" in trouble.brake.halt().detail
+
+
+@pytest.mark.parametrize(
+    ("theirs", "seconds", "holds"),
+    [
+        pytest.param({}, 0, False, id="the same workload"),
+        pytest.param({}, 20, True, id="a claim that has lapsed"),
+        pytest.param({"workload": "other", "outage": False}, 0, True, id="another workload"),
+        pytest.param({"workload": "other", "outage": False, "services": ("s",)}, 0, False, id="the same Service"),
+        pytest.param({"workload": "other"}, 0, False, id="two outages"),
+    ],
+)
+def test_a_claim_keeps_other_processes_off(trouble, theirs, seconds, holds):
+    now, ours = NOW + timedelta(seconds=seconds), replace(trouble.attempts[0], services=("s",))
+    trouble.brake.begin(replace(trouble.attempts[0], uid="sibling", by="them", **theirs), NOW)
+    trouble.brake.begin(ours := replace(ours, by="us", claimed_until=LATER), now)
+    assert trouble.brake.holds(ours, now) is holds
+
+
+def test_a_lapsed_claim_is_not_renewed_once_another_process_has_the_workload(trouble):
+    ours = replace(trouble.attempts[0], by="us")
+    trouble.brake.begin(ours, NOW)
+    trouble.brake.begin(replace(ours, uid="sibling", by="them", claimed_until=LATER + TIMEOUT), LATER)
+    trouble.brake.renew("us", LATER)
+    assert not trouble.brake.holds(ours, LATER)
 
 
 def test_a_workload_that_was_deleted_or_scaled_to_nothing_is_whole(trouble):

@@ -129,9 +129,6 @@ def test_a_surge_asks_for_the_eviction_only_while_its_replacement_is_ready():
     assert flight.stage is Stage.STARTING
     world.ready(flight)
     assert flight.stage is Stage.RETIRING
-    world.bind(flight)
-    assert flight.stage is Stage.STARTING
-    world.ready(flight)
     world.state.remove("Pod", flight.move.pod)
     world.wait(0)
     world.wait(0)
@@ -145,7 +142,7 @@ def test_a_surge_waits_for_min_ready_seconds():
     world, flight = flying(state, surge=True)
     world.ready(flight)
     world.wait(399)
-    assert flight.stage is Stage.STARTING
+    assert flight.stage is Stage.PROVING
     world.wait(1)
     assert flight.stage is Stage.RETIRING
 
@@ -187,18 +184,8 @@ def test_a_rollout_of_a_service_that_is_down_does_not_end_its_outage():
     assert flight.result is Result.FAILED
 
 
-@pytest.mark.parametrize("flaps", [False, True])
-def test_a_replacement_that_does_not_stay_ready_is_a_failure(flaps):
-    world, flight = flying()
-    for step in (world.ready, world.bind) * (1 + flaps):
-        step(flight)
-    world.wait(0 if flaps else 301)
-    assert (flight.stage, flight.result) == (Stage.OVER, Result.FAILED)
-
-
-def test_what_becomes_of_a_replacement_much_later_is_not_the_moves_doing():
-    world, flight = flying()
+def test_a_replacement_that_does_not_stay_ready_is_a_failure_at_once():
+    world, flight = surging()
     world.ready(flight)
-    world.wait(301)
     world.bind(flight)
-    assert flight.result is Result.SUCCEEDED
+    assert (flight.stage, flight.result, flight.retired) == (Stage.OVER, Result.FAILED, False)

@@ -215,12 +215,3 @@ def test_a_daemon_set_loses_one_pod_at_a_time(configured):
         world.create(first, node_name="a", ready=True)
         world.wait(0)
     assert names(world.start()) == ["cni-1"]
-
-
-def test_nothing_starts_while_a_replacement_that_was_ready_is_not():
-    world = World(services(4, ["old", "new"]))
-    world.ready(*(first := world.start()))
-    world.bind(*first)
-    assert not world.start()
-    world.ready(*first)
-    assert len(world.start()) == 2

@@ -7,7 +7,6 @@ import pytest
 from tests.descheduling.cycle.world import TIMEOUT, World
 from tests.descheduling.harm.test_no_replacement import quota
 from tests.descheduling.plans import TAINTS, commands, deployment, retiring
-from trimtab.descheduling.cycle.flight import Stage
 from trimtab.testing import cluster, node, pod
 
 
@@ -15,24 +14,6 @@ def surging(count, *more):
     apps = [deployment(f"app{n}", ["old"]) for n in range(count)]
     state = cluster(retiring("old"), node("new"), pod("resident", on="new"), apps, more)
     return World(state, commands(state, TAINTS, surge=True))
-
-
-def test_no_old_pod_goes_while_an_earlier_replacement_has_crashed():
-    world = surging(2)
-    (first,) = world.start()
-    world.ready(first)
-    world.state.remove("Pod", first.pod.key)
-    world.wait(1)
-    world.wait(1)
-    (second,) = world.start()
-    world.ready(second)
-    assert world.pipeline.may_retire(second, world.now)
-    world.state.put(first.replacement.changed(ready=False))
-    world.wait(1)
-    assert second.stage is Stage.RETIRING and not world.pipeline.may_retire(second, world.now)
-    world.ready(first)
-    world.wait(1)
-    assert world.pipeline.may_retire(second, world.now)
 
 
 @pytest.mark.parametrize("room", [1, 2, 3])

@@ -36,6 +36,9 @@ def retire_under(scene, count, budgets=0, nodes=("new",), more=()):
     kubelets = plane.start_kubelets()
     wait_for(lambda: sum(each["status"].get("availableReplicas", 0) for each in scene.api.list("Deployment")) == count)
     wait_for(lambda: all(each["status"].get("currentHealthy") for each in scene.api.list("PodDisruptionBudget")))
+    wait_for(
+        lambda: all(e["status"].get("readyReplicas") == e["spec"]["replicas"] for e in scene.api.list("StatefulSet"))
+    )
     plane.load(node(name) if isinstance(name, str) else name for name in nodes)
     scene.api.patch("Node", "old", {"spec": {"taints": [{"key": "retired", "effect": "NoSchedule"}]}})
     return kubelets

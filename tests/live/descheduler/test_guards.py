@@ -4,6 +4,8 @@ import asyncio
 import os
 import signal
 from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -21,6 +23,7 @@ from trimtab.live.server import Serving
 
 
 def descheduler(scene, **settings):
+    settings["options"] = replace(settings.get("options", PlanOptions()), min_ready=timedelta())
     return Descheduler(
         Settings(str(scene.policy_file), Serving("127.0.0.1", 0), kubeconfig=str(scene.plane.kubeconfig), **settings)
     )

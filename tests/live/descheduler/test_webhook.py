@@ -8,7 +8,7 @@ from aiohttp import web
 
 from tests.descheduling.cycle.world import put, services
 from tests.descheduling.plans import TAINTS, commands
-from trimtab.descheduling.cycle.brake import Attempt
+from trimtab.descheduling.cycle.attempts import Attempt
 from trimtab.live.moves.ways.webhook import GATE, PATH, Webhook
 from trimtab.live.server import serve
 from trimtab.testing import workload

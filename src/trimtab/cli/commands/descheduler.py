@@ -1,5 +1,6 @@
 """`trimtab descheduler`, with the flags of upstream's descheduler."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -32,6 +33,7 @@ def command(
     ] = None,
     cycle_deadline: Annotated[str, Option(metavar="DURATION", help="No eviction starts later in a cycle.")] = "10m",
     recovery_timeout: Annotated[str, Option(metavar="DURATION", help="A replacement's time to get Ready.")] = "5m",
+    min_ready: plan_flags.MinReady = "60s",
     state_configmap: state_flags.StateConfigMap = state_flags.DEFAULT,
     no_verify: plan_flags.NoVerify = False,
     client_connection_kubeconfig: Annotated[str | None, Option(metavar="FILE", help="As --kubeconfig.")] = None,
@@ -111,7 +113,7 @@ def command(
         plugin_files=tuple(where.plugin or ()),
         scheduler_config=where.scheduler_config,
         kubernetes_version=where.kubernetes_version,
-        options=planning.options(no_verify),
+        options=replace(planning.options(no_verify), min_ready=plan_flags.min_ready(min_ready)),
         dry_run=dry_run,
         interval=interval,
         schedule=_schedule(schedule, interval),

@@ -1,10 +1,12 @@
 """The flags that shape a plan."""
 
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from trimtab.cli.flags.goflags import parse_seconds
 from trimtab.errors import InputError
 
 if TYPE_CHECKING:
@@ -74,3 +76,14 @@ class PlanFlags(MoveFlags):
             raise InputError(f"{flag} needs verified moves, so it cannot go with --no-verify")
         given = replace(super().options(), allow_pending=self.allow_pending, move_jobs=self.move_jobs)
         return replace(given, steer=self.steer, verify=not no_verify)
+
+
+MinReady = Annotated[
+    str, Option(metavar="DURATION", help="How long a replacement must stay Ready before it is counted on.")
+]
+
+
+def min_ready(text: str) -> timedelta:
+    if (seconds := parse_seconds("--min-ready", text)) > 3600:
+        raise InputError("--min-ready must be at most 1h, for which a move is watched in any case")
+    return timedelta(seconds=seconds)

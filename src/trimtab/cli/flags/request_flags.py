@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
@@ -11,7 +11,7 @@ import typer
 from trimtab.analysis.drain.policies import Consent
 from trimtab.cli.flags import options, state_flags
 from trimtab.cli.flags.goflags import parse_seconds, positive_seconds
-from trimtab.cli.flags.plan_flags import MoveFlags
+from trimtab.cli.flags.plan_flags import MinReady, MoveFlags, min_ready
 from trimtab.cli.render.output import print_error, safe
 from trimtab.errors import TrimtabError
 
@@ -33,6 +33,7 @@ class RequestFlags(MoveFlags):
         int, typer.Option(metavar="SECONDS", max=2**31, help="Each pod's time to stop. If negative, the pod's own.")
     ] = -1
     recovery_timeout: Annotated[str, typer.Option(metavar="DURATION", help="A replacement's time to get Ready.")] = "5m"
+    min_ready: MinReady = "60s"
     state_configmap: state_flags.FoundConfigMap = None
 
     def consent(self, force: bool = False) -> Consent:
@@ -50,7 +51,7 @@ class RequestFlags(MoveFlags):
             kubeconfig=where.kubeconfig,
             context=where.context,
             kubernetes_version=where.kubernetes_version,
-            options=self.options(),
+            options=replace(self.options(), min_ready=min_ready(self.min_ready)),
             cycle_deadline=parse_seconds("--timeout", timeout) or float("inf"),
             recovery_timeout=positive_seconds("--recovery-timeout", self.recovery_timeout),
             state_config_map=state_flags.checked(self.state_configmap) or "",

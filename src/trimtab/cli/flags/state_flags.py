@@ -59,17 +59,3 @@ def stored_state(where: ClusterFlags, given: str | None) -> "tuple[State, tuple[
     from trimtab.live.state.reading import find_and_read_state
 
     return with_client(where.kubeconfig, where.context, lambda client: find_and_read_state(client, given))
-
-
-def with_state(
-    kubeconfig: str | None, context: str | None, given: str | None, work: "Callable[[Client, str], Awaitable[T]]"
-) -> tuple[str, T]:
-    """Gives the ConfigMap's name too."""
-    from trimtab.live.state.installations import find_state
-
-    async def run(client: "Client") -> tuple[str, T]:
-        name = await find_state(client, given)
-        return name, await work(client, name)
-
-    checked(given)
-    return with_client(kubeconfig, context, run)

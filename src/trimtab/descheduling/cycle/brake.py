@@ -8,51 +8,18 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.cycle.recovery import Strength, must_recover
+from trimtab.descheduling.cycle.attempts import CLAIM, REMEMBERED, Attempt, Moved
+from trimtab.descheduling.cycle.recovery import Strength, is_proven
 from trimtab.descheduling.plan import Halt, Reason
-from trimtab.descheduling.planner.candidate import Command
+from trimtab.descheduling.wording import some
 from trimtab.descheduling.workloads import tenants
 from trimtab.objects.meta import Time
 from trimtab.objects.pod import Pod
 
-_RELAPSE = timedelta(hours=1)
-
-
-class Attempt(msgspec.Struct, frozen=True):
-    """A move, stored before it begins. If the process dies, the next one judges it in its place."""
-
-    pod: str
-    uid: str
-    workload: str
-    strength: Strength
-    since: Time
-    until: Time
-    steered: bool = False
-
-    @classmethod
-    def of(cls, command: Command, cluster: Cluster, now: datetime, timeout: timedelta) -> "Attempt":
-        move, strength = command.move, Strength.of(command.pod, cluster)
-        if not must_recover(command, cluster):
-            strength = msgspec.structs.replace(strength, ready=0)
-        steered = move.steered
-        return cls(move.pod, move.uid, move.workload, strength, now.replace(microsecond=0), now + timeout, steered)
-
-    def is_overdue(self, cluster: Cluster, now: datetime) -> bool:
-        """A replacement may have to wait for the old pod's grace period."""
-        old = cluster.pods.get(self.pod)
-        exit_ = old.deleted if old and old.uid == self.uid else None
-        return now > (exit_ + (self.until - self.since) if exit_ else self.until)
-
-    def is_awaited(self, cluster: Cluster, now: datetime) -> bool:
-        """Not beyond its own time, even if a long grace period keeps it from being overdue."""
-        return now <= self.until and not (self.strength.is_regained(cluster) or self.is_overdue(cluster, now))
-
-    def replacement(self, cluster: Cluster) -> Pod | None:
-        """The one that has not come up."""
-        new = (pod for pod in cluster.pods_of(self.strength.uid) if pod.created and pod.created >= self.since)
-        return next((pod for pod in new if not (pod.ready or pod.terminating or pod.finished)), None)
+_MOST_REMEMBERED = 800  # A ConfigMap holds 1 MiB.
 
 
 class Failure(msgspec.Struct, frozen=True):
@@ -60,6 +27,8 @@ class Failure(msgspec.Struct, frozen=True):
     node: str
     reason: str
     until: Time
+    late: bool = False
+    """Its replacement had been Ready, so moves that succeed meanwhile prove nothing."""
 
 
 class Suspect(msgspec.Struct, frozen=True):
@@ -90,59 +59,115 @@ class Brake(msgspec.Struct):
     suspects: dict[str, Suspect] = msgspec.field(default_factory=dict, name="closed")
     attempts: dict[str, Attempt] = {}
     """By the UID of the pod."""
+    recent: dict[str, Moved] = {}
+    """Those of the last hour, by the UID of the pod. A replacement may crash long after its cycle has ended."""
     latest: Attempt | None = None
-    """The last move that succeeded. Its cycle may have ended before the replacement crashed."""
+    """Only read: before there was `recent`, just the last move was kept."""
 
-    def begin(self, attempt: Attempt) -> None:
-        self.attempts[attempt.uid] = attempt
+    def __post_init__(self) -> None:
+        if self.latest:
+            self.recent[self.latest.uid], self.latest = Moved.of(self.latest, None), None
+
+    def begin(self, attempt: Attempt, now: datetime) -> None:
+        """Claims the workload, unless another process has. Whether it did shows once this has been saved."""
+        if not self.rival(attempt, now):
+            self.attempts[attempt.uid] = attempt
+
+    def rival(self, attempt: Attempt, now: datetime) -> Attempt | None:
+        return next((each for each in self.claims_of_others(attempt.by, now) if each.clashes_with(attempt)), None)
+
+    def claims_of_others(self, by: str, now: datetime) -> list[Attempt]:
+        return [each for each in self.attempts.values() if each.by != by and each.is_claimed(now)]
+
+    def holds(self, attempt: Attempt, now: datetime) -> bool:
+        stored = self.attempts.get(attempt.uid)
+        return stored is not None and stored.by == attempt.by and stored.is_claimed(now)
+
+    def renew(self, by: str, now: datetime | None) -> None:
+        """With None, lets go of the claims. One that has lapsed is not taken up again if another has the workload."""
+        for each in [each for each in self.attempts.values() if each.by == by and each.claimed_until]:
+            until = now + CLAIM if now and not self.rival(each, now) else None
+            self.attempts[each.uid] = replace(each, claimed_until=until)
+
+    def deny(self, attempt: Attempt) -> None:
+        if stored := self.attempts.get(attempt.uid):
+            self.attempts[attempt.uid] = replace(stored, denied=True)
 
     def forget(self, attempt: Attempt) -> None:
-        self.attempts.pop(attempt.uid, None)
-        self.latest = None if self.latest == attempt else self.latest
+        """Another process may have begun to move the same pod."""
+        if (stored := self.attempts.get(attempt.uid)) and (stored.by, stored.since) == (attempt.by, attempt.since):
+            del self.attempts[attempt.uid]
 
-    def succeed(self, attempt: Attempt, still_dark: Collection[str]) -> None:
-        """It ends a row of failures, but for those that have left a service down: they must not add up."""
+    def remember(self, moved: Moved) -> None:
+        self.recent[moved.uid] = moved
+        kept = [each for each in self.recent.values() if each.since > moved.since - REMEMBERED]
+        self.recent = {each.uid: each for each in kept[-_MOST_REMEMBERED:]}
+
+    def succeed(self, attempt: Attempt, unmended: Collection[str]) -> None:
+        """It ends a row of failures, but for those that are `unmended`: they must not add up."""
         self.forget(attempt)
-        self.latest = attempt
         if not self.engaged:
-            self.failures = {name: each for name, each in self.failures.items() if name in still_dark}
+            self.failures = {name: each for name, each in self.failures.items() if name in unmended}
 
-    def unjudged(self, cluster: Cluster, now: datetime) -> list[Attempt]:
-        """The moves of earlier cycles that have not ended, or that have lately left a service down after all."""
-        latest = self.latest
-        relapsed = latest and now < latest.until + _RELAPSE and latest.strength.is_dark(cluster)
-        return [*self.attempts.values(), *([latest] if latest and relapsed and latest.replacement(cluster) else ())]
+    def unmended(self, cluster: Cluster) -> frozenset[str]:
+        """The failed workloads that are still down, or whose replacement has crashed and is still missing."""
+        return frozenset(
+            name
+            for name, each in self.failures.items()
+            if each.strength.is_dark(cluster) or (each.late and not each.strength.is_regained(cluster))
+        )
 
-    def dark(self, cluster: Cluster) -> frozenset[str]:
-        return frozenset(name for name, each in self.failures.items() if each.strength.is_dark(cluster))
+    def watched(self, now: datetime) -> list[Moved]:
+        return [each for each in self.recent.values() if now < each.since + REMEMBERED]
 
-    def fail(self, attempt: Attempt, replacement: Pod | None, why: str, until: datetime) -> None:
+    def down(self, cluster: Cluster, now: datetime) -> Halt | None:
+        """Nothing starts while a workload that was moved has no Ready pod, unless that outage was accepted."""
+        accepted = {each.workload for each in self.attempts.values() if each.outage}
+        last = {each.workload: each for each in self.watched(now) if each.workload not in accepted}
+        if not (names := sorted(name for name, each in last.items() if each.is_down(cluster))):
+            return None
+        detail = f"{some(names)} was moved and has no Ready pod; it is released once one is, or by trimtab resume"
+        return Halt(Reason.FAILURES, detail, tuple(names))
+
+    def fail(
+        self, move: Attempt | Moved, replacement: Pod | None, why: str, until: datetime, late: bool = False
+    ) -> None:
         """`until` is the end of the workload's back-off."""
-        self.forget(attempt)
+        if isinstance(move, Moved):
+            self.remember(replace(move, failed=True))
+        else:
+            self.forget(move)
+            if late or not move.outage:
+                self.remember(replace(Moved.of(move, replacement if late else None), failed=True))
         node = replacement.node_name if replacement else ""
-        self.failures[attempt.workload] = Failure(attempt.strength, node, why, until)
+        self.failures[move.workload] = Failure(move.strength, node, why, until, late)
         self.engaged |= len(self.failures) > 1
         if replacement and node:
-            again = (earlier := self.suspects.get(node)) is not None and (
-                earlier.confirmed or earlier.uid != replacement.uid
-            )
-            self.suspects[node] = Suspect(replacement.key, replacement.uid, replacement.created or attempt.since, again)
+            earlier = self.suspects.get(node)
+            again = earlier is not None and (earlier.confirmed or earlier.uid != replacement.uid)
+            self.suspects[node] = Suspect(replacement.key, replacement.uid, replacement.created or move.since, again)
 
     def resume(self) -> None:
         self.engaged = False
         self.failures.clear()
         self.suspects.clear()
+        self.recent.clear()
 
-    def healed(self, cluster: Cluster, now: datetime) -> Healed:
-        """The nodes on which a pod has started, and the failures once all have been made good."""
-        nodes = {node: each for node, each in self.suspects.items() if not _still_suspect(node, each, cluster)}
+    def healed(self, cluster: Cluster, now: datetime, min_ready: timedelta = timedelta()) -> Healed:
+        """The nodes on which a pod has proven itself, and the failures once all have been made good."""
+        crashing = [new for each in self.watched(now) if (new := each.new_pod(cluster)) and not new.ready]
+        nodes = {
+            node: suspect
+            for node, suspect in self.suspects.items()
+            if node not in cluster.nodes or _is_cleared(node, suspect, crashing, cluster, now, min_ready)
+        }
         made_good = all(now >= each.until and each.strength.is_regained(cluster) for each in self.failures.values())
         return Healed(nodes, dict(self.failures) if made_good else {})
 
     def forgive(self, healed: Healed) -> None:
         """What has failed since `healed` was found stands."""
         self.suspects = {node: each for node, each in self.suspects.items() if healed.nodes.get(node) != each}
-        if self.failures == healed.failures:
+        if self.failures and self.failures == healed.failures:
             self.engaged = False
             self.failures.clear()
 
@@ -152,6 +177,8 @@ class Brake(msgspec.Struct):
             return Halt(Reason.PAUSED, f"it was paused{why}; see trimtab resume")
         if not self.engaged:
             return None
+        if not self.failures:
+            return Halt(Reason.FAILURES, "its state says so, and names no failure; see trimtab resume")
         failed = (f"{name}{f' on {each.node}' if each.node else ''}" for name, each in self.failures.items())
         detail = (
             f"moves failed in a row for {', '.join(failed)}; it is released by trimtab resume, or from "
@@ -185,7 +212,12 @@ def has_started_a_pod(node: str, cluster: Cluster) -> bool:
     return any(pod.ready for pod in tenants(cluster.pods_on(node)))
 
 
-def _still_suspect(node: str, suspect: Suspect, cluster: Cluster) -> bool:
-    ready = (pod for pod in tenants(cluster.pods_on(node)) if pod.ready)
-    started = any(pod.uid == suspect.uid or (pod.started and pod.started > suspect.since) for pod in ready)
-    return node in cluster.nodes and not started
+def _is_cleared(
+    node: str, suspect: Suspect, crashing: list[Pod], cluster: Cluster, now: datetime, min_ready: timedelta
+) -> bool:
+    """One good pod does not speak for a node on which other replacements keep crashing."""
+    if any(pod.node_name == node and pod.uid != suspect.uid for pod in crashing):
+        return False
+    pods = tenants(cluster.pods_on(node))
+    later = (pod for pod in pods if pod.uid == suspect.uid or (pod.started and pod.started > suspect.since))
+    return any(is_proven(pod, cluster, now, min_ready) for pod in later)

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.cycle.recovery import Strength, is_stranded, must_recover, no_longer_wanted
+from trimtab.descheduling.cycle.recovery import Strength, is_stranded, must_recover, no_longer_wanted, time_to_prove
 from trimtab.descheduling.cycle.review import judge
 from trimtab.descheduling.plan import Method
 from trimtab.descheduling.planner.candidate import Command
@@ -17,11 +17,15 @@ _REFILL = timedelta(seconds=5)
 
 
 class Stage(Enum):
+    DENIED = auto()
+    """A webhook has denied the eviction. It may have the pod restarted all the same, as Strimzi's does."""
     CREATING = auto()
     BINDING = auto()
     STARTING = auto()
+    PROVING = auto()
+    """The replacement is Ready, and must stay so for a while. Other moves go on meanwhile."""
     RETIRING = auto()
-    """A surge's replacement is Ready, so the old pod is to be evicted."""
+    """A surge's replacement can be counted on, so the old pod is to be evicted."""
     SETTLING = auto()
     """A budget refills a moment after the replacement is Ready. The workload's next move waits for that."""
     OVER = auto()
@@ -49,7 +53,11 @@ class Flight:
         """Whether the old pod has been asked to leave."""
         self.unwanted = False
         self.must_recover = must_recover(command, cluster)
-        self.has_relapsed = False
+        self.was_ready = False
+        """A replacement has been seen Ready."""
+        self.was_denied = False
+        self.may_retire_early = False
+        """Proven siblings cover for the old pod, so it need not wait until the replacement is proven too."""
         self._timeout, self._since = timeout, now
         self._owner = cluster.workload_of(self.pod)
         self._siblings = {pod.uid for pod in cluster.pods_of(self.move.owner_uid or "")}
@@ -57,10 +65,13 @@ class Flight:
         self._in_place = return_of(self.pod, cluster) is Return.IN_PLACE
         self._after_exit = return_of(self.pod, cluster) is not Return.AT_ONCE
         self._had_allowance = {each.key for each in cluster.budgets_for(self.pod) if each.disruptions_allowed > 0}
-        is_staked = self.surges or self.move.outage
-        self._proving = timedelta(seconds=self._owner.min_ready_seconds if self._owner and is_staked else 0)
+        min_ready = command.candidate.terms.options.min_ready
+        self.proof = time_to_prove(self.pod, cluster, min_ready) if self.must_recover else timedelta()
+        self._until_available = timedelta(seconds=self._owner.min_ready_seconds if self._owner else 0)
+        self._settled_by: datetime | None = None
+        self.is_available = False
         self._ready_since: datetime | None = None
-        self._seen_released = False
+        self._seen_released = self._has_crashed = False
 
     @property
     def surges(self) -> bool:
@@ -81,32 +92,37 @@ class Flight:
 
     @property
     def deadline(self) -> datetime:
-        return self._since + self._timeout + self._proving
+        return self._since + self._timeout + self.proof
+
+    @property
+    def is_done(self) -> bool:
+        """Its old pod has gone and its replacement serves. At most, that has yet to be proven."""
+        return self.stage is Stage.OVER or (self.stage is Stage.PROVING and self.retired)
+
+    @property
+    def is_outage(self) -> bool:
+        return self.move.outage and not self.is_available
 
     def is_stalling(self, now: datetime) -> bool:
-        is_slow = (
-            self.stage in (Stage.CREATING, Stage.BINDING)
-            and self.must_recover
-            and not is_stranded(self.move)
-            and now > self._since + STALL
-        )
-        return is_slow or self.has_relapsed
+        is_unbound = self.stage in (Stage.CREATING, Stage.BINDING)
+        return is_unbound and self.must_recover and not is_stranded(self.move) and now > self._since + STALL
 
     def is_overdue(self, now: datetime) -> bool:
-        return self.stage not in (Stage.SETTLING, Stage.OVER) and now > self.deadline
+        """Only a replacement that is Ready gets the time to prove itself on top."""
+        if self.is_done or self.stage is Stage.SETTLING:
+            return False
+        return now > (self.deadline if self._ready_since else self._since + self._timeout)
 
     def old_pod(self, cluster: Cluster) -> Pod | None:
         pod = cluster.pods.get(self.move.pod)
         return pod if pod and pod.uid == self.move.uid and not (pod.terminating and pod.finished) else None
 
     def advance(self, cluster: Cluster, now: datetime) -> None:
-        if self.stage is Stage.SETTLING:
-            budgets = filter(None, map(cluster.budgets.get, self._had_allowance))
-            if now >= self._since + _REFILL or all(budget.disruptions_allowed > 0 for budget in budgets):
-                self.end(Result.SUCCEEDED)
-        elif self.stage is Stage.OVER:
+        if self.stage is Stage.DENIED and not ((old := self.old_pod(cluster)) and not old.terminating):
+            self.stage, self.retired, self._since = Stage.CREATING, True, now
+        if self.stage in (Stage.OVER, Stage.DENIED):
             return
-        elif not (self.move.replaced or self.must_recover):
+        if not (self.move.replaced or self.must_recover):
             if not (self._in_place and self.old_pod(cluster)):  # an owner loses such pods one at a time
                 self.end(Result.MOOT)
         else:
@@ -114,9 +130,12 @@ class Flight:
             self._follow_old_pod(cluster, now)
             self._take_stock(cluster, now)
 
+    def deny(self) -> None:
+        self.stage, self.retired, self.was_denied = Stage.DENIED, False, True
+
     def expire(self) -> None:
         """For a flight that is overdue, also in a view of the cluster that is known to be fresh."""
-        if self.stage is Stage.RETIRING:
+        if self.stage in (Stage.DENIED, Stage.PROVING, Stage.RETIRING):
             self.end(Result.MOOT, f"the eviction of {self.move.pod} was not allowed in time")
             return
         new, verb = self.replacement, "releasing" if self.surges else "evicting"
@@ -125,23 +144,6 @@ class Flight:
         if new and not new.node_name and self.move.to:
             self.miss = f"{new.key} is still Pending, and was expected on {self.move.to}"
         self.end(Result.FAILED if self.must_recover else Result.MOOT, why)
-
-    def relapses(self, cluster: Cluster, now: datetime) -> bool:
-        """Takes up again a flight whose replacement was Ready and is not, as with a container that has no probe.
-
-        It gets its time anew, once.
-        """
-        new = self.replacement and cluster.pods.get(self.replacement.key)
-        if self.result is not Result.SUCCEEDED or now > self.deadline or not (new and self._could_replace(new)):
-            return False
-        if new.ready or new.finished:
-            return False
-        self.replacement, self._ready_since, self._since = new, None, now
-        self.stage, self.result = Stage.STARTING, Result.MOOT
-        if self.has_relapsed:
-            self.end(Result.FAILED, f"{new.key}, which replaced {self.move.pod}, does not stay Ready")
-        self.has_relapsed = True
-        return True
 
     def end(self, result: Result, why: str = "") -> None:
         self.stage, self.result, self.why = Stage.OVER, result, why
@@ -154,7 +156,13 @@ class Flight:
         if self.replacement and self.landing and not (before and before.node_name == self.landing):
             self.miss = judge(self.command, self.replacement, cluster)
         is_up = self.replacement is not None and (self.replacement.ready or self.replacement.phase == "Succeeded")
+        is_same = before is not None and self.replacement is not None and before.uid == self.replacement.uid
+        self._has_crashed = bool(self._ready_since and is_same and not is_up and not self.pod.runs_once)
+        if self._ready_since and not (is_same and is_up):  # if another program took it, the next gets its own time
+            self._ready_since, self._since = None, now
         self._ready_since = (self._ready_since or now) if is_up else None
+        self.was_ready |= is_up
+        self.is_available = bool(self._ready_since and now >= self._ready_since + self._until_available)
 
     def _could_replace(self, pod: Pod) -> bool:
         if pod.uid in self._siblings or pod.terminating or pod.phase == "Failed" or not (owner := pod.controller):
@@ -182,15 +190,29 @@ class Flight:
             self.end(Result.MOOT, f"{self.move.pod} was given back to its ReplicaSet")
         elif not self.retired and self.miss:
             self.end(Result.MOOT, self.miss)
-        elif self._ready_since and now >= self._ready_since + self._proving:
-            self.stage = Stage.SETTLING if self.retired else Stage.RETIRING
-            if self.retired:
-                self._since = now
+        elif self._ready_since:
+            self._while_ready(cluster, now, is_proven=now >= self._ready_since + self.proof)
         elif why := no_longer_wanted(self.pod, new, self._owner, cluster):
             self.unwanted = True
             if not (self.move.outage and self._strength.is_dark(cluster)):  # else it is still the one outage
                 self.end(Result.MOOT, why)
+        elif new and self._has_crashed and self.must_recover:
+            self.end(Result.FAILED, f"{new.key}, which replaced {self.move.pod}, did not stay Ready")
         elif new and not self.must_recover and (new.node_name or self.move.to is None):
             self.end(Result.MOOT, f"the replacement of {self.move.pod} is not Ready")
         else:
             self.stage = Stage.STARTING if self.landing else Stage.BINDING if new else Stage.CREATING
+
+    def _while_ready(self, cluster: Cluster, now: datetime, *, is_proven: bool) -> None:
+        if not self.retired:
+            is_due = is_proven or (self.is_available and self.may_retire_early)
+            self.stage = Stage.RETIRING if is_due else Stage.PROVING
+            return
+        self._settled_by = self._settled_by or now + _REFILL
+        budgets = filter(None, map(cluster.budgets.get, self._had_allowance))
+        if now < self._settled_by and any(budget.disruptions_allowed <= 0 for budget in budgets):
+            self.stage = Stage.SETTLING
+        elif is_proven:
+            self.end(Result.SUCCEEDED)
+        else:
+            self.stage, self._settled_by = Stage.PROVING, now

@@ -25,6 +25,7 @@ _IDLE_PLANS = 2
 _FOR_WANT_OF_ROOM = frozenset(
     {Code.NO_FIT, Code.NODE_FIT, Code.NO_GAIN, Code.UNCERTAIN, Code.WOULD_MISS, Code.WOULD_PREEMPT, Code.WOULD_WORSEN}
 )
+_FOR_GOOD = (Code.PROTECTED, Code.LIMIT, Code.BACKING_OFF)  # whatever another process does
 _REFILLS = (Code.BUDGET, Code.UNSETTLED)  # what the end of the workload's move in flight may lift
 
 Planning = Callable[[Cluster, Progress | None], Round]
@@ -33,8 +34,8 @@ Planning = Callable[[Cluster, Progress | None], Round]
 
 class Step(Enum):
     PLAN = auto()
-    AWAIT_ROOM = auto()
-    """The pods that were evicted hold their room until they are gone, and a refusal may be for that alone."""
+    WAIT = auto()
+    """For what alone may be behind a refusal: evicted pods that still hold their room, or another process's claim."""
     END = auto()
 
 
@@ -59,6 +60,8 @@ class Cycle:
         self._landings: object = None
         self._is_probing = self._was_busy = self._had_moves = self._lacked_room = False
         self._idle = self._tries = 0
+        self._wanted: set[str] = set()
+        self._awaited: set[str] = set()
 
     @property
     def staying(self) -> list[Skip]:
@@ -97,6 +100,7 @@ class Cycle:
         self._first_skipped.setdefault(self._landings, plan.skipped)
         self._note([*pipeline.refused.values(), *plan.skipped])
         self._had_moves = bool(plan.moves)
+        self._wanted = {skip.workload for skip in plan.skipped if skip.code not in _FOR_GOOD}
         self._lacked_room = any(skip.code in _FOR_WANT_OF_ROOM for skip in plan.skipped)
         pipeline.load(planned.commands, {skip.workload for skip in plan.skipped if skip.code in _REFILLS})
 
@@ -109,11 +113,22 @@ class Cycle:
         if self._idle < (_IDLE_PLANS if self._had_moves else 1):
             return Step.PLAN
         self._idle = 0
-        lacked_room = self._lacked_room or any(e.code in _FOR_WANT_OF_ROOM for e in moves.pipeline.refused.values())
-        return Step.AWAIT_ROOM if lacked_room and moves.are_exiting(moves.pipeline.ended) else self._last_resort()
+        self._lacked_room |= any(each.code in _FOR_WANT_OF_ROOM for each in moves.pipeline.refused.values())
+        self._wanted |= {each.workload for each in moves.pipeline.refused.values()}
+        claims = [each for each in moves.claims if each.workload in self._wanted]
+        claims += filter(None, map(moves.claim_on, moves.pipeline.queued))
+        self._awaited = {each.uid for each in claims}
+        for claim in {each.uid: each for each in claims}.values():
+            self._observer.waiting_for(claim)
+        return Step.WAIT if self.is_waiting() else self._last_resort()
+
+    def is_waiting(self) -> bool:
+        if self._awaited:
+            return self._awaited <= {each.uid for each in self.moves.claims}
+        return self._lacked_room and self.moves.are_exiting(self.moves.pipeline.done)
 
     def after_waiting(self) -> Step:
-        return self._last_resort() if self.moves.are_exiting(self.moves.pipeline.ended) else Step.PLAN
+        return self._last_resort() if self.is_waiting() else Step.PLAN
 
     def _last_resort(self) -> Step:
         """One failure does not tell a bad node from a bad workload, so a suspect node is tried once nothing else is."""

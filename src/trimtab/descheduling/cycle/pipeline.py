@@ -1,6 +1,6 @@
 """The moves of one cycle, from the plan to their end: which starts next, and when to plan again."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -34,19 +34,34 @@ class Pipeline:
         self.leave_alone: dict[str, str] = {}
         """Workload to reason, for the rest of the cycle."""
         self.suspects: Collection[str] = ()
-        """Closed nodes that may be probed."""
+        """Suspect nodes that may be probed."""
         self.refused: dict[str, Skip] = {}
         self.exclusive: Exclusive | None = None
         self.has_outage_in_doubt = False
         """An eviction of a workload's last Ready pod got no answer, so it may be the one outage that is allowed."""
+        self.is_claimed: Callable[[Command], bool] = lambda _: False
+        """Whether another process is moving pods that this one's stand in for."""
         self._cluster, self._engine, self._timeout = cluster, engine, timeout
         self.before_plan()
         self.load(())
 
+    @property
+    def under_way(self) -> list[Flight]:
+        return [flight for flight in self.flights if not flight.is_done]
+
+    @property
+    def done(self) -> list[Flight]:
+        """Also those whose replacement has yet to be proven."""
+        return [*self.ended, *(flight for flight in self.flights if flight.is_done)]
+
+    def wake(self) -> None:
+        """Something has changed that no flight shows."""
+        self._is_idle = False
+
     def before_plan(self) -> None:
         """Call it when the cluster is copied for a plan. Moves go on while that is made."""
-        self._ended_before_plan, self._is_spoiled = set(self.ended), False
-        self._load_must_wait = any(not _is_for_load(flight.command) for flight in self.flights)
+        self._ended_before_plan, self._is_spoiled = set(self.done), False
+        self._load_must_wait = any(not _is_for_load(flight.command) for flight in self.under_way)
 
     def load(self, commands: Sequence[Command], held_back: Collection[str] = ()) -> None:
         """Takes a fresh plan in place of the last. `held_back` are the workloads that had no budget left in it."""
@@ -87,12 +102,8 @@ class Pipeline:
         return protection(flight.command, flight.old_pod(self._cluster) or flight.pod, validator)
 
     def may_retire(self, flight: Flight, now: datetime) -> bool:
-        """Not once it is overdue, as after a laptop's sleep: others may have given its pod back since.
-
-        Nor while an earlier replacement has lost its readiness, which this one's may be about to do.
-        """
-        is_due = flight.stage is Stage.RETIRING and not flight.is_overdue(now)
-        return is_due and not any(each.has_relapsed for each in self.flights)
+        """Not once it is overdue, as after a laptop's sleep: others may have given its pod back since."""
+        return flight.stage is Stage.RETIRING and not flight.is_overdue(now)
 
     def launch(self, command: Command, now: datetime) -> Flight:
         self._queue = [each for each in self._queue if each.move.pod != command.move.pod]
@@ -106,16 +117,23 @@ class Pipeline:
         return self.flights[-1]
 
     def advance(self, now: datetime) -> None:
-        for flight in [flight for flight in self.ended if flight.relapses(self._cluster, now)]:
-            self.ended.remove(flight)
-            self.flights.append(flight)
         for flight in self.flights:
-            before = flight.stage
+            before, was_done = (flight.stage, flight.is_available), flight.is_done
+            if flight.surges and not flight.retired:
+                flight.may_retire_early = self._is_covered(flight)
             flight.advance(self._cluster, now)
-            self._is_idle &= flight.stage is before
+            self._is_idle &= (flight.stage, flight.is_available) == before
+            if flight.stage is Stage.PROVING:
+                self.pace.learn(flight)
+            if flight.is_done and not was_done and not self.under_way:
+                self._deferred.clear()
             if new := flight.replacement:
                 for other in self.flights:
                     other.ignore(new)
+
+    def _is_covered(self, flight: Flight) -> bool:
+        workload = flight.move.workload
+        return workload in self.pace.proven and self.pace.can_spare(flight.pod, workload, self.flights)
 
     def collect(self) -> list[Flight]:
         """Takes out the flights that are over."""
@@ -125,7 +143,7 @@ class Pipeline:
             self.ended.append(flight)
             self.pace.learn(flight)
             self._is_idle = False
-        if over and not self.flights:
+        if over and not self.under_way:
             self._deferred.clear()
         return over
 
@@ -142,13 +160,13 @@ class Pipeline:
 
     def end_exclusive(self) -> list[Flight] | None:
         """Once the exclusive goal has nothing left to do: its flights if all were made, else none."""
-        if not self.exclusive or self.flights:
+        if not self.exclusive or self.under_way:
             return None
         (goal, moves), rest = self.exclusive, [each for each in self._queue if each.goal is not self.exclusive.goal]
-        if len(rest) < len(self._queue) and not self._is_idle:
+        if len(rest) < len(self._queue) and (self.flights or not self._is_idle):
             return None
         self._queue, self.exclusive, self._is_idle = rest, None, False
-        made = [flight for flight in self.ended if flight.command.goal is goal and flight.retired and not flight.miss]
+        made = [flight for flight in self.done if flight.command.goal is goal and flight.retired and not flight.miss]
         return made if len(made) == moves else []
 
     @property
@@ -158,15 +176,19 @@ class Pipeline:
             return False
         if not self.flights or self._is_spoiled:
             return True
-        refilled = {
-            flight.move.workload for flight in self.ended if flight not in self._ended_before_plan
-        }.intersection(self._held_back)
+        refilled = {flight.move.workload for flight in self.done if flight not in self._ended_before_plan}.intersection(
+            self._held_back
+        )
         refilled -= {each.move.workload for each in self._queue}
         return bool(refilled) and all(each.move.group not in self._begun for each in self._queue)
 
     def abandon(self, flight: Flight) -> None:
         """Its pod was not evicted or released after all."""
         self.flights.remove(flight)
+
+    @property
+    def queued(self) -> Sequence[Command]:
+        return self._queue
 
     @property
     def replacements(self) -> frozenset[str]:
@@ -200,9 +222,9 @@ class Pipeline:
 
     def _has_turn(self, command: Command) -> bool:
         goal, flights = command.goal, self.flights
-        if (goal is not self.exclusive.goal) if self.exclusive else (goal.alone and flights):
+        if (goal is not self.exclusive.goal) if self.exclusive else (goal.alone and self.under_way):
             return False
-        if command.move.outage and self.has_outage_in_doubt:
+        if (command.move.outage and self.has_outage_in_doubt) or self.is_claimed(command):
             return False
         return self.pace.admits(command, flights) and may_probe(command, self.suspects, flights, self._cluster)
 

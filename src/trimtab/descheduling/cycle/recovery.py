@@ -1,6 +1,7 @@
-"""Whether an owner still wants the pod that a move took from it, and whether it has it back."""
+"""Whether an owner still wants the pod that a move took from it, has it back, and can count on it."""
 
 from collections.abc import Iterable
+from datetime import datetime, timedelta
 
 import msgspec
 
@@ -25,6 +26,23 @@ def must_recover(command: Command, cluster: Cluster) -> bool:
     move, pod = command.move, command.pod
     comes_back = move.replaced or (move.restart and return_of(pod, cluster) is Return.IN_PLACE)
     return comes_back and pod.ready and (move.outage or not is_stranded(move))
+
+
+def time_to_prove(pod: Pod, cluster: Cluster, min_ready: timedelta) -> timedelta:
+    """How long a pod like this must have been Ready to be counted on. One that runs once may end at any time."""
+    owner = cluster.workload_of(pod)
+    return timedelta() if pod.runs_once else max(min_ready, timedelta(seconds=owner.min_ready_seconds if owner else 0))
+
+
+def is_proven(pod: Pod, cluster: Cluster, now: datetime, min_ready: timedelta) -> bool:
+    """By its kubelet's word, for a pod that this process has not followed."""
+    since = (ready := pod.condition("Ready")) and ready.last_transition_time
+    needed = time_to_prove(pod, cluster, min_ready)
+    return pod.ready and (not needed or not since or now >= since + needed)
+
+
+def restarts(pod: Pod) -> int:
+    return sum(each.restart_count for each in pod.status.containers)
 
 
 def no_longer_wanted(old: Pod, replacement: Pod | None, before: Workload | None, cluster: Cluster) -> str | None:

@@ -20,11 +20,14 @@ class State:
         """What would stop the next cycle, which first forgives what has healed."""
         brake = deepcopy(self.brake)
         brake.forgive(brake.healed(cluster, now))
-        return brake.halt() or incident(cluster)
+        return brake.halt() or incident(cluster) or brake.down(cluster, now)
 
 
 class Memory:
     """Where a cycle keeps the state. A live one also writes it to the cluster."""
+
+    runner = ""
+    """Names this process in its claims."""
 
     def __init__(self, state: State | None = None) -> None:
         self.state = deepcopy(state) if state else State()

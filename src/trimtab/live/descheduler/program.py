@@ -156,16 +156,17 @@ class Descheduler:
         self._metrics.observe_cycle(time.monotonic() - started)
 
     def _end(self, moves: Moves, is_late: bool) -> None:
+        failures = [*moves.failures, *moves.earlier_failures]
         result = "deadline" if is_late else "completed"
-        result = "braked" if moves.halt else "unrecovered" if moves.failures else result
+        result = "braked" if moves.halt else "unrecovered" if failures else result
         self._metrics.cycles.labels(result).inc()
         self._metrics.last_cycle.set_to_current_time()
         _log.info("Cycle ended", result=result, totalEvicted=len(moves.evicted))
         if self._settings.once and not self._settings.dry_run:
             if moves.halt:
                 raise TrimtabError(f"the brake is set: {moves.halt.detail}")
-            if moves.failures:
-                raise TrimtabError(f"{count(len(moves.failures), 'move')} failed: {moves.failures[0]}")
+            if failures:
+                raise TrimtabError(f"{count(len(failures), 'move')} failed: {failures[0]}")
 
     async def _request(self, services: Services) -> Request:
         self._policy_file.refresh()

@@ -95,13 +95,14 @@ class Executor:
     async def _converge(self, cycle: Cycle, applier: Applier) -> None:
         step = Step.PLAN
         async with applier.running():
+            cycle.moves.look_back(datetime.now(UTC))
             await applier.settle_unfinished()
             while step is Step.PLAN and applier.may_go_on():
                 await applier.confirm_view()
                 await applier.during(self._next_round(cycle, applier))
                 await applier.apply()
-                if (step := cycle.after_round()) is Step.AWAIT_ROOM:
-                    await applier.await_exits(cycle.moves.pipeline.ended)
+                if (step := cycle.after_round()) is Step.WAIT:
+                    await applier.wait_while(cycle.is_waiting)
                     step = cycle.after_waiting()
         cycle.moves.is_halted()
 

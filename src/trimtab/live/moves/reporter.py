@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from logging import DEBUG
 from typing import Any
 
-from trimtab.descheduling.cycle.brake import Attempt
+from trimtab.descheduling.cycle.attempts import Attempt, Moved
 from trimtab.descheduling.cycle.flight import Flight, Result
 from trimtab.descheduling.cycle.observer import Observer
 from trimtab.descheduling.plan import Code, Confidence, Halt, Move, Plan, Skip
+from trimtab.descheduling.wording import duration
 from trimtab.live.events import EventWriter, reference
 from trimtab.live.logs import Log
 from trimtab.live.moves.evictions import Failure
@@ -91,7 +92,7 @@ class Reporter(Observer):
 
     def ended(self, flight: Flight) -> None:
         move = flight.move
-        if flight.surges and not flight.has_relapsed:
+        if flight.surges:
             self.surged(move, completed=flight.retired, why=flight.why)
         if flight.result is Result.FAILED:
             self.unrecovered(move, flight.replacement, flight.why)
@@ -104,14 +105,21 @@ class Reporter(Observer):
         note = f"{move.workload} is left alone for a while: {why}"
         self._record(move, "ReplacementNotReady", "Recovering", note, about=replacement)
 
-    def inherited_failure(self, attempt: Attempt, why: str) -> None:
+    def failed_later(self, move: Attempt | Moved, why: str) -> None:
         self.metrics.unrecovered.inc()
-        _log.warning(
-            "Workload did not recover; leaving it alone", workload=attempt.workload, pod=attempt.pod, detail=why
-        )
-        note, facts = f"{attempt.workload} is left alone for a while: {why}", {"trimtab.io/workload": attempt.workload}
-        regarding = reference(attempt.pod, attempt.uid)
+        _log.warning("Workload did not recover; leaving it alone", workload=move.workload, pod=move.pod, detail=why)
+        note, facts = f"{move.workload} is left alone for a while: {why}", {"trimtab.io/workload": move.workload}
+        regarding = reference(move.pod, move.uid)
         self._events.record(regarding, "ReplacementNotReady", "Recovering", note, warning=True, annotations=facts)
+
+    def proving(self, flight: Flight) -> None:
+        _log.info("Waiting for the replacement to stay Ready", pod=flight.move.pod, wait=duration(flight.proof))
+
+    def left(self, move: Move) -> None:
+        _log.info("The pod is leaving by another program's doing", pod=move.pod)
+
+    def waiting_for(self, claim: Attempt) -> None:
+        _log.info("Waiting for another run's move", pod=claim.pod, workload=claim.workload)
 
     def released(self, move: Move) -> None:
         _log.info("Released pod for a surge", **_fields(move))

@@ -103,7 +103,7 @@ async def open_services(
         gates = Gates(leaseless, mirror.cluster)
         steering = Steering(client, webhook or Webhook(mirror.cluster), gates)
         store, evacuations = Store(client, settings.state_config_map), Evacuations(settings.evictions_in_background)
-        holds, surges = Holds(client, mirror, owner), Surges(client, mirror, owner, permit_eviction)
+        holds, surges = Holds(client, mirror, owner), Surges(client, mirror, store, owner, permit_eviction)
         reporter.store = store
         closures = Closures(client, leaseless, mirror.cluster)
         ways = holds, surges, steering, gates, closures

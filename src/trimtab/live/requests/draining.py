@@ -27,7 +27,7 @@ async def check_live(connection: Connection, emptied: Callable[[Cluster], Emptie
         return check_drain(request, cluster, emptied(cluster), consent, now)
 
     async with connection.connected() as session:
-        return await session.look(assess, lambda answer: answer.safe)
+        return await session.look(assess, lambda answer: {each.workload for each in answer.stuck})
 
 
 async def drain(connection: Connection, emptied: Emptied, consent: Consent, agreed: Answer) -> list[Move]:

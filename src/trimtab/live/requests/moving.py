@@ -26,7 +26,9 @@ async def check_live(connection: Connection, key: str, to: str | None, consent: 
         return chosen, preview(replace(request, policy=move_policy(chosen, consent)), cluster, now)
 
     async with connection.connected() as session:
-        chosen, plan = await session.look(assess, lambda result: bool(result[1].moves))
+        chosen, plan = await session.look(
+            assess, lambda result: () if result[1].moves else {each.workload for each in result[1].skipped}
+        )
     if not plan.moves:
         raise _refused(key, plan.skipped, plan.notes[0])
     return chosen, plan

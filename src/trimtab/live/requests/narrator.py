@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
+from trimtab.descheduling.cycle.attempts import Attempt
 from trimtab.descheduling.cycle.flight import Flight
 from trimtab.descheduling.plan import Move, Plan
+from trimtab.descheduling.wording import duration
 from trimtab.live.events import EventWriter
 from trimtab.live.mirror import Mirror
 from trimtab.live.moves.metrics import Metrics
@@ -36,6 +38,17 @@ class Narrator(Reporter):
         self.moves.append(move)
         done = len(self.moves)
         self.say(f"Evicted {move.pod} from {move.source} ({done:,} of {max(done, self.expected):,}).")
+
+    def left(self, move: Move) -> None:
+        self.moves.append(move)
+        self.say(f"Another program has evicted {move.pod} from {move.source}.")
+
+    def proving(self, flight: Flight) -> None:
+        if new := flight.replacement:
+            self.say(f"Waiting {duration(flight.proof)} to see that {new.key} stays Ready.")
+
+    def waiting_for(self, claim: Attempt) -> None:
+        self.say(f"Waiting for another run, which is moving {claim.pod}.")
 
     def landed(self, move: Move, replacement: Pod) -> None:
         super().landed(move, replacement)

@@ -2,14 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TypeVar
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.cycle.brake import incident
+from trimtab.descheduling.cycle.attempts import Attempt
 from trimtab.descheduling.cycle.machine import Cycle
 from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.plan import Move
@@ -26,7 +26,6 @@ from trimtab.live.moves.executor import Executor
 from trimtab.live.moves.reporter import CONTROLLER
 from trimtab.live.moves.services import PATIENCE_SECONDS, Services, open_services
 from trimtab.live.moves.settings import MoveSettings
-from trimtab.live.moves.ways.way import signature
 from trimtab.live.requests.narrator import Narrator
 from trimtab.live.state.installations import find_state
 from trimtab.objects.decoder import Decoder
@@ -39,10 +38,15 @@ T = TypeVar("T")
 
 CATCH_UP_SECONDS = 15
 """For controllers to count a pod that has just become Ready, or been given back."""
+_BUDGET_SECONDS = 3
 
 
 Assessment = Callable[[Request, Cluster, datetime], T]
 """Is given a request with no policy yet, and a private copy of the cluster."""
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
 
 
 class Session:
@@ -63,30 +67,56 @@ class Session:
     async def heed_brake(self) -> None:
         """It may have been set while the person was thinking."""
         await self.services.store.load()
-        if halt := self.services.store.state.brake.halt() or incident(self.cluster):
+        if halt := self.services.store.state.halt(self.cluster, _now()):
             raise TrimtabError(f"the brake is set: {halt.detail}")
 
-    async def look(self, assess: Assessment[T], is_good: Callable[[T], bool]) -> T:
-        """First sees through what an interrupted run left, whose pods in between would look stuck."""
-        services = self.services
-        await services.store.load()
-        was_left = bool(services.store.state.brake.attempts or len(services.surges))
+    async def look(self, assess: Assessment[T], held: Callable[[T], Collection[str]]) -> T:
+        """`held` gives the workloads whose pods cannot move. Pods in mid-move look so, whoever is moving them.
+
+        So this first sees through what an interrupted run left, and waits for another run that has such a workload.
+        """
+        services, store = self.services, self.services.store
+        await store.load()
+        was_left = any(not each.is_claimed(_now()) for each in store.state.brake.attempts.values())
+        released = len(services.surges)
         await services.recover()
-        if was_left:
+        if was_left := was_left or len(services.surges) < released:
             self.narrator.say("Seeing through the moves that are still under way.")
-        if was_left or services.store.state.brake.halt() or incident(self.cluster):
+        if was_left or store.state.halt(self.cluster, _now()) or store.state.brake.halt():
             await self.cycle(Policy(), services.settings.cycle_deadline)  # it also releases a brake that has healed
         limit = time.monotonic() + CATCH_UP_SECONDS * was_left
-        while not is_good(result := await self._assessed(assess)) and time.monotonic() < limit:
-            await asyncio.sleep(1)
+        while workloads := held(result := await self._assessed(assess)):
+            if await self._await_claims(workloads):
+                await self.cycle(Policy(), services.settings.cycle_deadline)  # in case that run has died
+                limit = time.monotonic() + _BUDGET_SECONDS
+            elif time.monotonic() < limit:
+                await asyncio.sleep(1)
+            else:
+                break
         return result
 
-    async def give_back(self, owner: str) -> None:
+    async def _await_claims(self, workloads: Collection[str]) -> bool:
+        """Says whether there were any. Each ends with its move, or lapses."""
+        store = self.services.store
+
+        def claims() -> dict[str, Attempt]:
+            others = store.state.brake.claims_of_others(store.runner, _now())
+            return {each.uid: each for each in others if each.workload in workloads}
+
+        awaited = claims()
+        for claim in awaited.values():
+            self.narrator.waiting_for(claim)
+        while awaited.keys() & claims().keys():
+            await asyncio.sleep(1)
+            await store.load()
+        return bool(awaited)
+
+    async def give_back(self) -> None:
         """A cycle tries once as it ends, and counts on the next. Here none follows."""
 
         def released() -> list[str]:
-            pods = self.cluster.pods.values() if len(self.services.surges) else ()
-            return sorted(pod.key for pod in pods if (release := Release.on(pod)) and release.by == owner)
+            pods = self.cluster.pods.values() if self.services.surges.own else ()
+            return sorted(pod.key for pod in pods if pod.uid in self.services.surges.own and Release.on(pod))
 
         with suppress(TimeoutError):
             async with asyncio.timeout(PATIENCE_SECONDS):
@@ -101,7 +131,7 @@ class Session:
 
     async def _assessed(self, assess: Assessment[T]) -> T:
         request, objects = await self._executor.complete(self._request), self.cluster.objects()
-        return await in_thread(lambda: assess(request, Cluster(objects), datetime.now(UTC)), interrupt=True)
+        return await in_thread(lambda: assess(request, Cluster(objects), _now()), interrupt=True)
 
 
 class Connection:
@@ -134,5 +164,5 @@ class Connection:
             services = open_services(settings, client, mirror, narrator, installation=self._name)
             engine = Engine(self._config, choose_version(settings.kubernetes_version, version, mirror.cluster))
             session = Session(await stack.enter_async_context(services), engine, narrator)
-            stack.push_async_callback(session.give_back, signature(self._name))
+            stack.push_async_callback(session.give_back)
             yield session

@@ -1,6 +1,7 @@
 """Finds the state ConfigMap of the descheduler that the chart installed, so that `trimtab pause` needs no flag."""
 
 import re
+from typing import NamedTuple
 
 import msgspec
 
@@ -36,21 +37,33 @@ class _List(msgspec.Struct):
     items: list[_Part] | None = None
 
 
-async def find_state(client: Client, given: str | None) -> str:
-    """The one that was given, else the chart's, else the descheduler's default."""
+class Found(NamedTuple):
+    config_maps: list[str]
+    is_certain: bool = True
+    """False if it is only the default, since the installations may not be listed."""
+
+
+async def find_states(client: Client, given: str | None) -> Found:
+    """The one that was given, else those of the chart's releases, else the descheduler's default."""
     if given:
-        return given
-    found: set[str] = set()
+        return Found([given])
+    found, saw_all = set[str](), True
     for resource in _RUNNERS:
         try:
             runners = (await client.get(resource.path(), _List, _SELECTOR)).items or ()
         except ApiError as error:
             if not error.is_refusal:
                 raise
+            saw_all = False
             continue
         found |= {flag[1] for each in runners for word in each.arguments() if (flag := _FLAG.fullmatch(word))}
-    if len(found) > 1:
+    return Found(sorted(found)) if found else Found([DEFAULT_CONFIG_MAP], saw_all)
+
+
+async def find_state(client: Client, given: str | None) -> str:
+    first, *more = (await find_states(client, given)).config_maps
+    if more:
         raise InputError(
-            f"several deschedulers are installed; choose with --state-configmap: {', '.join(sorted(found))}"
+            f"several deschedulers are installed; choose with --state-configmap: {', '.join([first, *more])}"
         )
-    return found.pop() if found else DEFAULT_CONFIG_MAP
+    return first

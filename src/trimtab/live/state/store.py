@@ -4,6 +4,8 @@ Several programs write it: the leader, `trimtab resume`, a `move` from a laptop.
 which is applied to the latest state and written on condition that nobody has come between.
 """
 
+import asyncio
+import random
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -16,13 +18,14 @@ from trimtab.kube.client import MERGE_PATCH, Client
 from trimtab.kube.errors import ApiError, KubeError, MissingRights
 from trimtab.kube.resources import CONFIG_MAPS
 from trimtab.kube.watch import Metadata
+from trimtab.live.state.runners import is_dead, new_runner
 
 FORMAT_VERSION = 1
 DEFAULT_CONFIG_MAP = "kube-system/trimtab-descheduler"
 MISSING_RIGHT_FIX = "apply trimtab's add-on role (deploy/descheduler-addon-role.yaml) beside the descheduler's own"
 _KEYS = ("backoff.json", "brake.json")
 _PAUSED = "paused"
-_CONFLICTS = 8
+_CONFLICTS = 20
 
 T = TypeVar("T", Backoff, Brake)
 
@@ -62,7 +65,8 @@ class Store(Memory):
 
     def __init__(self, client: Client, config_map: str) -> None:
         super().__init__()
-        self.key, self.uid = config_map, ""
+        self.key, self.uid, self.runner = config_map, "", new_runner()
+        self._turn = asyncio.Lock()
         self._client = client
         self._unsaved: list[Callable[[State], object]] = []
 
@@ -71,12 +75,22 @@ class Store(Memory):
         super().change(edit)
         self._unsaved.append(edit)
 
+    @property
+    def has_changes(self) -> bool:
+        return bool(self._unsaved)
+
     async def load(self) -> None:
-        await self._read()
+        async with self._turn:
+            await self._read()
 
     async def save(self) -> None:
         """Afterwards, `state` also has what others have written."""
-        for _ in range(_CONFLICTS):
+        async with self._turn:
+            await self._save()
+
+    async def _save(self) -> None:
+        for conflicts in range(_CONFLICTS):
+            await asyncio.sleep(random.uniform(0, 0.02 * conflicts))  # so that two writers do not stay in step
             version, stored = await self._read()
             edits = len(self._unsaved)
             changed = {key: text for key, text in encoded(self.state).items() if text != stored[key]}
@@ -112,6 +126,9 @@ class Store(Memory):
                 raise self._explained(error, "get") from error
             found = ConfigMap()
         state = found.state()
+        for runner in {each.by for each in state.brake.attempts.values()}:
+            if is_dead(runner):
+                state.brake.renew(runner, None)
         stored = encoded(state)
         for edit in self._unsaved:
             edit(state)

@@ -5,7 +5,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.cycle.brake import Attempt
+from trimtab.descheduling.cycle.attempts import Attempt
 from trimtab.descheduling.landing.closing import CLOSED, closure, to_reopen
 from trimtab.descheduling.packing.goals import Packed
 from trimtab.descheduling.planner.candidate import Command

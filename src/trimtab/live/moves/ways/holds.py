@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 
-from trimtab.descheduling.cycle.brake import Attempt
+from trimtab.descheduling.cycle.attempts import Attempt
 from trimtab.descheduling.landing.holds import HOLD, Hold
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.ways import Way

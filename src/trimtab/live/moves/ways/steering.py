@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from trimtab.descheduling.cycle.brake import Attempt
+from trimtab.descheduling.cycle.attempts import Attempt
 from trimtab.descheduling.cycle.flight import Flight
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.kube.client import MERGE_PATCH, Client

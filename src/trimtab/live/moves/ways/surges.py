@@ -6,6 +6,7 @@ that it rests on. So of a give-back and an eviction that race, only one succeeds
 
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
@@ -21,6 +22,7 @@ from trimtab.live.mirror import Mirror
 from trimtab.live.moves.evictions import Cause, evict_pod, read_pod
 from trimtab.live.moves.ways.surplus import RETRY_SECONDS, Surplus, patch_metadata
 from trimtab.live.moves.ways.way import LiveWay, Needs
+from trimtab.live.state.store import Store
 from trimtab.objects.kinds import KubeObject
 from trimtab.objects.meta import FrozenMap
 from trimtab.objects.pod import Pod
@@ -33,7 +35,12 @@ EvictionClient = Callable[[], Awaitable[Client | None]]
 
 
 class Surges(LiveWay):
-    def __init__(self, client: Client, mirror: Mirror, owner: str, permit_eviction: EvictionClient) -> None:
+    def __init__(
+        self, client: Client, mirror: Mirror, store: Store, owner: str, permit_eviction: EvictionClient
+    ) -> None:
+        self._store = store
+        self.own: set[str] = set()
+        """The UIDs of the pods that this process has released, and that may still be."""
         self.permit_eviction = permit_eviction
         self._client, self._cluster, self._owner = client, mirror.cluster, owner
         self._released: dict[str, tuple[Pod, Release]] = {}  # by UID; also those whose write may have landed
@@ -74,6 +81,7 @@ class Surges(LiveWay):
             "ownerReferences": owners,
         }
         self._released[pod.uid] = pod, release
+        self.own.add(pod.uid)
         try:
             await _patch(client, pod, metadata)
         except KubeError as error:
@@ -97,10 +105,10 @@ class Surges(LiveWay):
         self._forget(flight.move.uid)
 
     async def undo(self, needs: Needs) -> None:
+        self.own &= self._released.keys()
         for pod, release in list(self._released.values()):
-            is_ours = release.by == self._owner or datetime.now(UTC) > release.until
             is_due = time.monotonic() > self._tried_at.get(pod.uid, -RETRY_SECONDS) + RETRY_SECONDS
-            if pod.uid in needs.pods or not (is_ours and is_due):
+            if pod.uid in needs.pods or not (is_due and await self._is_ours_to_undo(pod, release)):
                 continue
             try:
                 await self._give_back(pod, release)
@@ -113,9 +121,30 @@ class Surges(LiveWay):
                 self._forget(pod.uid, release)
         await self._surplus.sweep()
 
-    async def recover(self) -> None:
+    async def recover(self, at_once: bool = False) -> None:
+        if at_once:
+            self._tried_at.clear()
         await super().recover()
         await self._surplus.settle()
+
+    def undone_from(self, pod: Pod, release: Release) -> datetime | None:
+        """When this process may give the pod back, if not at once: when its mover's claim lapses, or its time is up."""
+        attempt = self._store.state.brake.attempts.get(pod.uid)
+        if attempt and attempt.by:
+            return attempt.claimed_until if attempt.is_claimed(datetime.now(UTC)) else None
+        return None if release.by == self._owner or datetime.now(UTC) > release.until else release.until
+
+    def of_others(self) -> dict[str, datetime]:
+        times = ((pod.key, self.undone_from(pod, release)) for pod, release in self._released.values())
+        return {key: time for key, time in times if time}
+
+    async def _is_ours_to_undo(self, pod: Pod, release: Release) -> bool:
+        if pod.uid in self.own:
+            return True
+        self._tried_at[pod.uid] = time.monotonic()
+        with suppress(KubeError):
+            await self._store.load()  # the claim may have been renewed, or its process have died
+        return pod.uid in self._released and not self.undone_from(pod, release)
 
     async def _give_back(self, seen: Pod, seen_release: Release) -> None:
         """Nothing is left to do for a pod that is leaving, or that another process has given back or released anew."""

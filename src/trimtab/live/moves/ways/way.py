@@ -3,7 +3,7 @@
 import hashlib
 from typing import NamedTuple
 
-from trimtab.descheduling.cycle.brake import Attempt
+from trimtab.descheduling.cycle.attempts import Attempt
 from trimtab.descheduling.cycle.flight import Flight
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.ways import Way

@@ -12,7 +12,7 @@ import msgspec
 from aiohttp import web
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.cycle.brake import Attempt
+from trimtab.descheduling.cycle.attempts import Attempt
 from trimtab.live.logs import Log
 
 GATE = "trimtab.io/steer"

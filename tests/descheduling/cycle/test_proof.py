@@ -1,0 +1,126 @@
+"""Whole cycles in which replacements become Ready, and may crash later."""
+
+from datetime import timedelta
+
+import pytest
+from msgspec.structs import replace
+
+from tests.descheduling.plans import NOW, TAINTS, deployment, policy, retiring
+from trimtab.descheduling.cycle.flight import Stage
+from trimtab.descheduling.cycle.machine import Cycle
+from trimtab.descheduling.cycle.request import Request
+from trimtab.descheduling.options import PlanOptions
+from trimtab.scheduling.engine import Engine
+from trimtab.testing import cluster, node, pod, workload
+from trimtab.web.tour.playback import Playback, app_of
+
+START_UP = 20  # as the tour's kubelets have it
+
+
+class Crashing(Playback):
+    def __init__(self, *apps, after=None, min_ready=60, min_ready_seconds=0, **options):
+        state = cluster(retiring("old"), node("new"), pod("resident", on="new", labels={"app": "resident"}), apps)
+        for owner in [*state.all("ReplicaSet").values(), *state.all("StatefulSet").values()]:
+            state.put(replace(owner, min_ready_seconds=min_ready_seconds, ordered=False))
+        self.request = Request(policy(TAINTS), Engine(), PlanOptions(min_ready=timedelta(seconds=min_ready), **options))
+        super().__init__(self.request, state, NOW, ())
+        self.after, self.fewest_ready, self.fewest_proven = after, {}, {}
+
+    @property
+    def seconds(self):
+        return (self._now - NOW).total_seconds()
+
+    def _tick(self):
+        for each in list(self.cluster.pods.values()):
+            if self.after and each.ready and each.created >= NOW and (self._now - each.started).seconds >= self.after:
+                self.cluster.put(each.changed(ready=False))
+        super()._tick()
+        for app in self._apps:
+            ready = [each for each in self.cluster.pods.values() if app_of(each) == app and each.ready]
+            proven = sum(self._now - each.started >= timedelta(seconds=60) for each in ready)
+            self.fewest_ready[app] = min(len(ready), self.fewest_ready.get(app, 99))
+            self.fewest_proven[app] = min(proven, self.fewest_proven.get(app, 99))
+
+    def _play_kubelet(self, flight):
+        if not flight.was_ready:
+            super()._play_kubelet(flight)
+
+
+@pytest.mark.parametrize("kind", ["ReplicaSet", "StatefulSet"])
+@pytest.mark.parametrize("wait", [{"min_ready": 60}, {"min_ready": 0, "min_ready_seconds": 90}])
+def test_a_set_of_three_keeps_two_ready_pods_when_its_replacements_crash(kind, wait):
+    played = Crashing(workload("db", ["old"] * 3, kind=kind), after=20, **wait).run()
+    assert (played.fewest_ready["db"], len(played._moves.failures)) == (2, 1)
+
+
+def test_late_crashes_set_the_brake_and_darken_no_pair():
+    played = Crashing([workload(f"app{n}", ["old"] * 2) for n in range(8)], after=20).run()
+    assert played.brake.engaged and min(played.fewest_ready.values()) == 1
+
+
+def test_a_lone_replica_serves_until_its_replacement_is_proven():
+    played = Crashing(deployment("web", ["old"]), after=40).run()
+    assert (played.fewest_ready["web"], [each.node_name for each in played.cluster.pods_on("old")]) == (1, ["old"])
+
+
+def test_the_waits_of_twenty_lone_replicas_overlap():
+    apps = [deployment(f"app{n}", ["old"]) for n in range(20)]
+    quick, careful = (Crashing(apps, min_ready=seconds).run() for seconds in (0, 60))
+    assert not careful.cluster.pods_on("old")
+    assert 0 < careful.seconds - quick.seconds <= 60
+
+
+@pytest.mark.parametrize(("kind", "size", "kept"), [("ReplicaSet", 3, 1), ("StatefulSet", 5, 3)])
+def test_a_workload_keeps_a_proven_pod_and_a_set_its_proven_majority(kind, size, kept):
+    played = Crashing(workload("db", ["old"] * size, kind=kind)).run()
+    assert (played.fewest_proven["db"], len(played.cluster.pods_on("old"))) == (kept, 0)
+    assert played.seconds < size * (START_UP + 60)
+
+
+def a_later_cycle(played, minutes=30):
+    request = Request(policy(TAINTS), Engine(), stored=played._moves.state)
+    cycle = Cycle(request, played.cluster, now := played._now + timedelta(minutes=minutes))
+    cycle.moves.look_back(now)
+    return cycle.moves
+
+
+def crash(played, *apps):
+    for each in [each for each in played.cluster.pods.values() if each.created >= NOW and app_of(each) in apps]:
+        played.cluster.put(each.changed(ready=False))
+
+
+def test_every_move_of_the_last_hour_is_judged_again():
+    played = Crashing([workload(f"app{n}", ["old", "new"]) for n in range(5)], min_ready=0).run()
+    assert not a_later_cycle(played).earlier_failures
+    crash(played, "app0", "app1", "app2")
+    moves = a_later_cycle(played)
+    assert (len(moves.earlier_failures), len(moves.halt.workloads)) == (3, 3)
+    assert not a_later_cycle(played, minutes=61).halt
+
+
+def test_nothing_starts_while_a_workload_that_was_moved_is_down():
+    played = Crashing(deployment("web", ["old"]), min_ready=0).run()
+    crash(played, "web")
+    moves = a_later_cycle(played)
+    assert not moves.state.brake.engaged and moves.halt.workloads == ("default/Deployment/web",)
+
+
+def test_a_pod_on_a_node_that_is_lost_is_not_the_moves_failure():
+    played = Crashing(workload("web", ["old", "new"]), min_ready=0).run()
+    crash(played, "web")
+    played.cluster.put(replace(played.cluster.nodes["new"], ready=False))
+    assert not a_later_cycle(played).earlier_failures
+
+
+def test_a_surge_whose_claim_was_lost_evicts_nothing():
+    played = Crashing(deployment("web", ["old"]))
+    tick = played._tick
+
+    def lose_the_claim():
+        if any(flight.stage is Stage.PROVING for flight in played._pipeline.flights):
+            played.brake.attempts.clear()
+        tick()
+
+    played._tick = lose_the_claim
+    assert "has lapsed" in played.run().flights[0].why
+    assert [each.name for each in played.cluster.pods_on("old")] == ["web-0"]
