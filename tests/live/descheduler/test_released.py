@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 
 from lab.controlplane import ApiFailure, is_ready, wait_for
 from lab.controlplane.definitions import define
@@ -12,9 +13,10 @@ from tests.live.descheduler.rollouts import Witness, identities, left_behind, li
 from trimtab.descheduling.release import AUTOSCALER_MARKS, SAFE_TO_EVICT, Release
 from trimtab.descheduling.workloads import RELEASED
 from trimtab.live.mirror import Mirror
+from trimtab.live.moves.evictions import Cause, evict_released
 from trimtab.live.moves.ways.surges import Surges
 from trimtab.live.moves.ways.surplus import COST
-from trimtab.testing import node
+from trimtab.testing import cluster, node
 
 OLD = "default/web-0"
 OWN = {SAFE_TO_EVICT: "true", COST: "5"}
@@ -91,6 +93,14 @@ def test_an_eviction_that_arrives_after_a_give_back_leaves_the_pod(scene, relay)
     scene.start("--surge", kubeconfig=relay.kubeconfig).wait()
     assert raced and witness.dark == set()
     assert [each["metadata"]["name"] for each in live_pods(scene)] == ["web-0"]
+
+
+async def test_no_budget_is_spent_on_a_pod_that_has_changed_since_it_was_seen(scene, relay, client):
+    in_mid_surge(scene)
+    seen = cluster(scene.api.get("Pod", OLD)).pods[OLD]
+    scene.api.patch("Pod", OLD, {"metadata": {"annotations": {"a": "b"}}})
+    failure = await evict_released(client, Mock(), seen, None)
+    assert failure.cause is Cause.CHANGED and not any("/eviction" in each for each in relay.requests)
 
 
 def test_a_harmless_change_just_before_the_eviction_only_delays_it(scene, relay):
