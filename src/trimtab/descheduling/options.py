@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from trimtab.descheduling.plan import Move, NodeClasses, Skip
+from trimtab.descheduling.price_list import PriceList
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,8 @@ class PlanOptions:
     steer: bool = False
     min_ready: timedelta = timedelta(seconds=60)
     """A replacement is proven once it has been Ready for this long, and for its workload's minReadySeconds."""
+    prices: PriceList | None = None
+    """Takes the place of Consolidate's `prices`."""
     suspect_nodes: Mapping[str, str] = field(default_factory=dict)
     """Nodes that take no landings, each with a reason that completes "it would land on a, but ..."."""
 

@@ -14,7 +14,7 @@ from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.eligibility.budgets import budget_objection, spend_budget
 from trimtab.descheduling.landing.replacement import likeness
 from trimtab.descheduling.measures.disorder import Disorder, measure
-from trimtab.descheduling.measures.price import PriceRule, Spending, spending
+from trimtab.descheduling.measures.price import Pricing, Spending, spending
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.plan import Move
 from trimtab.descheduling.policy.reading import Policy
@@ -36,15 +36,15 @@ class Objective(NamedTuple):
     """What a policy is judged by. Full nodes are disorder to one that spreads, and the point of one that packs."""
 
     packs: bool
-    prices: tuple[PriceRule, ...]
+    prices: Pricing
 
     @classmethod
-    def of(cls, policy: Policy) -> "Objective":
+    def of(cls, policy: Policy, options: PlanOptions | None = None) -> "Objective":
         enabled = [each for profile in policy.profiles for each in profile.balance]
         packs = any(issubclass(each.plugin, Consolidate | HighNodeUtilization) for each in enabled)
         spreads = any(issubclass(each.plugin, LowNodeUtilization) for each in enabled)
         prices = next((each.args.prices for each in enabled if issubclass(each.plugin, Consolidate)), ())
-        return cls(packs and not spreads, prices)
+        return cls(packs and not spreads, (options and options.prices) or prices)
 
     def disorder(self, cluster: Cluster) -> Disorder:
         return measure(cluster, packing=self.packs)
@@ -64,7 +64,7 @@ def simulate(
     progress: Callable[[str], None] = lambda _: None,
 ) -> Simulation:
     """Both sides start from the same cluster, which is left as it was."""
-    runs, warnings, objective = [], dict[str, list[str]](), Objective.of(policy)
+    runs, warnings, objective = [], dict[str, list[str]](), Objective.of(policy, options)
     for side, verify in (("upstream", False), ("trimtab", True)):
         own = replace(options or PlanOptions(), verify=verify)
         with cluster.trial():
@@ -125,7 +125,7 @@ class Loop:
 
     def __init__(self, cluster: Cluster, policy: Policy, engine: Engine, options: PlanOptions) -> None:
         self._cluster, self._engine, self._request = cluster, engine, Request(policy, engine, options)
-        self._objective = Objective.of(policy)
+        self._objective = Objective.of(policy, options)
         self._replacements: set[str] = set()  # UIDs
         self.warnings: list[str] = []
 

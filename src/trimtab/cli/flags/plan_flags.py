@@ -7,11 +7,22 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from trimtab.cli.flags.goflags import parse_seconds
+from trimtab.cli.flags.options import file_name
 from trimtab.errors import InputError
 
 if TYPE_CHECKING:
     from trimtab.descheduling.options import PlanOptions
+    from trimtab.descheduling.price_list import PriceList
 
+PricesFile = Annotated[
+    str | None,
+    Option(
+        "--prices",
+        metavar="FILE",
+        parser=file_name,
+        help="Hourly: a CSV by instance type, or OpenCost's /metrics.",
+    ),
+]
 NoVerify = Annotated[
     bool, Option("--no-verify", help="Pick as upstream does: no landing check, and no look at budgets.")
 ]
@@ -70,12 +81,20 @@ class PlanFlags(MoveFlags):
         False
     )
 
+    prices: PricesFile = None
+
     def options(self, no_verify: bool = False) -> "PlanOptions":
         if no_verify and (self.surge or self.steer):
             flag = "--surge" if self.surge else "--steer"
             raise InputError(f"{flag} needs verified moves, so it cannot go with --no-verify")
         given = replace(super().options(), allow_pending=self.allow_pending, move_jobs=self.move_jobs)
-        return replace(given, steer=self.steer, verify=not no_verify)
+        return replace(given, steer=self.steer, verify=not no_verify, prices=price_list(self.prices))
+
+
+def price_list(path: str | None) -> "PriceList | None":
+    from trimtab.analysis.prices import load_prices
+
+    return load_prices(path) if path else None
 
 
 MinReady = Annotated[

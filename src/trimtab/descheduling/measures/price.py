@@ -10,6 +10,7 @@ from msgspec import Meta
 from trimtab.cluster.arrays import Floats, Mask, Rows
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Problems
+from trimtab.descheduling.price_list import PriceList
 from trimtab.descheduling.workloads import tenants
 from trimtab.formats.spec import Spec
 from trimtab.objects.node import Node
@@ -34,6 +35,10 @@ class PriceRule(Spec, frozen=True):
         return self.labels.items() <= node.labels.items()
 
 
+Pricing = Sequence[PriceRule] | PriceList
+"""A policy's rules, or the list of `--prices`, which takes their place."""
+
+
 class Spending(NamedTuple):
     """Of the nodes in use."""
 
@@ -46,18 +51,22 @@ def unit_price(resource: str) -> float:
     return _PER_GPU if resource.endswith("/gpu") else _PER_UNIT.get(resource, 0.0)
 
 
-def listed_price(node: Node, rules: Sequence[PriceRule]) -> float | None:
+def listed_price(node: Node, rules: Pricing) -> float | None:
+    if isinstance(rules, PriceList):
+        return rules.listed(node)
     return next((rule.price for rule in rules if rule.price is not None and rule.applies(node)), None)
 
 
-def price_of(node: Node, rules: Sequence[PriceRule] = ()) -> float:
+def price_of(node: Node, rules: Pricing = ()) -> float:
     """The first price that applies, else the formula's, times every factor that applies."""
+    if isinstance(rules, PriceList):
+        return rules.price(node)
     if (price := listed_price(node, rules)) is None:
         price = sum(amount * unit_price(resource) for resource, amount in sorted(node.allocatable.items()))
     return price * prod(rule.factor for rule in rules if rule.factor is not None and rule.applies(node))
 
 
-def prices(cluster: Cluster, rules: Sequence[PriceRule] = ()) -> Floats:
+def prices(cluster: Cluster, rules: Pricing = ()) -> Floats:
     return np.array([price_of(node, rules) if node else 0.0 for node in cluster.columns.nodes], np.float64)
 
 
@@ -71,6 +80,6 @@ def in_use(cluster: Cluster) -> Mask:
     return cluster.memo.of_rows("in use", compute)
 
 
-def spending(cluster: Cluster, rules: Sequence[PriceRule] = ()) -> Spending:
+def spending(cluster: Cluster, rules: Pricing = ()) -> Spending:
     nodes = list(cluster.node_labels.nodes_at((in_use(cluster) & cluster.columns.alive).nonzero()[0]))
     return Spending(len(nodes), round(fsum(price_of(node, rules) for node in nodes), 6))

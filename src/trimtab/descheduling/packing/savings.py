@@ -1,19 +1,20 @@
 """What a cycle's consolidation comes to, in nodes and in price."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from trimtab.descheduling.freed import Freed, Holder, PricedNode
 from trimtab.descheduling.measures.nodes import names_in
 from trimtab.descheduling.measures.pools import pool_of
-from trimtab.descheduling.measures.price import PriceRule, in_use, listed_price, price_of, spending
+from trimtab.descheduling.measures.price import Pricing, in_use, listed_price, price_of, spending
 from trimtab.descheduling.plan import Code, Skip
 from trimtab.descheduling.planner.handle import Planner
+from trimtab.descheduling.price_list import PriceList
 from trimtab.descheduling.wording import count
 
 
-def report(planner: Planner, rules: Sequence[PriceRule], underused: Iterable[str], filled: Collection[str]) -> None:
+def report(planner: Planner, rules: Pricing, underused: Iterable[str], filled: Collection[str]) -> None:
     cluster = planner.cluster
 
     def priced(names: Iterable[str]) -> tuple[PricedNode, ...]:
@@ -24,6 +25,10 @@ def report(planner: Planner, rules: Sequence[PriceRule], underused: Iterable[str
     left = {move.source for move in (*planner.so_far.evicted, *planner.moves)}  # whichever strategy has emptied it
     after = spending(cluster, rules).price
     planner.report(Freed(priced(left - used), priced(used.intersection(filled)), priced(underused), after))
+    if isinstance(rules, PriceList):
+        for gap in rules.gaps(planner.nodes):
+            planner.warn(gap)
+        return
     unlisted = [node.key for node in planner.nodes if listed_price(node, rules) is None]
     if unlisted and any(rule.price is not None for rule in rules):
         which = f"{count(len(unlisted), 'node')}, such as {unlisted[0]}"

@@ -87,7 +87,8 @@ class Consolidate(Strategy):
         yield Guard(Rank.PACKING, "the number of nodes in use", self._open)
 
     def balance(self, planner: Planner) -> None:
-        self._prices, first = prices(planner.cluster, self.args.prices), planner.first_classes()
+        pricing = planner.options.prices or self.args.prices
+        self._prices, first = prices(planner.cluster, pricing), planner.first_classes()
         packing = first.kept if first else None
         if planner.options.steer:
             packing = packing or self._choose(planner)
@@ -96,7 +97,7 @@ class Consolidate(Strategy):
             pursue(packing, self.args.aims(), self._excluded, planner)
         else:
             self._empty_as_predicted(planner)
-        report(planner, self.args.prices, self._below_thresholds(planner), packing.filled if packing else ())
+        report(planner, pricing, self._below_thresholds(planner), packing.filled if packing else ())
 
     def _open(self, pod: Pod, cluster: Cluster) -> Mask:
         fillable = self._fillable
