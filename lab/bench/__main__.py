@@ -5,14 +5,14 @@ import compileall
 from pathlib import Path
 
 import trimtab
-from lab.bench import answers, consolidation, offline, packing, planning
+from lab.bench import answers, consolidation, cycles, offline, packing, planning
 from lab.bench.live import Bench
 from lab.bench.measure import hardware
 from lab.controlplane import ControlPlane
 from lab.generate import generate
 
 LIVE = ("plain", "devices", "mixed", "different", "storm", "plan")
-OFFLINE = ("decisions", "files", "start-up", "steering", "terminating", "packing", "drain", "explain")
+OFFLINE = ("decisions", "files", "start-up", "cycles", "full", "terminating", "packing", "drain", "explain")
 
 
 def main() -> None:
@@ -26,6 +26,7 @@ def main() -> None:
         "--only", nargs="+", choices=(*LIVE, *OFFLINE, "yaml", "consolidation"), help="run only these parts"
     )
     parser.add_argument("--dumps", type=Path, nargs="+", default=[], help="clusters to pack, in place of the recorded")
+    parser.add_argument("--against", type=Path, help="the src folder of another checkout, to compare cycles with")
     arguments = parser.parse_args()
     wanted = arguments.only or (OFFLINE if arguments.offline else LIVE)
     compileall.compile_dir(Path(trimtab.__file__).parent, quiet=1)  # as pip does when it installs
@@ -35,7 +36,10 @@ def main() -> None:
             packing.compare(f"40 generated nodes, seed {seed}", generate(40, 10, seed).cluster())
     if "consolidation" in wanted:
         consolidation.run_live((arguments.dumps or packing.DUMPS)[0])
-    if set(wanted) <= {"packing", "consolidation"}:
+    for part in ("cycles", "full"):
+        if part in wanted:
+            cycles.compare(arguments.nodes, arguments.seed, arguments.against, full=part == "full")
+    if set(wanted) <= {"packing", "consolidation", "cycles", "full"}:
         return
     generated = generate(arguments.nodes, seed=arguments.seed)
     print(f"{arguments.nodes:,} nodes, {sum(len(on) for _, on in generated.apps):,} pods; {hardware()}", flush=True)
@@ -47,8 +51,6 @@ def main() -> None:
         offline.yaml_file(generated)
     if "start-up" in wanted:
         offline.start_up()
-    if "steering" in wanted:
-        planning.steering(generated)
     if "terminating" in wanted:
         planning.terminating(generated)
     if "drain" in wanted:

@@ -11,6 +11,9 @@ parser.add_argument("file", type=Path)
 parser.add_argument("--pods-per-node", type=float, default=29)
 parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--deployments", action="store_true", help="put one over each ReplicaSet")
+parser.add_argument("--full", action="store_true", help="smaller nodes, and a budget for every workload")
 arguments = parser.parse_args()
-generated = generate(arguments.nodes, arguments.pods_per_node, arguments.seed, deployments=arguments.deployments)
+generated = generate(
+    arguments.nodes, arguments.pods_per_node, arguments.seed, deployments=arguments.deployments, full=arguments.full
+)
 generated.write(arguments.file)

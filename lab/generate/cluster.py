@@ -2,7 +2,7 @@
 
 import gzip
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
@@ -53,13 +53,17 @@ class Generated:
         return ((app, f"{app.name}-{n}", node) for app, on in self.apps for n, node in enumerate(on))
 
 
-def generate(nodes: int, pods_per_node: float = 29, seed: int = 1, *, deployments: bool = False) -> Generated:
+def generate(
+    nodes: int, pods_per_node: float = 29, seed: int = 1, *, deployments: bool = False, full: bool = False
+) -> Generated:
     """The engine places the pods, so this takes about half a millisecond for each.
 
-    `deployments` puts one over each ReplicaSet, and changes nothing else.
+    `deployments` puts one over each ReplicaSet, and changes nothing else. A `full` cluster has nodes of two thirds the
+    size, so that most are more than half full, and a disruption budget for every workload.
     """
     random, decoder = Random(seed), Decoder()
-    manifests = [make_node(number, max(1, round(pods_per_node / 9)), random) for number in range(nodes)]
+    scale = max(1, round(pods_per_node / (13.5 if full else 9)))
+    manifests = [make_node(number, scale, random) for number in range(nodes)]
     original = manifests[: nodes - int(nodes * _JOINED_LATER)]
     cluster, engine = Cluster(filter(None, map(decoder.convert, [*foundations(), *original]))), Engine()
     apps = [(make_agent(random), [node["metadata"]["name"] for node in manifests])]
@@ -68,6 +72,7 @@ def generate(nodes: int, pods_per_node: float = 29, seed: int = 1, *, deployment
     missing, placed = int(nodes * pods_per_node) - nodes, list[App]()
     for number in range(missing):  # bounded, should the nodes fill up first
         app = make_app(number, placed, random)
+        app = replace(app, has_budget=True) if full else app
         if on := _place(app, min(app.replicas, missing), engine, cluster, decoder):
             apps.append((under_deployment(app) if deployments else app, on))
             placed.append(app)
