@@ -15,6 +15,7 @@ class SelectorIndex(Generic[T]):
     def __init__(self) -> None:
         self._filed: dict[_Anchor, dict[T, Selector]] = {}
         self._anchors: dict[T, list[_Anchor]] = {}
+        self._last: tuple[Mapping[str, str], str, list[T]] | None = None  # a move asks many times about one pod
 
     def __len__(self) -> int:
         return len(self._anchors)
@@ -28,11 +29,12 @@ class SelectorIndex(Generic[T]):
             if each.operator == "In"
         ] or [[(scope,) for scope in scopes]]
         anchors = choices[0] if len(choices) == 1 else min(choices, key=self._crowding)
-        self._anchors[item] = anchors
+        self._anchors[item], self._last = anchors, None
         for anchor in anchors:
             self._filed.setdefault(anchor, {})[item] = selector
 
     def remove(self, item: T) -> None:
+        self._last = None
         for anchor in self._anchors.pop(item):
             del self._filed[anchor][item]
             if not self._filed[anchor]:
@@ -42,10 +44,14 @@ class SelectorIndex(Generic[T]):
         filed = self._filed
         if not filed:
             return []
+        if (last := self._last) and last[0] is labels and last[1] == namespace:
+            return last[2].copy()
         buckets = [filed.get((namespace,)), filed.get((None,))]
         for key, value in labels.items():
             buckets += filed.get((namespace, key, value)), filed.get((None, key, value))
-        return [item for bucket in buckets if bucket for item, selector in bucket.items() if selector.matches(labels)]
+        found = [item for bucket in buckets if bucket for item, selector in bucket.items() if selector.matches(labels)]
+        self._last = labels, namespace, found
+        return found.copy()
 
     def _crowding(self, anchors: list[_Anchor]) -> int:
         return sum(len(self._filed.get(anchor, ())) for anchor in anchors)

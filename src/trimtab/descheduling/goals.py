@@ -4,7 +4,7 @@ Goals and guards are asked with the pod still on its node, and asked again about
 eviction. So they keep names and objects, never rows or a cluster.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass
 from enum import Flag, IntEnum, auto
 from typing import NamedTuple
@@ -83,6 +83,9 @@ class Goal:
     way: Way = PLAIN
     alone = False
     """No other goal's moves are under way together with its own."""
+    steady: Hashable = None
+    """Set it, to a key for `landings` and `destinations`, if a node can only join the landings when it loses a pod, the
+    pod's own node gains one, or a pod of the same owner moves. A cycle then repeats a refusal until it is in doubt."""
     awaits = ""
     """A Pending pod that the moves are for. Nothing else moves until it is bound."""
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from trimtab.descheduling.plan import Move, NodeClasses, Skip
+from trimtab.descheduling.plan import Move, NodeClasses
 from trimtab.descheduling.price_list import PriceList
 
 
@@ -55,5 +55,3 @@ class SoFar:
     """Workload, as `Move.workload` spells it, to the reason."""
     classes: Sequence[NodeClasses] = ()
     """`Plan.classes` of the cycle's first plan, since earlier moves would hide the imbalance."""
-    first_skipped: Sequence[Skip] = ()
-    """`Plan.skipped` of the cycle's first plan that had the same `steer` and `suspect_nodes`."""

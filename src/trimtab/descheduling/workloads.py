@@ -40,7 +40,7 @@ def is_released(pod: Pod) -> bool:
 
 
 def is_daemon(pod: Pod) -> bool:
-    return any(owner.kind == "DaemonSet" for owner in pod.owners)
+    return "DaemonSet" in [owner.kind for owner in pod.owners]
 
 
 def migrates(pod: Pod, cluster: Cluster) -> bool:

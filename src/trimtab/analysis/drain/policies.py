@@ -103,7 +103,7 @@ class _Leave(Goal):
     def __init__(self, nodes: frozenset[str], *, forced: bool) -> None:
         super().__init__("its node is being drained")
         self.worth = _ASKED_FOR | Worth.DELETE | (Worth.FORCE if forced else Worth.NOTHING)
-        self._drained = Destinations(nodes, "drained")
+        self._drained = self.steady = Destinations(nodes, "drained")
 
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:
         return ~self._drained.mask(cluster)

@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from enum import Enum, auto
-from functools import partial
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.cycle.moves import Moves
@@ -18,6 +17,7 @@ from trimtab.descheduling.cycle.rounds import Progress, Round, plan_round
 from trimtab.descheduling.cycle.state import Memory
 from trimtab.descheduling.options import SoFar
 from trimtab.descheduling.plan import Code, Move, NodeClasses, Skip
+from trimtab.descheduling.planner.standing import Standing
 
 RECOVERY_TIMEOUT = timedelta(minutes=5)
 _IDLE_PLANS = 2
@@ -56,8 +56,7 @@ class Cycle:
         self.moves.pipeline.leave_alone |= self.moves.state.backoff.active(now)
         self._classes: tuple[NodeClasses, ...] | None = None
         self._refusals: dict[tuple[str, str, str], Skip] = {}
-        self._first_skipped: dict[object, tuple[Skip, ...]] = {}
-        self._landings: object = None
+        self._standing = self._lent = Standing()
         self._is_probing = self._was_busy = self._had_moves = self._lacked_room = False
         self._idle = self._tries = 0
         self._wanted: set[str] = set()
@@ -81,15 +80,10 @@ class Cycle:
         barred = brake.suspect_nodes(only_confirmed=self._is_probing)
         pipeline.suspects = brake.suspects.keys() - barred.keys()
         request = replace(self.request, options=replace(self.request.options, steer=moves.steers, suspect_nodes=barred))
-        self._landings = moves.steers, frozenset(barred)  # a doubt may be for a suspect node alone
-        so_far = SoFar(
-            (*moves.spent, *elsewhere),
-            moves.replacements,
-            dict(pipeline.leave_alone),
-            self._classes or (),
-            self._first_skipped.get(self._landings, ()),
-        )
-        return partial(_plan, request, now, so_far)
+        so_far = SoFar((*moves.spent, *elsewhere), moves.replacements, dict(pipeline.leave_alone), self._classes or ())
+        standing = self._lent = self._standing
+        self._standing = Standing()  # a round that is never taken may still be at work on the other
+        return lambda cluster, progress: plan_round(request, cluster, now, so_far, progress, standing)
 
     def take(self, planned: Round) -> None:
         """The round's moves may start from now on."""
@@ -97,7 +91,7 @@ class Cycle:
         if self._classes is None:
             self._classes = plan.classes
             self._observer.first_plan(plan)
-        self._first_skipped.setdefault(self._landings, plan.skipped)
+        self._standing = self._lent
         self._note([*pipeline.refused.values(), *plan.skipped])
         self._had_moves = bool(plan.moves)
         self._wanted = {skip.workload for skip in plan.skipped if skip.code not in _FOR_GOOD}
@@ -138,7 +132,3 @@ class Cycle:
 
     def _note(self, skips: Sequence[Skip]) -> None:
         self._refusals.update(((skip.pod, skip.profile, skip.strategy), skip) for skip in skips)
-
-
-def _plan(request: Request, now: datetime, so_far: SoFar, cluster: Cluster, progress: Progress | None) -> Round:
-    return plan_round(request, cluster, now, so_far, progress)

@@ -19,6 +19,7 @@ from trimtab.descheduling.planner.candidate import Command, Terms
 from trimtab.descheduling.planner.draft import Draft
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.limits import Limits
+from trimtab.descheduling.planner.standing import Standing
 from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.descheduling.planner.validator import Validator
 from trimtab.descheduling.plugin import EvictionContext, Plugin, call
@@ -51,7 +52,12 @@ class _Step(NamedTuple):
 
 
 def plan_round(
-    request: Request, cluster: Cluster, now: datetime, so_far: SoFar, progress: Progress | None = None
+    request: Request,
+    cluster: Cluster,
+    now: datetime,
+    so_far: SoFar,
+    progress: Progress | None = None,
+    standing: Standing | None = None,
 ) -> Round:
     """The cluster is left as it was. If a plugin fails, there is a PluginError and no plan.
 
@@ -66,7 +72,8 @@ def plan_round(
         so_far.evicted,
     )
     with cluster.trial():
-        draft = Draft(validator(cluster, engine, now, options), limits, policy.node_selector, request.usage, so_far)
+        checks = validator(cluster, engine, now, options)
+        draft = Draft(checks, limits, policy.node_selector, request.usage, so_far, standing or Standing())
         if len(draft.nodes) > 1:
             _run(draft, policy, stand_ins, progress or (lambda *_: None))
         else:

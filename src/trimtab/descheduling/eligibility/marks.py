@@ -88,7 +88,10 @@ class Marks(NamedTuple):
         key = next(_marked(node.annotations, _NODE_STAYS), None) if self.heeded else None
         return key and _annotated("its node may not be removed: it", key, node.annotations)
 
-    def excluded(self, cluster: Cluster) -> Iterator[Excluded]:
+    def excluded(self, cluster: Cluster) -> list[Excluded]:
+        return cluster.memo.of_nodes(("being drained", self), lambda: list(self._being_drained(cluster)))
+
+    def _being_drained(self, cluster: Cluster) -> Iterator[Excluded]:
         for key in _DRAINING if self.heeded and cluster.node_labels.tainted() else ():
 
             def has(node: Node, key: str = key) -> bool:

@@ -3,6 +3,8 @@
 It knows cordons, node affinity, taints, requests, and the pod's own anti-affinity towards pods on the very node.
 """
 
+import numpy as np
+
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.measures.nodes import suitable, uncordoned
@@ -32,4 +34,4 @@ def fits_elsewhere(pod: Pod, cluster: Cluster, among: Mask) -> bool:
     fits = roughly_fitting(pod, cluster) & among
     if (own := cluster.columns.row_of.get(pod.node_name)) is not None:
         fits[own] = False
-    return bool(fits.any())
+    return bool(np.count_nonzero(fits))

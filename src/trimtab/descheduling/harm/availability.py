@@ -41,7 +41,7 @@ class Outage(NamedTuple):
 
 
 def serves(pod: Pod) -> bool:
-    return pod.ready and not (pod.terminating or pod.finished)
+    return pod.ready and pod.deleted is None and not pod.finished
 
 
 def stays(pod: Pod) -> bool:
@@ -141,7 +141,10 @@ def is_last_ready(pod: Pod, cluster: Cluster) -> bool:
     """Of its workload."""
     if not serves(pod) or migrates(pod, cluster):
         return False
-    return not any(serves(each) and each.key != pod.key for each in workload_pods(pod, cluster))
+    for each in workload_pods(pod, cluster):  # noqa: SIM110 (a generator costs twice as much, on a hot path)
+        if each.key != pod.key and serves(each):
+            return False
+    return True
 
 
 def importance(pod: Pod, cluster: Cluster) -> int:
@@ -151,12 +154,12 @@ def importance(pod: Pod, cluster: Cluster) -> int:
 
 def degraded(pod: Pod, cluster: Cluster) -> str | None:
     """Why the workload cannot spare this Ready pod. Where there is a budget, its author has said what it can spare."""
-    if not serves(pod) or pod.controller is None:
+    if not serves(pod) or pod.controller is None or cluster.budgets_for(pod):
         return None
-    pods = [each for each in workload_pods(pod, cluster) if not (each.terminating or each.finished)]
+    pods = [each for each in workload_pods(pod, cluster) if each.deleted is None and not each.finished]
     wanted = sum(each.replicas for each in _revisions(pod, cluster) if each.kind != "Job")
     size, ready = max(len(pods), wanted), sum(each.ready for each in pods)
-    if 4 * (size - ready) <= size or cluster.budgets_for(pod):
+    if 4 * (size - ready) <= size:
         return None
     return (
         f"only {ready:,} of its workload's {size:,} pods {'is' if ready == 1 else 'are'} Ready, and no budget covers it"

@@ -3,13 +3,16 @@
 from datetime import datetime
 from typing import NamedTuple
 
+import numpy as np
+
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.volumes import unplaceable_volume
+from trimtab.descheduling.landing.grounds import for_want_of, outranked, short_only_of_room
 from trimtab.descheduling.landing.new_nodes import beyond_new_nodes
 from trimtab.descheduling.landing.pending import PendingPods
 from trimtab.descheduling.landing.replacement import renew
-from trimtab.descheduling.landing.sampling import barren_sample, sampling_risk
-from trimtab.descheduling.landing.shortcut import minds_departures, same_at_both
+from trimtab.descheduling.landing.sampling import Risk, barren_sample, sampling_risk
+from trimtab.descheduling.landing.shortcut import is_plain, minds_departures, same_at_both
 from trimtab.descheduling.landing.shortfall import possible_rows, shortfall
 from trimtab.descheduling.landing.steering import STEER, Choice, pointing_to_steering
 from trimtab.descheduling.landing.target import Target
@@ -24,6 +27,7 @@ from trimtab.scheduling.config import DEFAULT_SCHEDULER
 from trimtab.scheduling.decision import Decision
 from trimtab.scheduling.doubts import compared_taint, unmodelled
 from trimtab.scheduling.engine import Engine
+from trimtab.scheduling.filtering import Outcome
 from trimtab.scheduling.framework import Unschedulable
 
 _FLEETING = Refusal(Code.WOULD_MISS, "it could land where its rules hold only until the old pod goes")
@@ -129,7 +133,9 @@ class Forecast:
         if isinstance(first := self._decide(new, target, self._cluster), Refusal):
             return first
         if refusal := self._stranding(old, first.decision, may_strand):
-            return refusal
+            if may_strand or not is_plain(new, self._engine.profile_for(new)):
+                return refusal
+            return for_want_of(refusal, short_only_of_room(first.decision.outcome))
         decided, crowded_out = [first], False
         for when, moment, words in method.further_moments(old):
             if self._is_moot(when, old, new, first.decision):
@@ -175,14 +181,28 @@ class Forecast:
         profile, predictable = self._engine.profile_for(new), self.predictable(new)
         outcome = profile.filters.judge(new, cluster)
         samples = None if predictable else profile.samples(outcome, cluster)
-        if not (refusal := samples and barren_sample(samples, target)):
+        if not (risk := samples and barren_sample(samples, target)):
             decision = profile.conclude(new, cluster, outcome)
             if preemption := decision.preemption:
                 return Refusal(Code.WOULD_PREEMPT, f"it would preempt {preemption.victims[0].key} on {preemption.node}")
-            refusal = shortfall(decision, target, predictable=predictable) if decision.node else None
-            if not (refusal := refusal or (samples and sampling_risk(samples, decision, target, profile, cluster))):
+            if decision.node and (refusal := shortfall(decision, target, predictable=predictable)):
+                risk = Risk(refusal, None, decision.scoring)
+            elif not (risk := samples and sampling_risk(samples, decision, target, profile, cluster)):
                 return _Decided(decision, sampled=samples is not None)
-        return refusal if self._options.steer else pointing_to_steering(refusal, outcome, target)
+        if self._options.steer:
+            return risk.refusal
+        return self._lasting(pointing_to_steering(risk.refusal, outcome, target), risk, outcome, new, target)
+
+    def _lasting(self, refusal: Refusal, risk: Risk, outcome: Outcome, new: Pod, target: Target) -> Refusal:
+        """The refusal with what it rests on, if that can be told."""
+        if target.goal.steady is None or not is_plain(new, self._engine.profile_for(new)):
+            return refusal
+        among = target.worthwhile if risk.sample is None else np.bincount(risk.sample, minlength=len(target.good)) > 0
+        wanted = among & short_only_of_room(outcome)
+        wanted[target.source] = False
+        if risk.scoring is None:
+            return refusal if (wanted & target.better).any() else for_want_of(refusal, wanted)
+        return outranked(refusal, risk.scoring, target.better, wanted, ties_lose=not self.predictable(new))
 
     def _stranding(self, old: Pod, decision: Decision, may_strand: bool) -> Refusal | None:
         if decision.node is not None:

@@ -10,6 +10,7 @@ from trimtab.descheduling.workloads import next_requests
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.decision import Decision
 from trimtab.scheduling.framework import MAX_SCORE
+from trimtab.scheduling.plugins.node_resources_fit import ScoringStrategy
 from trimtab.scheduling.profile import Profile
 from trimtab.scheduling.registry import DEFAULT_PLUGINS, PLUGINS
 
@@ -35,6 +36,22 @@ def minds_departures(new: Pod, profile: Profile) -> bool:
 
 def _is_stock(profile: Profile) -> bool:
     return _DEFAULTS.issuperset(map(type, profile.plugins.values()))
+
+
+def is_plain(pod: Pod, profile: Profile) -> bool:
+    """Whether resources are scored as by default, and the pod's landing depends on no volume or claim."""
+    volumes = pod.volumes
+    stores = volumes.claims or volumes.ephemeral or volumes.disks or volumes.inline
+    return not (stores or pod.resource_claims) and _scores_as_by_default(profile)
+
+
+def _scores_as_by_default(profile: Profile) -> bool:
+    config = profile.config
+    scoring = getattr(config.args.get(FIT), "scoring_strategy", ScoringStrategy())
+    balanced = getattr(config.args.get(_BALANCE), "resources", ())
+    listed = [{each.name: each.weight or 1 for each in resources} for resources in (scoring.resources, balanced)]
+    usual = scoring.type == "LeastAllocated" and all(each in ({}, {"cpu": 1, "memory": 1}) for each in listed)
+    return usual and config.weights.get(FIT) == config.weights.get(_BALANCE) == 1 and _is_stock(profile)
 
 
 def only_fills_its_node(pod: Pod, profile: Profile, cluster: Cluster) -> bool:

@@ -23,7 +23,7 @@ def shortfall(decision: Decision, target: Target, *, predictable: bool) -> Refus
     rows = possible_rows(decision, predictable=predictable)
     bad = rows[~target.good[rows]]
     if not len(bad):
-        if target.worthwhile[rows].any():
+        if np.count_nonzero(target.worthwhile[rows]):
             return None
         bad = rows
     row = target.source if target.source in bad else first_by_name(bad, decision)

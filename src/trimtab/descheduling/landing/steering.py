@@ -1,7 +1,5 @@
 """Choosing a landing. The scheduler tries a nominated node first, and binds there if every filter passes."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from trimtab.cluster.arrays import Rows
@@ -28,8 +26,8 @@ _FLEETING = Refusal(Code.WOULD_MISS, "its rules would hold only until the old po
 
 def pointing_to_steering(refusal: Refusal, outcome: Outcome, target: Target) -> Refusal:
     """Says so if a good node could take the pod, and only the scheduler's choice is in the way."""
-    if (outcome.feasible & target.good & target.worthwhile).any():
-        return replace(refusal, detail=f"{refusal.detail} (see --steer)")
+    if np.count_nonzero(outcome.feasible & target.good & target.worthwhile):
+        return Refusal(refusal.code, f"{refusal.detail} (see --steer)", refusal.cause)
     return refusal
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.goals import Goal, Guard, row_of
+from trimtab.descheduling.landing.grounds import for_want_of
 from trimtab.descheduling.measures.nodes import ready_nodes
 from trimtab.descheduling.measures.viability import Excluded, would_not_run
 from trimtab.descheduling.plan import Code, Refusal
@@ -51,7 +52,7 @@ class Target:
         self._open = self.good
         if goal.rank is None:
             return
-        for plugin, guard in guards if (self.better & self.worthwhile).any() else ():
+        for plugin, guard in guards if np.count_nonzero(self.better & self.worthwhile) else ():
             if guard.rank > goal.rank:
                 self._lesser.append((plugin, guard))
             elif (allowed := call(plugin, guard.allows, pod, cluster)) is not None:
@@ -66,11 +67,11 @@ class Target:
 
     def hopeless(self) -> Refusal | None:
         """A refusal that needs no scheduler."""
-        if (self.good & self.worthwhile).any():
+        if np.count_nonzero(self.good & self.worthwhile):
             return None
         if not (self.better & self.worthwhile).any():
             kind = f"{self.goal.destinations.kind} " if self.goal.destinations else ""
-            return Refusal(Code.NO_GAIN, f"no {kind}node would {self.goal.aim}")
+            return for_want_of(Refusal(Code.NO_GAIN, f"no {kind}node would {self.goal.aim}"), self.worthwhile)
         if not (self._open & self.worthwhile).any():
             row = min((self.better & self.worthwhile).nonzero()[0].tolist(), key=self._names.__getitem__)
             return Refusal(

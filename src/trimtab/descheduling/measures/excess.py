@@ -6,7 +6,8 @@ from itertools import product
 
 import numpy as np
 
-from trimtab.cluster.arrays import Floats, Mask, Rows
+from trimtab.cluster.arrays import Floats, Ints, Mask, Rows
+from trimtab.cluster.columns import Amounts
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.goals import Destinations, Rank, row_of
 from trimtab.descheduling.measures.measure import Lower, Measure
@@ -30,24 +31,27 @@ def relief(amounts: Mapping[str, int], row: int, load: Load, targets: Thresholds
     return points
 
 
-def _burden(amounts: Mapping[str, int], load: Load, targets: Mapping[str, Floats]) -> Floats:
-    """For each row, the percentage points of excess that it takes on with these amounts."""
-    points = np.zeros(len(next(iter(load.used.values()))))
-    for resource, target in targets.items():
-        if amount := amounts.get(resource, 0):
-            capacity = load.capacity[resource]
-            over = capacity * (-target / 100)
-            over += load.used[resource] + amount
-            added = np.minimum(np.maximum(over, 0.0, out=over), float(amount), out=over)
-            added *= 100.0
-            added /= np.maximum(capacity, 1)
-            points += added
+def _burden(amounts: Mapping[str, int], used: Ints, scale: Floats, resources: Iterable[str]) -> Floats:
+    """For each row, the percentage points of excess that it takes on with these amounts. Arrays are by resource."""
+    added = np.array([[amounts.get(resource, 0)] for resource in resources], np.float64)
+    over = used + added
+    over -= scale[0]
+    np.minimum(np.maximum(over, 0.0, out=over), added, out=over)
+    over *= scale[1]
+    points: Floats = np.add.reduce(over)
     return points
+
+
+def _scale(capacity: Amounts | Mapping[str, Ints], targets: Mapping[str, Floats]) -> Floats:
+    """By resource and row: the target as an amount, and the percentage points that one unit comes to."""
+    ceilings = [capacity[resource] * (target / 100) for resource, target in targets.items()]
+    return np.array([ceilings, [100 / np.maximum(capacity[resource], 1) for resource in targets]])
 
 
 def lowering(amounts: Mapping[str, int], source: int, load: Load, targets: Targets, cluster: Cluster) -> Mask:
     shed = relief(amounts, source, load, targets.on(cluster.columns.names[source]))
-    return shed - _burden(amounts, load, targets.by_row(cluster)) > _NOISE
+    used, scale = np.array([load.used[r] for r in targets.usual]), _scale(load.capacity, targets.by_row(cluster))
+    return shed - _burden(amounts, used, scale, targets.usual) > _NOISE
 
 
 class Excess(Measure):
@@ -66,32 +70,36 @@ class Excess(Measure):
         return Load.requested(cluster, self._targets.usual).excess(self._targets.by_row(cluster), cluster.columns.alive)
 
     def change(self, pod: Pod, cluster: Cluster) -> Floats:
-        held, source, columns = pod.requests.held, row_of(pod, cluster), cluster.columns
-        arriving, targets, limits = next_requests(pod, cluster).held, self._targets.by_row(cluster), self._targets.key
-
-        def load_on(rows: Rows | slice) -> Load:
-            used, capacity = columns.requested, columns.allocatable
-            return Load({r: used[r][rows] for r in targets}, {r: capacity[r][rows] for r in targets})
+        arriving, targets, columns, memo = (
+            next_requests(pod, cluster).held,
+            self._targets,
+            cluster.columns,
+            cluster.memo,
+        )
 
         def burden_on(rows: Rows) -> Floats:
-            return _burden(arriving, load_on(rows), {r: target[rows] for r, target in targets.items()})
+            scale = memo.of_nodes(("scale", targets.key), lambda: _scale(columns.allocatable, targets.by_row(cluster)))
+            used = np.array([columns.requested[resource].take(rows) for resource in targets.usual])
+            return _burden(arriving, used, scale.take(rows, 2), targets.usual)
 
         def compute() -> Floats:
-            shed = relief(held, source, load_on(slice(None)), self._targets.on(pod.node_name))
-            return cluster.memo.of_rows(("burden", arriving, limits), burden_on) - shed
+            used, capacity = columns.requested, columns.allocatable
+            load = Load({r: used[r] for r in targets.usual}, {r: capacity[r] for r in targets.usual})
+            shed = relief(pod.requests.held, row_of(pod, cluster), load, targets.on(pod.node_name))
+            return memo.of_rows(("burden", arriving, targets.key), burden_on) - shed
 
-        key = ("excess change", held, arriving, source, limits)
-        return cluster.memo.of_pods(key, compute)  # the goal and the guard ask
+        key = ("excess change", pod.requests.held, arriving, pod.node_name, targets.key)
+        return memo.of_pods(key, compute)  # the goal and the guard ask
 
 
 class LessExcess(Lower):
     def __init__(self, reason: str, targets: Targets, underused: Destinations) -> None:
         super().__init__(reason, Excess(targets))
-        self.destinations = underused
+        self.destinations, self.steady = underused, (targets.key, underused)
         self._targets = targets
 
     def obstacle(self, pod: Pod, cluster: Cluster) -> str | None:
-        leaving = [each for each in cluster.pods_on(pod.node_name) if each.terminating]
+        leaving = [each for each in cluster.pods_on(pod.node_name) if each.deleted]
         if not leaving:
             return None
         load, row = Load.requested(cluster, self._targets.usual), row_of(pod, cluster)

@@ -18,7 +18,7 @@ def uncordoned(cluster: Cluster) -> Mask:
 def suitable(pod: Pod, cluster: Cluster) -> Mask:
     """The nodes whose labels and taints let the pod in."""
     labels = cluster.node_labels
-    return labels.accepted_by(pod.node_rules) & ~labels.repelling(pod.tolerations)
+    return labels.accepted_by(pod.node_rules) > labels.repelling(pod.tolerations)  # "and not", in one pass
 
 
 def names_in(mask: Mask, cluster: Cluster) -> list[str]:

@@ -110,7 +110,8 @@ def _failing(pod: Pod, cluster: Cluster, now: datetime) -> Iterator[tuple[str, s
     overdue = now.replace(second=0, microsecond=0) - _TIME_TO_START  # whole minutes, so that the memo lasts
 
     def compute(rows: Rows) -> Mask:
-        return np.array([any(_stuck(each, overdue) for each in residents[row].values()) for row in rows.tolist()], bool)
+        unready = ([each for each in residents[row].values() if not each.ready] for row in rows.tolist())
+        return np.array([bool(pods) and any(_stuck(each, overdue) for each in pods) for pods in unready], bool)
 
     for row in cluster.memo.of_rows(("stuck pods", overdue), compute).nonzero()[0].tolist():
         if culprit := _witness(pod, list(residents[row].values()), overdue, cluster):

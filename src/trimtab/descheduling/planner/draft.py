@@ -10,11 +10,13 @@ from trimtab.descheduling.eligibility.evictor import SYSTEM_CRITICAL
 from trimtab.descheduling.freed import Freed
 from trimtab.descheduling.goals import Goal
 from trimtab.descheduling.harm.data import loses_data, loses_work
+from trimtab.descheduling.landing.grounds import Lasting
 from trimtab.descheduling.measures.nodes import names_in, ready_nodes
 from trimtab.descheduling.options import SoFar, Usage
 from trimtab.descheduling.plan import Code, Move, NodeClasses, Refusal, Skip
 from trimtab.descheduling.planner.candidate import Candidate, Command, Terms
 from trimtab.descheduling.planner.limits import Limits
+from trimtab.descheduling.planner.standing import Standing
 from trimtab.descheduling.planner.validator import Validator
 from trimtab.descheduling.plugin import call
 from trimtab.descheduling.wording import count
@@ -37,7 +39,13 @@ class Verdict:
 
 class Draft:
     def __init__(
-        self, validator: Validator, limits: Limits, node_selector: Selector | None, usage: Usage, so_far: SoFar
+        self,
+        validator: Validator,
+        limits: Limits,
+        node_selector: Selector | None,
+        usage: Usage,
+        so_far: SoFar,
+        standing: Standing,
     ) -> None:
         self.validator, self.node_selector, self.usage, self.so_far = validator, node_selector, usage, so_far
         self.cluster = cluster = validator.cluster
@@ -46,7 +54,8 @@ class Draft:
         self.notes: list[str] = []
         self.warnings: list[str] = []
         self.classes: list[NodeClasses] = []
-        self.limits = limits
+        self.limits, self.standing = limits, standing
+        standing.begin_round()
         self.freed: Freed | None = None
         self._groups = 0
         self.nodes = [cluster.nodes[name] for name in names_in(ready_nodes(cluster, node_selector), cluster)]
@@ -58,6 +67,7 @@ class Draft:
             pod = cluster.pods[key]
             if pod.node_name and pod.deleted is None and pod.uid not in settled and RELEASED not in pod.annotations:
                 self.offered[pod.node_name][key] = pod
+        self.with_finished = {pod.node_name for pod in cluster.pods.values() if pod.finished}
 
     def place_pending(self) -> None:
         placed = self.validator.place_pending()
@@ -80,6 +90,19 @@ class Draft:
                     self._take_back(self.commands.pop())
 
     def try_move(self, pods: Sequence[Pod], goal: Goal, profile: str, terms: Terms, record: bool) -> Verdict:
+        if len(pods) != 1 or goal.steady is None:
+            return self._judge(pods, goal, profile, terms, record)
+        (pod,) = pods
+        if refusal := self.standing.refusal(pod, goal, self.cluster):
+            if record:
+                self.skip_all(pods, pod, refusal, profile, terms.strategy)
+            return Verdict(refusal=refusal, culprit=pod.key)
+        verdict = self._judge(pods, goal, profile, terms, record)
+        if isinstance(verdict.refusal, Lasting):
+            self.standing.keep(pod, goal, verdict.refusal, self.cluster)
+        return verdict
+
+    def _judge(self, pods: Sequence[Pod], goal: Goal, profile: str, terms: Terms, record: bool) -> Verdict:
         group, made = self._groups if len(pods) > 1 else None, len(self.commands)
         # The way is arranged once for the group, since a change to a node empties every cache.
         with self.trial() as trial, goal.way.arranged(self.cluster):

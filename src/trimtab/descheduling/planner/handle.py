@@ -53,9 +53,14 @@ class Planner:
         """Every strategy's moves so far."""
         return [command.move for command in self._draft.commands]
 
+    @property
+    def move_count(self) -> int:
+        return len(self._draft.commands)
+
     def pods_on(self, node: str, *, finished: bool = False) -> list[Pod]:
         """The pods that may be offered: not terminating, not moving already, and not new in this cycle."""
-        return [pod for pod in self._draft.offered[node].values() if finished or not pod.finished]
+        pods = self._draft.offered[node].values()
+        return list(pods) if finished or node not in self._draft.with_finished else [p for p in pods if not p.finished]
 
     def pods(self, *, finished: bool = False) -> Iterator[Pod]:
         for node in self.nodes:

@@ -25,7 +25,7 @@ class Limits:
             self.count(move, 1)
 
     def count(self, move: Move, change: int) -> None:
-        for scope in _scopes(move.source, move.namespace).items():
+        for scope in _scopes(move.source, move.namespace).items() if self._limits else ():
             self._spent[scope] += change
 
     def left(self, node: str | None = None) -> float:

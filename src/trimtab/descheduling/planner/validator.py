@@ -131,8 +131,8 @@ class Validator:
                 result = self.forecast.move(pod, Method.EVICT, target, candidate.may_strand, candidate.to)
             else:
                 result = self.forecast.take_off(pod, returns)
-            if isinstance(result, Refusal):
-                return result
+            if isinstance(result, Refusal):  # which does not last if a surge may yet do better
+                return Refusal(result.code, result.detail, result.cause) if no_surge else result
             if outage and (refusal := self._unless_accepted(outage, candidate, no_surge)):
                 return refusal
             spend_budget(pod, cluster)

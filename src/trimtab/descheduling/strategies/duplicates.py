@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice, permutations
+from itertools import islice, pairwise, permutations
 from math import ceil
 
 import numpy as np
@@ -60,7 +60,12 @@ class RemoveDuplicates(Strategy):
 
     def balance(self, planner: Planner) -> None:
         """Small pods go first: an empty node draws replacements only until it fills, and so takes more of them."""
-        for by_node in sorted(self.families(planner.pods()), key=_size):
+        crowded: set[str] = set()
+        for node in planner.cluster.nodes:
+            owners = sorted([owner.uid for pod in planner.cluster.pods_on(node) for owner in pod.owners])
+            crowded.update(one for one, other in pairwise(owners) if one == other)
+        pods = (pod for pod in planner.pods() if pod.owners and (pod.controller or pod.owners[0]).uid in crowded)
+        for by_node in sorted(self.families(pods), key=_size):
             _thin_out(by_node, self.measure, planner)
 
     def families(self, pods: Iterable[Pod]) -> Iterable[Mapping[str, list[Pod]]]:
@@ -79,9 +84,6 @@ class RemoveDuplicates(Strategy):
 
 def _thin_out(by_node: Mapping[str, list[Pod]], measure: Duplicates, planner: Planner) -> None:
     cluster, sample = planner.cluster, next(iter(by_node.values()))[0]
-    nodes = [pod.node_name for pod in cluster.pods_of((sample.controller or sample.owners[0]).uid)]
-    if len(set(nodes)) == len(nodes):
-        return
     counts = siblings(sample, cluster)
     fair = fair_share(int(counts[planner.node_mask].sum()), [sample], planner) if counts.max() > 1 else None
     if fair is None:
@@ -158,4 +160,6 @@ def fair_share(total: int, pods: Iterable[Pod], planner: Planner) -> int | None:
 
 
 def evener(here: int, fair: int, measure: Duplicates) -> Goal:
-    return Lower(f"{here} pods of its owner are on its node, and an even spread has {fair}", measure)
+    goal = Lower(f"{here} pods of its owner are on its node, and an even spread has {fair}", measure)
+    goal.steady = Duplicates
+    return goal

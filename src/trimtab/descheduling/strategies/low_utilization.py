@@ -1,8 +1,8 @@
 """LowNodeUtilization: while some nodes are underused, takes load off the overused ones."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import groupby
 from math import inf
 from typing import Literal
 
@@ -92,6 +92,7 @@ class Args(Spec, frozen=True):
 class LowNodeUtilization(Strategy):
     args: Args
     Args = Args
+    _grouped: list[Mask] | None = None
 
     def prepare(self, planner: Planner) -> Iterator[Guard]:
         self._gauge = self._choose_gauge(planner)
@@ -100,13 +101,12 @@ class LowNodeUtilization(Strategy):
             self._idle = f"usage is missing or stale for {len(missing)} of {len(planner.nodes)} nodes ({missing[0]})"
             planner.warn(f"{self._idle}, so it evicts nothing. Only `trimtab descheduler` reads usage")
             return
-        self._groups = trading_groups(planner.cluster, planner.node_mask)
-        self._classes = planner.classes(self._classify(planner))
+        self._classes = planner.classes(planner.first_classes() or self._classify(planner))
         self._idle = self._why_idle(self._classes, planner)
         if self.args.metrics_utilization is None:
             yield Excess(Targets(self._classes.targets, self._classes.group_targets)).guard()
             if self.args.use_deviation_thresholds:
-                groups = (names_in(group, planner.cluster) for group in self._groups)
+                groups = (names_in(group, planner.cluster) for group in self._groups(planner))
                 yield Deviation(self.args.target_thresholds, groups).guard()
         else:
             yield Guard(Rank.LOAD, "the load of an overused node", partial(_not_onto, self._classes.overused))
@@ -118,10 +118,13 @@ class LowNodeUtilization(Strategy):
         cluster, load, classes = planner.cluster, self._load(planner), self._classes
         self._targets = Targets(classes.targets, classes.group_targets)
         self._underused = Destinations(frozenset(classes.underused), "underused")
-        self._doubts = _standing_doubts(planner)
         rows = {node: cluster.columns.row_of[node] for node in classes.overused if node in cluster.nodes}
         for node in sorted(rows, key=lambda node: -self._urgency(node, rows[node], load)):
             self._relieve(node, load, planner)
+
+    def _groups(self, planner: Planner) -> list[Mask]:
+        self._grouped = self._grouped or trading_groups(planner.cluster, planner.node_mask)
+        return self._grouped
 
     def _urgency(self, node: str, row: int, load: Load) -> float:
         return load.overshoot(row, self._targets.on(node))
@@ -137,13 +140,15 @@ class LowNodeUtilization(Strategy):
 
     def _classify(self, planner: Planner) -> NodeClasses:
         args, load, nodes = self.args, self._load(planner), planner.node_mask
-        return classify(args.band, load, nodes, self._groups, planner.cluster, deviations=args.use_deviation_thresholds)
+        return classify(
+            args.band, load, nodes, self._groups(planner), planner.cluster, deviations=args.use_deviation_thresholds
+        )
 
     def _why_none_underused(self, load: Load, planner: Planner) -> str:
-        cluster, band = planner.cluster, self.args.band
-        if not self._groups and (planner.node_mask & uncordoned(cluster)).any():
+        cluster, band, groups = planner.cluster, self.args.band, self._groups(planner)
+        if not groups and (planner.node_mask & uncordoned(cluster)).any():
             return "no node is underused: taints or selectors keep every pod off every node"
-        nodes = self._groups[0] if self._groups else np.zeros_like(planner.node_mask)
+        nodes = groups[0] if groups else np.zeros_like(planner.node_mask)
         band = band.around_mean(load, nodes) if self.args.use_deviation_thresholds else band
         return why_none_underused(load, band.low, nodes, cluster)
 
@@ -165,12 +170,10 @@ class LowNodeUtilization(Strategy):
 
     def _relieve(self, node: str, load: Load, planner: Planner) -> None:
         row, targets = planner.cluster.columns.row_of[node], self._targets.on(node)
-        if not load.misses(row, targets):  # an earlier round has relieved it
+        if not (misses := load.misses(row, targets)):  # an earlier round has relieved it
             return
         allowed = self._allowance(node, planner)
         for pod in self._in_order(planner.pods_on(node), row, load, planner):
-            if not (misses := load.misses(row, targets)):
-                return
             amounts = self._gauge.of_pod(pod)
             if not self.args.evictable_namespaces.admits(pod.namespace):
                 planner.skip(pod, Refusal(Code.PROTECTED, "evictableNamespaces excludes it"))
@@ -179,13 +182,13 @@ class LowNodeUtilization(Strategy):
             elif allowed <= 0:
                 spent = Refusal(Code.LIMIT, "the limit for its node is reached (evictionLimits.node)", Cause.NODE_LIMIT)
                 planner.skip(pod, planner.protection(pod) or spent)
-            elif doubt := self._doubts.get(pod.key):
-                planner.skip(pod, doubt)
             elif verdict := self._offer(pod, self._goal(misses, amounts, row, load, planner.cluster), planner):
                 allowed -= 1
                 load.add(row, amounts, -1)
                 if landing := verdict.moves[0].to:
                     load.add(planner.cluster.columns.row_of[landing], amounts, 1)
+                if not (misses := load.misses(row, targets)):
+                    return
 
     def _offer(self, pod: Pod, goal: Goal, planner: Planner) -> Verdict:
         return planner.try_move(pod, goal)
@@ -193,20 +196,26 @@ class LowNodeUtilization(Strategy):
     def _in_order(self, pods: list[Pod], row: int, load: Load, planner: Planner) -> Iterator[Pod]:
         """Least important first; among equals, the pod that now helps most, so that fewer have to move."""
         targets = self._targets.on(planner.cluster.columns.names[row])
-        order = {pod.key: (importance(pod, planner.cluster), eviction_order(pod)) for pod in pods}
-        for _, equals in groupby(sorted(pods, key=lambda pod: order[pod.key]), key=lambda pod: order[pod.key]):
-            left = list(equals)
-            amounts = [self._gauge.of_pod(pod) or {} for pod in left]
-            sizes = np.array([[each.get(resource, 0) for resource in targets] for each in amounts], np.float64)
-            sizes *= [100 / max(1, int(load.capacity[resource][row])) for resource in targets]
-            tried = np.zeros(len(left), np.bool_)
-            # Steering fills the underused nodes to their targets, so of two pods that help alike the smaller goes.
-            waste = sizes.sum(axis=1) * _WASTE * planner.options.steer
-            for _ in left:
+        scales = {resource: 100 / max(1, int(load.capacity[resource][row])) for resource in targets}
+        # Steering fills the underused nodes to their targets, so of two pods that help alike the smaller goes.
+        waste = _WASTE * planner.options.steer
+
+        def help_of(pod: Pod) -> float:
+            amounts = self._gauge.of_pod(pod) or {}
+            sizes = [amounts.get(resource, 0) * scale for resource, scale in scales.items()]
+            return sum(map(min, sizes, over)) - sum(sizes) * waste
+
+        classes: defaultdict[tuple[int, tuple[int, int, bool]], dict[str, Pod]] = defaultdict(dict)
+        for pod in pods:
+            classes[importance(pod, planner.cluster), eviction_order(pod)][pod.key] = pod
+        for _, equals in sorted(classes.items()):
+            while equals:  # in a new order after each move
+                made = planner.move_count
                 over = [max(0.0, load.percent_on(row, resource) - target) for resource, target in targets.items()]
-                best = int(np.where(tried, -1, np.minimum(sizes, over).sum(axis=1) - waste).argmax())
-                tried[best] = True
-                yield left[best]
+                for pod in sorted(equals.values(), key=help_of, reverse=True):
+                    yield equals.pop(pod.key)
+                    if planner.move_count != made:
+                        break
 
     def _allowance(self, node: str, planner: Planner) -> float:
         limit = self.args.eviction_limits.node
@@ -225,18 +234,6 @@ class LowNodeUtilization(Strategy):
             goal.destinations = self._underused
             return goal
         return LessExcess(reason, targets, self._underused)
-
-
-def _standing_doubts(planner: Planner) -> dict[str, Refusal]:
-    """Pods that the cycle's first plan refused for sampling wait for the next cycle.
-
-    On a large cluster they are most pods. Each round would judge them all again, and admit just enough to need another.
-    """
-    return {
-        skip.pod: Refusal(skip.code, skip.detail, skip.cause)
-        for skip in planner.so_far.first_skipped
-        if skip.cause is Cause.SAMPLING and (skip.profile, skip.strategy) == (planner.profile, planner.strategy)
-    }
 
 
 def _not_onto(nodes: tuple[str, ...], pod: Pod, cluster: Cluster) -> Mask:

@@ -62,7 +62,7 @@ class RemovePodsViolatingNodeAffinity(Strategy):
         for kind in self.args.node_affinity_type:
             goal_for = _required_goal if kind == REQUIRED else _preferred_goal
             pods = (pod for pod in planner.pods() if pod.node_rules.required is not None or pod.node_rules.preferred)
-            for pod in planner.by_availability(filter(in_scope, pods)):
+            for pod in planner.by_availability(pod for pod in pods if in_scope(pod) and goal_for(pod, planner)):
                 if goal := goal_for(pod, planner):
                     self.offer(pod, goal, planner)
 
@@ -72,7 +72,8 @@ class RemovePodsViolatingNodeAffinity(Strategy):
 
 def _required_goal(pod: Pod, planner: Planner) -> Goal | None:
     # As upstream: a nodeSelector alone is never a reason, but beside required affinity it counts.
-    if pod.node_rules.required is None or pod.node_rules.accepts(planner.cluster.nodes[pod.node_name]):
+    rules, cluster = pod.node_rules, planner.cluster
+    if rules.required is None or cluster.node_labels.accepted_by(rules)[row_of(pod, cluster)]:
         return None
     return Obey("its node no longer matches its required node affinity", Unaccepted(), "its node matches it again")
 

@@ -36,9 +36,10 @@ class RemovePodsViolatingTopologySpreadConstraint(Strategy):
 
     def prepare(self, planner: Planner) -> Iterator[Guard]:
         kinds = {kind == "DoNotSchedule" for kind in self.args.constraints} or {True}
+        self._pods = {pod.key: pod for pod in self.pods(planner)}
         carried = (
             SpreadRule.of(spread, pod, planner.node_selector)
-            for pod in self.pods(planner)
+            for pod in self._pods.values()
             for spread in self.constraints(pod, planner)
             if spread.hard in kinds
         )
@@ -52,10 +53,10 @@ class RemovePodsViolatingTopologySpreadConstraint(Strategy):
 
     def balance(self, planner: Planner) -> None:
         violated = 0
-        for rule, pods in self.members(planner):
+        for rule in self._rules:
             if rule.tally(planner.cluster).violated:
                 violated += 1
-                self._even_out(rule, pods, planner)
+                self._even_out(rule, planner)
         if not violated:
             kinds = " or ".join(self.args.constraints or ("DoNotSchedule",))
             planner.note(f"0 of {count(len(self._rules), f'{kinds} constraint')} are violated")
@@ -70,27 +71,22 @@ class RemovePodsViolatingTopologySpreadConstraint(Strategy):
         args = planner.engine.profile_for(pod).config.args.get("PodTopologySpread")
         return planner.engine.spread_of(pod, planner.cluster) if getattr(args, "default_constraints", ()) else ()
 
-    def members(self, planner: Planner) -> Iterator[tuple[SpreadRule, list[Pod]]]:
-        """Each rule, with the pods that it counts."""
-        members: list[list[Pod]] = [[] for _ in self._rules]
-        for pod in self.pods(planner):
-            for number in self._rules_counting(pod):
-                members[number].append(pod)
-        return zip(self._rules, members, strict=True)
-
     def _rules_counting(self, pod: Pod) -> list[int]:
         key = (pod.namespace, pod.labels)
         if key not in self._counted_by:
             self._counted_by[key] = self._index.matching(pod.labels, pod.namespace)
         return self._counted_by[key]
 
-    def _even_out(self, rule: SpreadRule, pods: Sequence[Pod], planner: Planner) -> None:
+    def _even_out(self, rule: SpreadRule, planner: Planner) -> None:
         """Takes from the fullest domain that has a pod left to try, and there from the fullest of the other rules'.
 
         A zone that is evened out from one node would break the rule over hostnames.
         """
         cluster = planner.cluster
-        pods = sorted((pod for pod in pods if cluster.pods.get(pod.key) is pod), key=lambda p: _leave_order(p, cluster))
+        members = cluster.pods_matching(rule.selector, rule.namespace)
+        pods = sorted(
+            (pod for pod in members if self._pods.get(pod.key) is pod), key=lambda p: _leave_order(p, cluster)
+        )
         numbers = sorted({number for pod in pods for number in self._rules_counting(pod)})
         others = [self._rules[number] for number in numbers if self._rules[number] != rule]
         rows = np.array([row_of(pod, cluster) for pod in pods], np.intp)

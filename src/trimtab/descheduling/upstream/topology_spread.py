@@ -28,6 +28,14 @@ class TopologySpread(RemovePodsViolatingTopologySpreadConstraint):
     def constraints(self, pod: Pod, planner: Planner) -> Sequence[Spread]:
         return pod.spread
 
+    def members(self, planner: Planner) -> Iterator[tuple[SpreadRule, list[Pod]]]:
+        """Each rule, with the pods that it counts."""
+        members: list[list[Pod]] = [[] for _ in self._rules]
+        for pod in self.pods(planner):
+            for number in self._rules_counting(pod):
+                members[number].append(pod)
+        return zip(self._rules, members, strict=True)
+
     def balance(self, planner: Planner) -> None:
         picked: dict[str, tuple[Pod, Goal]] = {}
         for rule, pods in self.members(planner):
