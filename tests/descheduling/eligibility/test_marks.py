@@ -8,6 +8,8 @@ from tests.descheduling.plans import (
     NOW,
     RESTART,
     TAINTS,
+    deployment,
+    drain_check,
     moved,
     moves,
     one_round,
@@ -17,9 +19,12 @@ from tests.descheduling.plans import (
     skips,
     whole_cycle,
 )
+from trimtab.analysis.drain.policies import Consent, Emptied
 from trimtab.cluster.loading import load_dumps
+from trimtab.descheduling.eligibility.marks import CANDIDATE
 from trimtab.descheduling.harm.data import MESH_VOLUMES, SAFE_VOLUMES
-from trimtab.descheduling.plan import Code
+from trimtab.descheduling.options import PlanOptions
+from trimtab.descheduling.plan import Code, Method
 from trimtab.descheduling.policy.builtin import builtin_policy
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import cluster, node, pod, workload
@@ -89,6 +94,24 @@ def test_a_node_that_is_being_drained_is_no_source_unless_the_policy_names_the_t
     assert skips(plan(state, TAINTS)) == skips(plan(state, RESTART)) == {"web-0": Code.PROTECTED}
     for configured in (TAINTS | OFF, {"RemovePodsViolatingNodeTaints": {"includedTaints": [key]}}):
         assert moves(plan(state, configured)) == [("web-0", "b")]
+
+
+@pytest.mark.parametrize("key", ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"])
+def test_a_policy_helps_a_draining_autoscaler_by_surges_alone(key):
+    apps = deployment("lone", ["a"]), deployment("pair", ["a", "b"])
+    state = cluster(node("a", taints=[f"{key}=1:NoSchedule"]), node("b"), apps)
+    made = plan(state, TAINTS)
+    assert [(move.pod, move.method) for move in made.moves] == [("default/lone-0", Method.SURGE)]
+    assert skips(made) == {"pair-0": Code.PROTECTED}
+    assert not plan(state, TAINTS, surge=False).moves
+
+
+@pytest.mark.parametrize("taint", ["karpenter.sh/disrupted:NoSchedule", f"{CANDIDATE}=1:PreferNoSchedule"])
+def test_a_drain_empties_a_marked_node_even_onto_a_candidate(taint):
+    nodes = node("a", taints=[taint]), node("b", taints=[f"{CANDIDATE}=1:PreferNoSchedule"])
+    state = cluster(nodes, deployment("lone", ["a"]), workload("pair", ["a", "b"]))
+    checked = drain_check(state, Emptied(("a",)), Consent(), Engine(), NOW, PlanOptions())
+    assert sorted(moves(checked)) == [("lone-0", "b"), ("pair-0", "b")]
 
 
 def test_nor_is_it_a_landing():

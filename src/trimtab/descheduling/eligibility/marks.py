@@ -28,9 +28,11 @@ _NODE_STAYS = {
     DO_NOT_DISRUPT: True,
     "karpenter.sh/do-not-consolidate": True,  # its name before Karpenter 0.32
 }
+CANDIDATE = "DeletionCandidateOfClusterAutoscaler"
+"""Only a hint: nothing is evicted from the node until it has been a candidate for some minutes."""
 _DRAINING = {
     "ToBeDeletedByClusterAutoscaler": "Cluster Autoscaler",
-    "DeletionCandidateOfClusterAutoscaler": "Cluster Autoscaler",
+    CANDIDATE: "Cluster Autoscaler",
     "karpenter.sh/disrupted": "Karpenter",
     "karpenter.sh/disruption": "Karpenter",  # before 1.0
 }
@@ -76,23 +78,33 @@ class Marks(NamedTuple):
     def objection(self, pod: Pod, goal: Goal, cluster: Cluster) -> str | None:
         if not self.heeded:
             return None
-        if node := cluster.nodes.get(pod.node_name):
-            if taint := self._draining(node.taints):
-                return f"{_DRAINING[taint.key]} is removing its node, which has the taint {taint.key} ({PROTECTION})"
-            if goal.rank == Rank.PACKING and (why := self.kept(node)):
-                return why
+        if goal.rank == Rank.PACKING and (node := cluster.nodes.get(pod.node_name)) and (why := self.kept(node)):
+            return why
         return None if goal.is_worth(Worth.INTERRUPT) else _primary(pod.labels)
+
+    def against_eviction(self, pod: Pod, goal: Goal, cluster: Cluster) -> str | None:
+        """An autoscaler that drains a node needs no second evictor, unless a person says so. A surge can help it."""
+        node = cluster.nodes.get(pod.node_name)
+        if not (self.heeded and node and node.taints) or goal.is_worth(Worth.INSIST):
+            return None
+        if not (taint := self._draining(tuple(each for each in node.taints if each.key != CANDIDATE))):
+            return None
+        return f"{_DRAINING[taint.key]} is removing its node, which has the taint {taint.key} ({PROTECTION})"
 
     def kept(self, node: Node) -> str | None:
         """Why emptying the node would gain nothing."""
         key = next(_marked(node.annotations, _NODE_STAYS), None) if self.heeded else None
         return key and _annotated("its node may not be removed: it", key, node.annotations)
 
-    def excluded(self, cluster: Cluster) -> list[Excluded]:
-        return cluster.memo.of_nodes(("being drained", self), lambda: list(self._being_drained(cluster)))
+    def excluded(self, goal: Goal, cluster: Cluster) -> list[Excluded]:
+        """A pod that a person moves may take a mere candidate, which the scheduler picks last."""
+        spared = CANDIDATE if goal.is_worth(Worth.INSIST) else ""
+        return cluster.memo.of_nodes(("draining", self, spared), lambda: list(self._being_drained(cluster, spared)))
 
-    def _being_drained(self, cluster: Cluster) -> Iterator[Excluded]:
+    def _being_drained(self, cluster: Cluster, spared: str) -> Iterator[Excluded]:
         for key in _DRAINING if self.heeded and cluster.node_labels.tainted() else ():
+            if key == spared:
+                continue
 
             def has(node: Node, key: str = key) -> bool:
                 return self._draining(tuple(taint for taint in node.taints if taint.key == key)) is not None

@@ -41,7 +41,7 @@ class Candidate:
 
     def target(self, cluster: Cluster, now: datetime) -> Target:
         excluded = (
-            *self.terms.marks.excluded(cluster),
+            *self.terms.marks.excluded(self.goal, cluster),
             *excluded_for(self.pod, cluster, now, self.terms.options.suspect_nodes),
         )
         return Target(self.pod, self.goal, self.terms.strategy, self.terms.guards, cluster, excluded)

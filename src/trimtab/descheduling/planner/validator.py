@@ -69,6 +69,8 @@ class Validator:
             return refusal
         if why := candidate.terms.marks.objection(pod, goal, self.cluster):
             return Refusal(Code.PROTECTED, why)
+        if (refusal := self._from_autoscaler(candidate)) and not self._may_surge(pod):
+            return refusal
         if why := call(candidate.terms.strategy, goal.obstacle, pod, self.cluster):
             return Refusal(Code.NO_GAIN, why)
         if (refusal := self._from_lasting_harm(candidate)) and not self._may_surge(pod):
@@ -126,6 +128,8 @@ class Validator:
     ) -> Landing | Refusal:
         """The landing is judged first, so that no refusal points to --allow-outage in vain."""
         pod, cluster = candidate.pod, self.cluster
+        if refusal := self._from_autoscaler(candidate):
+            return _despite_surge(refusal, no_surge) if no_surge else refusal
         with cluster.trial() as trial:
             if target:
                 result = self.forecast.move(pod, Method.EVICT, target, candidate.may_strand, candidate.to)
@@ -178,6 +182,10 @@ class Validator:
         if not why or candidate.goal.is_worth(Worth.FORCE) or is_opted_in(candidate.pod):
             return None
         return Refusal(Code.NO_REPLACEMENT, f"{why} (to lose the pod, use drain --force or annotate it {EVICT})")
+
+    def _from_autoscaler(self, candidate: Candidate) -> Refusal | None:
+        why = candidate.terms.marks.against_eviction(candidate.pod, candidate.goal, self.cluster)
+        return Refusal(Code.PROTECTED, why) if why else None
 
     def _from_budget(self, pod: Pod) -> Refusal | None:
         detail = budget_objection(pod, self.cluster)
