@@ -5,10 +5,13 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
+from tests.descheduling.cycle.world import World, put, services
 from tests.descheduling.plans import NOW, TAINTS, deployment, policy, retiring
-from trimtab.descheduling.cycle.flight import Stage
+from trimtab.descheduling.cycle.attempts import CLAIM, Attempt
+from trimtab.descheduling.cycle.flight import Result, Stage
 from trimtab.descheduling.cycle.machine import Cycle
 from trimtab.descheduling.cycle.request import Request
+from trimtab.descheduling.methods.surge import released
 from trimtab.descheduling.options import PlanOptions
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import cluster, node, pod, workload
@@ -103,6 +106,64 @@ def test_nothing_starts_while_a_workload_that_was_moved_is_down():
     crash(played, "web")
     moves = a_later_cycle(played)
     assert not moves.state.brake.engaged and moves.halt.workloads == ("default/Deployment/web",)
+
+
+def test_a_lone_replica_that_was_moved_can_surge_again_within_the_hour():
+    played = Crashing(deployment("web", ["old"]), min_ready=0).run()
+    (new,) = (each for each in played.cluster.pods.values() if app_of(each) == "web")
+    played.cluster.put(released(new, played.cluster))
+    assert not a_later_cycle(played).halt
+
+
+def test_a_replacement_that_is_restarted_between_two_looks_has_not_stayed_ready():
+    world = World(services(1))
+    (flight,) = world.start()
+    flight.proof = timedelta(seconds=60)
+    world.ready(flight)
+    restarted = pod("any")
+    restarted["status"]["containerStatuses"] = [{"restartCount": 1}]
+    (model,) = cluster(restarted).pods.values()
+    world.state.put(flight.replacement.changed(packed_status=model.packed_status))
+    world.wait(1)
+    assert flight.result is Result.FAILED
+
+
+def about_to_start(state):
+    """A cycle, its first move, and that move as it is stored."""
+    cycle = Cycle(Request(policy(TAINTS), Engine()), state, NOW)
+    cycle.take(cycle.next_round(NOW)(state, None))
+    command = cycle.moves.pipeline.next(NOW)
+    return cycle.moves, command, cycle.moves.begin(command, NOW)
+
+
+def test_no_move_starts_on_a_claim_that_is_about_to_lapse():
+    moves, command, attempt = about_to_start(services(1))
+    late = NOW + CLAIM - timedelta(seconds=1)
+    assert not moves.launch(command, attempt, late)
+    moves.renew_claims(late)
+    assert moves.launch(command, attempt, late)
+
+
+def test_no_move_starts_beside_one_that_another_process_has_just_let_go_of():
+    moves, command, attempt = about_to_start(state := services(1))
+    theirs = replace(Attempt.on(state.pods["default/app00-1"], state, NOW, moves.timeout, "them"), claimed_until=None)
+    moves.state.brake.attempts[theirs.uid] = theirs
+    assert not moves.launch(command, attempt, NOW)
+
+
+@pytest.mark.parametrize(("min_ready_seconds", "is_awaited"), [(0, False), (600, True)])
+def test_the_replacement_of_a_dead_process_must_prove_itself_however_late_it_is_ready(min_ready_seconds, is_awaited):
+    moves, command, attempt = about_to_start(state := services(1))
+    state.put(replace(state.workload_of(command.pod), min_ready_seconds=min_ready_seconds))
+    now = attempt.until + timedelta(seconds=90)
+    new = workload("app00", ["new"])[1]
+    new["metadata"] |= {"name": "new", "uid": "new", "creationTimestamp": NOW.isoformat()}
+    new["status"]["conditions"] = [{"type": "Ready", "status": "True", "lastTransitionTime": now.isoformat()}]
+    state.remove("Pod", command.pod.key)
+    put(state, new)
+    assert moves.is_awaited(attempt, now) == is_awaited
+    moves.judge_unfinished(attempt, now)
+    assert attempt.workload in moves.pipeline.leave_alone and attempt.uid in moves.state.brake.attempts
 
 
 def test_a_pod_on_a_node_that_is_lost_is_not_the_moves_failure():

@@ -4,6 +4,8 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from unittest.mock import Mock
 
+from msgspec.structs import replace
+
 from lab.controlplane import ApiFailure, is_ready, wait_for
 from lab.controlplane.definitions import define
 from tests.descheduling.harm.test_autoscaling import autoscaler
@@ -16,6 +18,8 @@ from trimtab.live.mirror import Mirror
 from trimtab.live.moves.evictions import Cause, evict_released
 from trimtab.live.moves.ways.surges import Surges
 from trimtab.live.moves.ways.surplus import COST
+from trimtab.live.state.store import DEFAULT_CONFIG_MAP as STATE
+from trimtab.live.state.store import Store
 from trimtab.testing import cluster, node
 
 OLD = "default/web-0"
@@ -76,7 +80,7 @@ async def test_the_marks_come_off_a_pod_that_stays_released(scene, client):
     web(scene)
     async with Mirror(client).running() as mirror:
         await mirror.wait_synced()
-        surges, pods = Surges(client, mirror, "us", None), mirror.cluster.pods
+        surges, pods = Surges(client, mirror, Store(client, STATE), "us", None), mirror.cluster.pods
         await surges.release(pods[OLD], datetime.now(UTC) + timedelta(minutes=1), client)
         await mirror.confirm(0)
         await surges.unmark(pods[OLD])
@@ -87,9 +91,27 @@ async def test_the_marks_come_off_a_pod_that_stays_released(scene, client):
     assert annotations(scene) == OWN | AUTOSCALER_MARKS
 
 
-def test_an_eviction_that_arrives_after_a_give_back_leaves_the_pod(scene, relay):
+async def test_a_pod_that_another_run_has_released_anew_is_no_longer_ours(scene, client):
     web(scene)
-    witness, raced = Witness(scene), once(relay, ["/eviction"], lambda: scene.command("cleanup"))
+    async with Mirror(client).running() as mirror:
+        await mirror.wait_synced()
+        surges, pods = Surges(client, mirror, Store(client, STATE), "us", None), mirror.cluster.pods
+        await surges.release(pods[OLD], datetime.now(UTC) + timedelta(minutes=1), client)
+        await mirror.confirm(0)
+        theirs = str(replace(Release.on(pods[OLD]), by="them"))
+        scene.api.patch("Pod", OLD, {"metadata": {"annotations": {RELEASED: theirs}}})
+        await mirror.confirm(0)
+        await surges.recover()
+    assert annotations(scene)[RELEASED] == theirs
+
+
+def test_an_eviction_that_arrives_after_a_give_back_leaves_the_pod(scene, relay):
+    def give_back():
+        scene.api.delete("ConfigMap", STATE)  # as if the claim had lapsed while the eviction was on its way
+        scene.command("cleanup")
+
+    web(scene)
+    witness, raced = Witness(scene), once(relay, ["/eviction"], give_back)
     scene.start("--surge", kubeconfig=relay.kubeconfig).wait()
     assert raced and witness.dark == set()
     assert [each["metadata"]["name"] for each in live_pods(scene)] == ["web-0"]

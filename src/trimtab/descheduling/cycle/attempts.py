@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.cycle.recovery import Strength, is_proven, must_recover, restarts
+from trimtab.descheduling.cycle.recovery import Strength, is_proven, must_recover, restarts, time_to_prove
 from trimtab.descheduling.harm.availability import services_of
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.workloads import workload_of
@@ -66,8 +66,13 @@ class Attempt(msgspec.Struct, frozen=True):
         """Not beyond its own time, even if a long grace period keeps it from being overdue."""
         if self.is_unheeded(cluster) or not self.strength.is_regained(cluster):
             return now <= self.until and not self.is_overdue(cluster, now)
-        unproven = (pod for pod in self.new_pods(cluster) if pod.ready and not is_proven(pod, cluster, now, min_ready))
-        return self.strength.ready > 0 and now <= self.until + min_ready and any(unproven)
+        new = self.unproven(cluster, now, min_ready)
+        return new is not None and now <= self.until + time_to_prove(new, cluster, min_ready)
+
+    def unproven(self, cluster: Cluster, now: datetime, min_ready: timedelta) -> Pod | None:
+        """A replacement that is Ready, and has not been for long enough."""
+        ready = (pod for pod in self.new_pods(cluster) if pod.ready and self.strength.ready)
+        return next((pod for pod in ready if not is_proven(pod, cluster, now, min_ready)), None)
 
     def is_unheeded(self, cluster: Cluster) -> bool:
         """Its eviction was denied, and nothing has come of that so far."""

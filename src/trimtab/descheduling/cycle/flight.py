@@ -4,7 +4,14 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.cycle.recovery import Strength, is_stranded, must_recover, no_longer_wanted, time_to_prove
+from trimtab.descheduling.cycle.recovery import (
+    Strength,
+    is_stranded,
+    must_recover,
+    no_longer_wanted,
+    restarts,
+    time_to_prove,
+)
 from trimtab.descheduling.cycle.review import judge
 from trimtab.descheduling.plan import Method
 from trimtab.descheduling.planner.candidate import Command
@@ -157,6 +164,8 @@ class Flight:
             self.miss = judge(self.command, self.replacement, cluster)
         is_up = self.replacement is not None and (self.replacement.ready or self.replacement.phase == "Succeeded")
         is_same = before is not None and self.replacement is not None and before.uid == self.replacement.uid
+        if self._ready_since and before and self.replacement and is_same and not self.pod.runs_once:
+            is_up &= restarts(self.replacement) <= restarts(before)  # it may be Ready again between two looks
         self._has_crashed = bool(self._ready_since and is_same and not is_up and not self.pod.runs_once)
         if self._ready_since and not (is_same and is_up):  # if another program took it, the next gets its own time
             self._ready_since, self._since = None, now

@@ -121,7 +121,9 @@ class Moves:
         self.heed_claims(now)
         if why := self.state.backoff.active(now).get(attempt.workload):  # another process may have failed with it
             self.pipeline.bar(command, why)
-        if self.halt or not self.state.brake.holds(attempt, now) or not (fresh := self.pipeline.confirm(command, now)):
+        if self.halt or self.unfinished(now):  # a process has let go of a move since, and the view may not show it
+            return None
+        if not self._holds(attempt, now) or not (fresh := self.pipeline.confirm(command, now)):
             return None
         self.tries += 1
         self._attempts[flight := self.pipeline.launch(fresh, now)] = attempt
@@ -158,7 +160,7 @@ class Moves:
         self.look_back(now)
         if not self.is_due(flight, now):
             return False
-        if not self.state.brake.holds(self._attempts[flight], now):
+        if not self._holds(self._attempts[flight], now):
             flight.end(Result.MOOT, f"the claim on {flight.move.workload} has lapsed")
             return False
         if refusal := self.pipeline.protection(flight, now):
@@ -170,7 +172,7 @@ class Moves:
 
         Only one that was overdue at `certain_until`, up to which the view of the cluster is known to be whole, expires.
         """
-        self._renew_claims(now)
+        self.renew_claims(now)
         if now >= self._next_look:
             self.look_back(now)
         for flight in self.pipeline.flights:
@@ -212,7 +214,7 @@ class Moves:
     def judge_unfinished(self, attempt: Attempt, now: datetime) -> None:
         cluster = self._cluster
         self._settled.add(attempt)
-        if self.is_awaited(attempt, now):  # the cycle ends first, and the next one looks
+        if self.is_awaited(attempt, now) or attempt.unproven(cluster, now, self._min_ready):  # the next cycle looks
             self.pipeline.leave_alone[attempt.workload] = f"the move of {attempt.pod} has not ended"
         elif attempt.is_unheeded(cluster):
             self.forget(attempt)
@@ -229,11 +231,15 @@ class Moves:
             self.pipeline.leave_alone[attempt.workload] = f"{attempt.pod}, which was evicted, is still leaving"
             self.pipeline.has_outage_in_doubt |= attempt.strength.is_dark(cluster)
 
-    def _renew_claims(self, now: datetime) -> None:
+    def renew_claims(self, now: datetime) -> None:
         runner = self._memory.runner
         ends = (each.claimed_until for each in self.state.brake.attempts.values() if each.by == runner)
         if any(end and end < now + 0.75 * CLAIM for end in ends):
             self._memory.change(lambda state: state.brake.renew(runner, now))
+
+    def _holds(self, attempt: Attempt, now: datetime) -> bool:
+        """For long enough that a write which is sent now lands under the claim."""
+        return self.state.brake.holds(attempt, now + CLAIM / 4)
 
     def _halt(self, halt: Halt | None) -> None:
         if halt and not self.halt:

@@ -88,6 +88,9 @@ class Strength(msgspec.Struct, frozen=True, rename="camel"):
         return cls(owner.kind, f"{pod.namespace}/{owner.name}", owner.uid, parent, ready, workload is not None)
 
     def is_dark(self, cluster: Cluster) -> bool:
+        """A released pod belongs to its Deployment alone, and serves all the same."""
+        if self.parent_uid and _serving(cluster.pods_of(self.parent_uid)):
+            return False
         return not msgspec.structs.replace(self, ready=min(self.ready, 1)).is_regained(cluster)
 
     def is_regained(self, cluster: Cluster) -> bool:

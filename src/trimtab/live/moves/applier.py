@@ -168,6 +168,7 @@ class Applier:
         """At the cluster and at the brake. The wait for either can be long enough to make the other stale."""
         await self.confirm_view()
         if time.monotonic() > state_read_at + _STATE_SECONDS:
+            self._moves.renew_claims(_now())  # or a move that is slow to prepare could never start
             await self._store.save()  # a claim counts only as others see it
             await self.confirm_view()
         self._pipeline.advance(_now())

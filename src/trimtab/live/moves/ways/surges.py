@@ -197,6 +197,9 @@ class Surges(LiveWay):
 
     def _notice(self, old: KubeObject | None, new: KubeObject | None) -> None:
         if isinstance(new, Pod) and (release := Release.on(new)):
+            if new.uid in self._released and not _is_same(release, self._released[new.uid][1]):
+                self._forget(new.uid)  # It was given back and released anew, while this process did not look.
+                self.own.discard(new.uid)
             self._released[new.uid] = new, release
         elif isinstance(old, Pod) and old.uid in self._released:
             # A change from before the release can arrive after it was sent. It must not be taken for its end.
