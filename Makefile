@@ -11,7 +11,9 @@ unexport KUBECONFIG KUBERNETES_SERVICE_HOST KUBERNETES_SERVICE_PORT
 demo: $(READY)
 	$(BIN)/trimtab plan --surge --steer -f examples/shop/cluster.yaml --policy-config-file examples/shop/policy.yaml
 
+# Hundreds of tests start the program, and where Python is told to keep no bytecode, each would compile it anew.
 test: lint programs
+	$(BIN)/python -m compileall -q src lab
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 # The live tests that take too long for every change.

@@ -27,14 +27,18 @@ def at_least_one(name):
     }
 
 
-def retire_under(scene, count, budgets=0, nodes=("new",), more=()):
-    """So many Deployments of one replica run on `old`, which is then tainted. Gives the kubelets."""
+def retire_under(scene, count, budgets=0, nodes=("new",), more=(), available=0):
+    """So many Deployments of one replica run on `old`, which is then tainted. Gives the kubelets.
+
+    `available` counts the replicas of the Deployments among `more`.
+    """
     plane, names = scene.plane, [f"app{n:02}" for n in range(count)]
     plane.load([node("old"), *map(deployment, names), *map(at_least_one, names[:budgets]), *more])
     plane.start_controllers()
     scene.scheduler = plane.start_scheduler()
     kubelets = plane.start_kubelets()
-    wait_for(lambda: sum(each["status"].get("availableReplicas", 0) for each in scene.api.list("Deployment")) == count)
+    total = count + available
+    wait_for(lambda: sum(each["status"].get("availableReplicas", 0) for each in scene.api.list("Deployment")) == total)
     wait_for(lambda: all(each["status"].get("currentHealthy") for each in scene.api.list("PodDisruptionBudget")))
     wait_for(
         lambda: all(e["status"].get("readyReplicas") == e["spec"]["replicas"] for e in scene.api.list("StatefulSet"))
@@ -67,6 +71,8 @@ class Witness:
 
     def __init__(self, scene):
         self.dark, self._serving = set(), {}
+        self.fewest = {}
+        """By app, the Ready pods that it had at worst, if it has lost any."""
         self._start = scene.api.request("GET", "/api/v1/pods")
         for each in self._start["items"]:
             self._note("ADDED", each)
@@ -88,4 +94,5 @@ class Witness:
             serving.add(metadata["uid"])
         elif metadata["uid"] in serving:
             serving.remove(metadata["uid"])
+            self.fewest[app] = min(len(serving), self.fewest.get(app, len(serving)))
             self.dark |= set() if serving else {app}

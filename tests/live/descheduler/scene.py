@@ -2,12 +2,18 @@
 
 import json
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from lab.controlplane import free_port, is_ready
 from trimtab.testing import node, workload
 
 TAINTS = "RemovePodsViolatingNodeTaints"
+
+
+def long(*values):
+    """One case of a parametrized test that is left to `make long`."""
+    return pytest.param(*values, marks=pytest.mark.long)
 
 
 def policy(strategy=TAINTS, args=None, point="deschedule", **settings):

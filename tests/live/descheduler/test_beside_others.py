@@ -3,9 +3,12 @@
 import base64
 import json
 import ssl
+import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
 
 from lab.controlplane import is_ready, wait_for
 from tests.live.descheduler.rollouts import Witness, deployment, identities, live_pods, retire_under
@@ -21,10 +24,31 @@ def start(scene, *arguments):
     return scene.plane.trimtab(*arguments, "--yes", f"--kubeconfig={scene.plane.kubeconfig}")
 
 
+def a_set_and_eight_pairs():
+    yield workload("db", ["old"] * 3, kind="StatefulSet")[0]
+    yield from (each for n in range(8) for each in (*workload(f"pair{n}", ["old"] * 2), budget(f"pair{n}", allowed=1)))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("pairs", [False, True], ids=["sets of three", "with eight pairs"])
+def test_by_default_a_crash_20_seconds_after_ready_costs_a_set_one_pod_and_at_most_one_pair(scene, pairs):
+    web, more = deployment("web"), list(a_set_and_eight_pairs())
+    web["spec"]["replicas"] = 3
+    kubelets = retire_under(scene, 0, more=[web, *(more if pairs else more[:1])], available=3)
+    wait_for(lambda: scene.ready_on("old") == 6 + 16 * pairs)
+    kubelets.crashes_after, witness = lambda pod: 20, Witness(scene)
+    places = f"--policy-config-file={scene.policy_file}", f"--kubeconfig={scene.plane.kubeconfig}"
+    unseen = "--bind-address=127.0.0.1", "--secure-port=0"
+    process = scene.plane.run(
+        [sys.executable, "-m", "trimtab", "descheduler", *places, *unseen, "--descheduling-interval=5s"]
+    )
+    process.wait_for_log("result=braked", count=6, timeout=200)
+    assert min(witness.fewest.get(app, 3) for app in ("web", "db")) >= 2 and len(witness.dark) <= 1, process.log()
+    assert "did not stay Ready" in process.log()
+
+
 def test_replacements_that_crash_after_ready_set_the_brake_and_darken_nothing(scene):
-    owner = workload("db", ["old"] * 3, kind="StatefulSet")[0]
-    pairs = [each for n in range(8) for each in (*workload(f"pair{n}", ["old"] * 2), budget(f"pair{n}", allowed=1))]
-    kubelets = retire_under(scene, 1, more=[owner, *pairs])
+    kubelets = retire_under(scene, 1, more=a_set_and_eight_pairs())
     wait_for(lambda: scene.ready_on("old") == 20)
     kubelets.crashes_after, scene.flags, witness = lambda pod: 2, [], Witness(scene)
     log = scene.run_once("--min-ready=20s", code=1)
@@ -137,6 +161,16 @@ def test_a_denied_eviction_counts_and_is_followed_before_another_is_asked_for(sc
         for _ in range(2):  # nothing comes of these, so the workloads back off
             scene.run_once("--recovery-timeout=2s")
     assert sorted(name.partition("-")[0] for name in asked) == ["kafka", "kafka", "zoo"]
+
+
+def test_a_brake_that_names_no_failure_holds_until_it_is_released(scene):
+    scene.tainted(1)
+    metadata, brake = {"namespace": "kube-system", "name": "trimtab-descheduler"}, {"version": 1, "engaged": True}
+    data = {"brake.json": json.dumps(brake)}
+    scene.api.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
+    log = scene.run_once(code=1)
+    assert "Traceback" not in log and "see trimtab resume" in log and scene.ready_on("old") == 1
+    assert "Resumed" in scene.command("resume") and not scene.brake()["engaged"]
 
 
 def test_a_pause_stops_every_release(scene):

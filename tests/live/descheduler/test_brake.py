@@ -9,42 +9,34 @@ from random import Random
 import pytest
 
 from lab.controlplane import wait_for
-from tests.live.descheduler.scene import policy
+from tests.live.descheduler.scene import long, policy
 from trimtab.testing import node, workload
 
-QUOTA = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "full"}, "spec": {"hard": {"pods": "0"}}}
-CONTROLLERS = ["replicaset", "disruption", "resourcequota"]
+CONTROLLERS = ["replicaset", "disruption"]
 
 
 def a_node_starts_nothing(plane):
+    plane.start_controllers(CONTROLLERS)
     plane.start_scheduler()
     plane.start_kubelets(starts=lambda pod: False)
     return plane.start_kubelets
 
 
 def the_scheduler_is_down(plane):
+    plane.start_controllers(CONTROLLERS)
     plane.start_kubelets()
     return plane.start_scheduler
 
 
-def a_quota_refuses_new_pods(plane):
+def the_controllers_are_down(plane):
     plane.start_scheduler()
     plane.start_kubelets()
-    plane.api.create(QUOTA)
-    wait_for(lambda: plane.api.get("ResourceQuota", "default/full")["status"].get("used"))
-
-    def repair():
-        plane.api.delete("ResourceQuota", "default/full")
-        for each in plane.api.list("ReplicaSet"):  # spares the test the controller's own back-off
-            plane.api.patch("ReplicaSet", each["metadata"]["name"], {"metadata": {"annotations": {"retry": "now"}}})
-
-    return repair
+    return lambda: plane.start_controllers(CONTROLLERS)
 
 
-@pytest.mark.parametrize("fault", [a_node_starts_nothing, the_scheduler_is_down, a_quota_refuses_new_pods])
+@pytest.mark.parametrize("fault", [long(a_node_starts_nothing), the_scheduler_is_down, long(the_controllers_are_down)])
 def test_a_fault_costs_at_most_two_of_24_services_and_the_rest_move_after_the_repair(plane, scene, fault):
     scene.services(24)
-    plane.start_controllers(CONTROLLERS)
     repair = fault(plane)
     first = scene.run_once("--recovery-timeout=2s", code=1)
     assert "result=completed" not in first
@@ -62,7 +54,7 @@ def test_a_fault_costs_at_most_two_of_24_services_and_the_rest_move_after_the_re
     assert (scene.ready_on("new"), scene.staying_on("old")) == (24, [])
 
 
-@pytest.mark.parametrize(("broken", "on"), [("app00", ["old", "other"]), ("app02", ["old"])])
+@pytest.mark.parametrize(("broken", "on"), [long("app00", ["old", "other"]), ("app02", ["old"])])
 def test_one_broken_workload_does_not_stop_the_others(scene, broken, on):
     scene.services(5, on, node("other", unschedulable=True))
     scene.come_alive(starts=lambda pod: pod["metadata"]["labels"]["app"] != broken)

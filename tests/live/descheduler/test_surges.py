@@ -10,6 +10,7 @@ from lab.controlplane import wait_for
 from tests.descheduling.harm.test_no_replacement import quota
 from tests.descheduling.plans import deployment as owned
 from tests.live.descheduler.rollouts import Witness, identities, left_behind, live_pods, retire_under
+from tests.live.descheduler.scene import long
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.workloads import RELEASED
 from trimtab.live.descheduler.program import Descheduler
@@ -54,6 +55,7 @@ def test_with_replacements_that_never_start_all_twenty_are_back_as_they_were(sce
     assert (witness.dark, generations(scene)) == (set(), {1})
 
 
+@pytest.mark.long
 def test_a_kill_at_each_write_is_healed_by_the_next_run(scene, relay):
     """Each run dies one write later than the last, before that write is passed on."""
 
@@ -77,7 +79,7 @@ def test_a_kill_at_each_write_is_healed_by_the_next_run(scene, relay):
     assert (left_behind(scene), witness.dark) == ([], set())
 
 
-@pytest.mark.parametrize("ending", ["a signal", "a pause", "a kill and a plain run", "a kill and cleanup"])
+@pytest.mark.parametrize("ending", ["a signal", "a pause", "a kill and a plain run", long("a kill and cleanup")])
 def test_a_surge_that_is_cut_short_is_undone(scene, ending):
     retire_under(scene, 1).starts = lambda pod: False
     before, process = identities(scene), scene.start("--surge")
@@ -96,7 +98,7 @@ def test_a_surge_that_is_cut_short_is_undone(scene, ending):
     assert ending == "a pause" or identities(scene) == before
 
 
-@pytest.mark.parametrize("killed", [False, True], ids=["running", "killed"])
+@pytest.mark.parametrize("killed", [False, long(True)], ids=["running", "killed"])
 def test_a_rollout_a_scale_and_a_deletion_in_mid_surge_leave_nothing_behind(scene, killed):
     kubelets = retire_under(scene, 3)
     image = {"spec": {"template": {"spec": {"containers": [{"name": "main", "image": "registry.example/app:2"}]}}}}
