@@ -8,14 +8,14 @@ from pathlib import Path
 
 from lab.controlplane import ControlPlane
 from lab.programs import MissingProgram
-from lab.soak import judges, record, services
+from lab.soak import endpoints, judges, record, services
 from lab.soak.activity import ALL_FAULTS
 from lab.soak.run import Soak
 from lab.soak.witness import JSON_STORAGE
 
 _RULES = (
     *(record.OVERFILL, record.BUDGET, judges.LIMIT, judges.LEASE, judges.PENDING, judges.STATE, judges.MEMORY),
-    *(services.AVAILABLE, services.ONE_OUTAGE, judges.BRAKE, services.EARLY),
+    *(endpoints.OUTAGE, endpoints.PROVEN, services.AVAILABLE, services.ONE_OUTAGE, judges.BRAKE, services.EARLY),
     *(services.GATED, services.RELEASED, services.WHOLE),
     *(judges.ALIVE, judges.SENTINEL, judges.BUSY),
 )
@@ -25,8 +25,8 @@ def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m lab.soak", description=__doc__)
     parser.add_argument("--minutes", type=float, default=20, help="from 1 to 1440; the last calm comes on top")
     parser.add_argument("--seed", type=int, default=1, help="for the faults and the turnover")
-    parser.add_argument("--surge", action="store_true", help="pass it to the deschedulers")
-    parser.add_argument("--steer", action="store_true", help="the same; both serve the webhook behind one address")
+    parser.add_argument("--surge", action="store_true", help="pass it to the deschedulers and the drains")
+    parser.add_argument("--steer", action="store_true", help="pass it to the deschedulers, behind one address")
     parser.add_argument("--logs", type=Path, metavar="FOLDER", help="keep each replica's log there")
     arguments = parser.parse_args()
     if not 1 <= arguments.minutes <= 1440:
@@ -71,6 +71,8 @@ def main() -> int:
         finally:
             for replica in soak.replicas if arguments.logs else ():
                 (arguments.logs / f"{replica.name}.log").write_text(replica.process.log())
+            for number, log in enumerate(soak.others.logs if arguments.logs else (), 1):
+                (arguments.logs / f"drain-{number}.log").write_text(log)
     _report(soak)
     return int(bool(soak.tally.violations))
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from lab.controlplane import ApiFailure, ControlPlane, Kubelets, Object, is_ready
 from lab.controlplane.faults import Fault, Stuck, bad_image, dead_node, slow_exits, slow_starts
-from lab.soak.manifests import RETIRING, SERVICE
+from lab.soak.manifests import GUARDED, RETIRING, SERVICE
 from lab.soak.record import Record, is_leaving
 from lab.soak.services import SOLO, app_of
 from lab.soak.tally import Tally, say
@@ -18,11 +18,13 @@ from lab.soak.witness import Witness
 
 POOL, NODE, IMAGE = "pools that started nothing", "nodes that started nothing", "images that never got Ready"
 SLOW_STARTS, SLOW_EXITS = "spells of slow starts", "spells of slow exits"
-FAULTS = (POOL, NODE, IMAGE, SLOW_STARTS, SLOW_EXITS)
+LATE_CRASHES = "spells of late crashes"
+FAULTS = (POOL, NODE, IMAGE, SLOW_STARTS, SLOW_EXITS, LATE_CRASHES)
 RESUMED = "brakes released by trimtab resume"
 _PAUSE_SECONDS = 10
 _RESPONSE_SECONDS = 15  # More than a cycle, which must evict nothing under the brake.
 _SPELL_SECONDS = 20
+_CRASH_SECONDS = (3, 3, 9)  # After Ready: mostly while a replacement proves itself, and else once it has.
 
 
 class _Breakage(NamedTuple):
@@ -38,13 +40,12 @@ class Breakages:
         self._plane, self._witness, self._record, self._tally = plane, witness, record, tally
         self._random = Random(f"breakages {seed}")
         self._turns = [
-            _Breakage(POOL, 90, self._break_pool),
             _Breakage(NODE, 40, self._break_node),
+            _Breakage(POOL, 90, self._break_pool),
             _Breakage(IMAGE, 40, self._break_image),
         ]
-        self._spells = itertools.cycle(
-            [(SLOW_STARTS, slow_starts(6, _is_service)), (SLOW_EXITS, slow_exits(15, _is_service)), ("", None)]
-        )
+        slow = (SLOW_STARTS, slow_starts(6, _is_service)), (SLOW_EXITS, slow_exits(15, _is_service))
+        self._spells = itertools.cycle([("", None), (LATE_CRASHES, None), *slow])
         self._broken: Fault | None = None
         self._slow: Fault | None = None
         self._due = self._spell_due = self._unbraked_at = 0.0
@@ -74,9 +75,19 @@ class Breakages:
             kubelets.repair(self._slow)
         name, self._slow = ("", None) if is_calm else next(self._spells)
         self._spell_due = time.monotonic() + _SPELL_SECONDS
+        kubelets.crashes_after = self._crashes_after if name == LATE_CRASHES else lambda _: None
+        if name == LATE_CRASHES:
+            with suppress(ConnectionError, ApiFailure):
+                self._retire_solos(1)
         if self._slow:
             kubelets.inject(self._slow)
+        if name:
             self._tally.count(name)
+
+    def _crashes_after(self, pod: Object) -> float | None:
+        """Not under a budget, whose status would lag, so that a broken one can only be trimtab's doing."""
+        is_spared = not _is_service(pod) or pod["spec"].get("priorityClassName") == GUARDED
+        return None if is_spared else self._random.choice(_CRASH_SECONDS)
 
     def _resume(self) -> None:
         """It fails while the API server is away, and is tried again."""

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 from lab.controlplane import Object
 from lab.soak.judges import LIMITS
-from lab.soak.services import SOLO
+from lab.soak.services import EXPENDABLE, PAIR, SOLO
 
 BATCH, SERVICE = "batch", "service"
 NAMESPACES = ("shop", "bank")
 GUARDED = "guarded"
 """The priority class of the pods under a budget. It is the highest, since preemption may rightly break a budget."""
 RETIRING = {"key": "example.com/retiring", "effect": "NoSchedule"}
-_SOLOS = 36
+_SOLOS, _PAIRS = 36, 12
+_OUTAGES = {"example.com/outages": "accepted"}
 _PRIORITIES = {"urgent": 100, GUARDED: 1000}
 _PECULIAR: dict[str, Object] = {
     "StatefulSet": {"podManagementPolicy": "Parallel"},
@@ -29,7 +30,16 @@ def foundations() -> Iterator[Object]:
             spec = {"minAvailable": 5, "selector": {"matchLabels": {"app": name}}}
             yield _object("policy/v1", "PodDisruptionBudget", name, namespace) | {"spec": spec}
     for number in range(_SOLOS):  # A ReplicaSet's pod cannot surge, so there is something to lose in any run.
-        yield workload(("Deployment", "ReplicaSet")[number % 2], NAMESPACES[number // 2 % 2], f"{SOLO}{number}", 1, 100)
+        kind, name = ("ReplicaSet", EXPENDABLE) if number % 2 else ("Deployment", SOLO)
+        yield from _served(kind, NAMESPACES[number // 2 % 2], f"{name}{number}", 1)
+    for number in range(_PAIRS):
+        yield from _served(("Deployment", "ReplicaSet")[number % 2], NAMESPACES[number // 2 % 2], f"{PAIR}{number}", 2)
+
+
+def _served(kind: str, namespace: str, name: str, replicas: int) -> Iterator[Object]:
+    yield workload(kind, namespace, name, replicas, 100)
+    spec = {"clusterIP": "None", "selector": {"app": name}, "ports": [{"port": 80}]}
+    yield _object("v1", "Service", name, namespace) | {"spec": spec}
 
 
 def node(name: str, pool: str, zone: int) -> Object:
@@ -47,7 +57,8 @@ def node(name: str, pool: str, zone: int) -> Object:
 
 def workload(kind: str, namespace: str, name: str, replicas: int, millicores: int, priority: str = "") -> Object:
     labels = {"app": name}
-    template = {"metadata": {"labels": labels}, "spec": _pod_spec(SERVICE, f"{name}:1", millicores, 256, priority)}
+    metadata = {"labels": labels | (_OUTAGES if EXPENDABLE in name else {})}
+    template = {"metadata": metadata, "spec": _pod_spec(SERVICE, f"{name}:1", millicores, 256, priority)}
     spec = {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template}
     made = _object("apps/v1", kind, name, namespace)
     made["metadata"]["labels"] = labels
@@ -68,8 +79,15 @@ def policy() -> Object:
         "pluginConfig": [{"name": name, "args": arguments.get(name, {})} for name in (*deschedule, *balance)],
         "plugins": {"deschedule": {"enabled": deschedule}, "balance": {"enabled": balance}},
     }
+    evictor = {"name": "DefaultEvictor", "args": {"noOutage": False, "labelSelector": {"matchLabels": _OUTAGES}}}
+    outages = {
+        "name": "outages",
+        "pluginConfig": [evictor, *({"name": name, "args": {}} for name in deschedule)],
+        "plugins": {"deschedule": {"enabled": deschedule}},
+    }
+    limits = {f"maxNoOfPodsToEvict{name}": limit for name, limit in LIMITS.items()}
     head = {"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy", "nodeSelector": f"pool={SERVICE}"}
-    return head | {f"maxNoOfPodsToEvict{name}": limit for name, limit in LIMITS.items()} | {"profiles": [profile]}
+    return head | limits | {"profiles": [outages, profile]}
 
 
 def _pod_spec(pool: str, image: str, millicores: int, mebibytes: int, priority: str) -> Object:

@@ -9,10 +9,12 @@ from functools import cache
 from typing import NamedTuple
 
 from lab.controlplane import Object, is_ready, key_of
+from lab.soak.endpoints import Endpoints
 from lab.soak.services import Services, app_of, is_gated, is_released
 from lab.soak.tally import Tally
 
 OVERFILL, BUDGET = "no overfilled node", "no broken budget"
+CRASHES = "pods that crashed after Ready"
 STATE_CONFIG_MAP = "kube-system/trimtab-descheduler"
 _UNITS = {"m": 1, "": 1000, "Mi": 1000 << 20, "Gi": 1000 << 30}
 
@@ -42,7 +44,9 @@ class Record:
         self.controllers: dict[str, Object] = {}
         """The Deployments and ReplicaSets, by UID."""
         self.braked = False
-        self.services = Services(tally)
+        self.foreign: set[str] = set()
+        """The UIDs of the pods that the soak itself has asked to evict."""
+        self.services, self.endpoints = Services(tally), Endpoints(tally)
         self._tally = tally
         self._budgets: dict[str, Object] = {}
         self._room: dict[str, dict[str, int]] = {}  # of deleted nodes too, since a stale view may still bind to one
@@ -52,6 +56,8 @@ class Record:
             self._take_lease(obj)
         elif obj["kind"] == "ConfigMap":
             self._take_state(obj, deleted)
+        elif obj["kind"] == "EndpointSlice":
+            self.endpoints.take(obj, deleted)
         elif obj["kind"] not in ("Deployment", "ReplicaSet"):
             self._take_resident(obj, deleted)
         elif deleted:
@@ -76,6 +82,7 @@ class Record:
                 self._on_leaving(old)
             elif not is_leaving(obj):
                 self.services.take(old, obj)
+                self._on_change(old, obj)
 
     def serving(self, pool: str) -> list[str]:
         """The nodes that are not being retired."""
@@ -119,6 +126,12 @@ class Record:
         elif self._exceeded(node, [pod, *residents]):
             self._tally.count("bindings that left no room for the same pod again")
 
+    def _on_change(self, old: Object, pod: Object) -> None:
+        if is_ready(pod) and not is_ready(old):
+            self.endpoints.became_ready(pod["metadata"]["uid"])
+        elif is_ready(old) and not is_ready(pod):
+            self._tally.count(CRASHES)
+
     def _on_leaving(self, pod: Object) -> None:
         conditions = pod["status"].get("conditions") or ()
         reasons = {each.get("reason") for each in conditions if each["type"] == "DisruptionTarget"}
@@ -127,7 +140,9 @@ class Record:
         if "EvictionByEvictionAPI" in reasons and not self._is_disowned(pod):
             metadata, node = pod["metadata"], pod["spec"].get("nodeName", "")
             self.evicted[metadata["uid"]] = Eviction(node, metadata["namespace"], self.braked)
-            self.services.take_eviction(pod, self.staying())
+            if metadata["uid"] not in self.foreign:
+                self.services.take_eviction(pod, self.staying())
+                self.endpoints.was_evicted(metadata["uid"])
         for key, budget in self._budgets.items():
             if is_ready(pod) and _covers(budget, pod):
                 self._tally.count("Ready pods removed under a budget")
@@ -144,6 +159,8 @@ class Record:
         if key_of(config_map) == STATE_CONFIG_MAP:
             brake = json.loads(config_map.get("data", {}).get("brake.json", "{}"))
             self.braked = not deleted and brake.get("engaged", False)
+            if deleted:
+                self.endpoints.forget_moves()
 
     def _take_lease(self, lease: Object) -> None:
         spec, terms = lease["spec"], self.terms[lease["metadata"]["name"]]

@@ -8,11 +8,13 @@ from pathlib import Path
 
 from lab.controlplane import ControlPlane, Object, free_port, wait_for
 from lab.soak import manifests
+from lab.soak.endpoints import MIN_READY_SECONDS
 from lab.soak.judges import ALIVE
 from lab.soak.proxy import Proxy
 from lab.soak.tally import Tally
 
 SCHEDULER, DESCHEDULER, SENTINEL = "scheduler", "descheduler", "sentinel"
+PATIENCE = ("--recovery-timeout=20s", f"--min-ready={MIN_READY_SECONDS}s")
 _ELECTION = (
     *("--leader-elect", "--leader-elect-resource-namespace=default", "--leader-elect-lease-duration=15s"),
     *("--leader-elect-renew-deadline=10s", "--leader-elect-retry-period=2s"),
@@ -98,7 +100,7 @@ def start_replicas(plane: ControlPlane, proxy: Proxy, token: Token, ways: list[s
     flags = {
         # With the usual five minutes, a pod whose wake-up was missed would be tried again anyway.
         SCHEDULER: ["--scheduler-name=default-scheduler", "--pod-max-in-unschedulable-pods-duration=24h"],
-        DESCHEDULER: [policy, "--descheduling-interval=10s", "--cycle-deadline=60s", "--recovery-timeout=20s", *ways],
+        DESCHEDULER: [policy, "--descheduling-interval=10s", "--cycle-deadline=60s", *PATIENCE, *ways],
     }
     replicas = []
     for program, letter in itertools.product(flags, "ab"):

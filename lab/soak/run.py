@@ -14,6 +14,7 @@ from lab.soak import breakages, judges, services
 from lab.soak.activity import ALL_FAULTS, all_work
 from lab.soak.balancer import Balancer
 from lab.soak.blows import Blows
+from lab.soak.others import Others
 from lab.soak.proxy import Proxy
 from lab.soak.record import STATE_CONFIG_MAP, Record
 from lab.soak.replicas import DESCHEDULER, SENTINEL, Replica, start_replicas
@@ -24,7 +25,7 @@ from trimtab.cluster.state import Cluster
 from trimtab.live.fetch import fetch_cluster
 from trimtab.live.state_report import digests
 from trimtab.objects.decoder import Decoder
-from trimtab.objects.kinds import SURGE_KINDS
+from trimtab.objects.kinds import planning_kinds
 
 _ROUND_SECONDS = 150
 _CALM_SECONDS = 120  # Twice the time that a stalled watch takes to be noticed.
@@ -33,7 +34,7 @@ _STEP_SECONDS = 0.4
 
 class Soak:
     def __init__(self, plane: ControlPlane, seed: int, *, surge: bool = False, steer: bool = False) -> None:
-        self.work = all_work(surge=surge, steer=steer)
+        self.work = all_work(steer=steer)
         self.tally = Tally()
         self.waits = judges.Waits(self.tally)
         self.gated = judges.Waits(self.tally, services.GATED, "was gated")
@@ -49,7 +50,8 @@ class Soak:
         self._turnover = Turnover(plane.api, self._witness, self._record, seed)
         self._breakages = breakages.Breakages(plane, self._witness, self._record, self.tally, seed)
         self._balancer = Balancer(plane, self.tally, seed) if steer else None
-        self._surge, self._storm_ends = surge, 0.0
+        self.others = Others(plane, self._witness, self._record, self.tally, seed)
+        self._ways, self._storm_ends = ["--surge"] * surge, 0.0
         self._blows = Blows(plane, self._witness, self._record, self.tally, seed)
         self._never_right: set[tuple[str, str]] | None = None  # in this calm, each a rule and a pod or an app
         self._ended = Event()
@@ -68,6 +70,7 @@ class Soak:
             jobs = [
                 pool.submit(self._repeat, self._turn_over, _STEP_SECONDS),
                 pool.submit(self._repeat, lambda: self._breakages.step(kubelets, self._storm_ends), 1),
+                pool.submit(self._repeat, lambda: self.others.step(self._storm_ends, self._ways), 0.5),
                 pool.submit(self._repeat, self._look, 2),
             ]
             try:
@@ -81,9 +84,9 @@ class Soak:
 
     def _start(self) -> Kubelets:
         self._plane.load(self._turnover.first_objects())
-        self._plane.start_controllers(("deployment", "replicaset", "statefulset", "disruption"))
+        self._plane.start_controllers(("deployment", "replicaset", "statefulset", "disruption", "endpointslice"))
         kubelets = self._plane.start_kubelets(ready_after=1, gone_after=1)
-        ways = ["--surge"] * self._surge
+        ways = list(self._ways)
         if self._balancer:
             ways += register_steering(self._plane, self._balancer.listener.getsockname()[1])
         self.replicas = self._blows.replicas = start_replicas(self._plane, self._proxy, self._blows.token, ways)
@@ -141,6 +144,8 @@ class Soak:
         self._witness.catch_up()
         if waiting := self._schedulable():
             return [(judges.PENDING, f"there is room for the pods with UIDs {', '.join(waiting)}")]
+        if self.others.drains:
+            return [(judges.ALIVE, "a drain has not ended")]
         if faults := self._unsettled_services():
             return faults
         if self._record.braked:
@@ -149,7 +154,7 @@ class Soak:
         if starting := [replica.name for replica in mirrors if not (replica.process.running and replica.started)]:
             return [(judges.ALIVE, f"{name} has not started") for name in starting]
         held = {replica: replica.state() for replica in mirrors}
-        decoder = Decoder(SURGE_KINDS if self._surge else ())
+        decoder = Decoder(planning_kinds())
         listed, _ = fetch_cluster(self._plane.kubeconfig, None, decoder)
         wrong = {each.name: judges.differences(held[each], _expected(each.program, listed)) for each in mirrors}
         if not any(wrong.values()):
@@ -196,7 +201,7 @@ def _expected(program: str, listed: Cluster) -> dict[str, str]:
     if program == DESCHEDULER:
         return digests(listed)
     finished = {pod.key for pod in listed.pods.values() if pod.finished}  # The scheduler does not watch these.
-    unread = {"Job", "PriorityClass", *(kind.name for kind in SURGE_KINDS)}
+    unread = {"Job", "PriorityClass", *(kind.name for kind in planning_kinds())}
     return digests(Cluster(each for each in listed.objects() if each.kind not in unread and each.key not in finished))
 
 

@@ -14,6 +14,10 @@ MOST_LOST = 2
 _UNDER_WAY = timedelta(seconds=10)  # Half the recovery timeout, which begins a little before the eviction.
 SOLO = "solo-"
 """Begins the name of each service of one replica. These are never scaled, rolled out or deleted."""
+EXPENDABLE = f"{SOLO}expendable-"
+"""Those that cannot surge, and whose outages the policy accepts."""
+PAIR = "pair-"
+"""Of two replicas, and as steady."""
 
 
 class Services:

@@ -9,6 +9,7 @@ from random import Random
 from lab.controlplane import Api, ApiFailure, Object, key_of
 from lab.soak import manifests
 from lab.soak.manifests import BATCH, GUARDED, SERVICE
+from lab.soak.others import evict
 from lab.soak.record import Record, is_leaving
 from lab.soak.services import app_of
 from lab.soak.witness import Witness
@@ -121,9 +122,7 @@ class Turnover:
         if pod["spec"].get("priorityClassName") != GUARDED:
             self._api.delete("Pod", key, uid=metadata["uid"])
             return
-        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": metadata["name"]}}
-        options = {"deleteOptions": {"preconditions": {"uid": metadata["uid"]}}}
-        self._api.raw("POST", self._api.path("Pod", key, "eviction"), eviction | options)
+        evict(self._api, self._record, pod)
 
     def _serving(self, pool: str) -> list[str]:
         with self._witness.lock:

@@ -11,7 +11,10 @@ from lab.soak.record import Record
 JSON_STORAGE = "--storage-media-type=application/json"
 """The API server needs this flag, or it stores protocol buffers."""
 _EVERYTHING = {"key": b64encode(b"/registry/").decode(), "range_end": b64encode(b"/registry0").decode()}
-_FOLLOWED = (b"pods", b"minions", b"leases", b"poddisruptionbudgets", b"replicasets", b"deployments", b"configmaps")
+_FOLLOWED = (
+    *(b"pods", b"minions", b"leases", b"poddisruptionbudgets", b"replicasets", b"deployments", b"configmaps"),
+    b"endpointslices",
+)
 
 
 class Witness:
