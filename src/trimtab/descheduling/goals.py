@@ -6,7 +6,7 @@ eviction. So they keep names and objects, never rows or a cluster.
 
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass
-from enum import Flag, IntEnum, auto
+from enum import Enum, Flag, IntEnum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +61,17 @@ _BY_RANK = {
 }
 
 
+class Wait(Enum):
+    """What a person has agreed that a replacement may be left Pending for."""
+
+    OWN_NODE = auto()
+    """The pod is tied to its node. Where a budget covers it, the budget decides, and it is no outage."""
+    NEW_NODE = auto()
+    """An autoscaler's. The move is a surge, so the old pod serves until that node comes."""
+    ROOM = auto()
+    """The pod is a placeholder, and nothing depends on it."""
+
+
 class Destinations(NamedTuple):
     nodes: frozenset[str]
     kind: str  # an adjective, such as "underused"
@@ -78,6 +89,7 @@ class Goal:
     worth: Worth | None = None
     allows_pending = False
     """Evict although nothing fits, so that an autoscaler adds a node."""
+    waits_for: Wait | None = None
     destinations: Destinations | None = None
     """If set, the move is worth an eviction only when one of these is the likeliest landing."""
     way: Way = PLAIN

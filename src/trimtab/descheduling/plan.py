@@ -56,6 +56,8 @@ class Code(StrEnum):
     UNAVAILABLE = "WorkloadDegraded"
     WOULD_NOT_RUN = "WouldNotRun"
     WOULD_BLOCK = "WouldBlockScaling"
+    WINDOW = "OutsideWindow"
+    BAD_WINDOW = "WindowUnreadable"
 
 
 class Cause(StrEnum):

@@ -1,9 +1,11 @@
 """Whose pod this is, and what its owner will do once it is evicted."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from enum import Enum, auto
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.operators import belongs_to_node
 from trimtab.objects.pod import Pod
 from trimtab.objects.requests import Requests
 from trimtab.objects.workloads import PodDisruptionBudget
@@ -14,6 +16,8 @@ REQUEST_EVICT_ONLY = "descheduler.alpha.kubernetes.io/request-evict-only"
 EVICTION_IN_PROGRESS = "descheduler.alpha.kubernetes.io/eviction-in-progress"
 _CONTROLLERS = ("ReplicaSet", "ReplicationController", "StatefulSet", "Job", "DaemonSet")
 _SOURCE = "kubernetes.io/config.source"
+_PAUSE = re.compile(r"(^|/)pause(-\w+)?([:@][^/]*)?$")
+_HOLDS_ROOM = re.compile("over-?provision|placeholder|balloon|headroom|capacity-reservation")
 
 
 class Return(Enum):
@@ -41,6 +45,14 @@ def is_released(pod: Pod) -> bool:
 
 def is_daemon(pod: Pod) -> bool:
     return "DaemonSet" in [owner.kind for owner in pod.owners]
+
+
+def is_placeholder(pod: Pod, cluster: Cluster) -> bool:
+    """It exists to be preempted. Batch work has a negative priority too, so it must also look idle."""
+    if pod.priority >= 0 or pod.controller is None or pod.runs_once or pod.volumes.claims or is_daemon(pod):
+        return False
+    is_idle = all(map(_PAUSE.search, pod.containers.images)) or _HOLDS_ROOM.search(pod.name)
+    return bool(is_idle) and not cluster.services_for(pod)
 
 
 def migrates(pod: Pod, cluster: Cluster) -> bool:
@@ -85,6 +97,8 @@ def return_of(pod: Pod, cluster: Cluster) -> Return:
     workload = cluster.workload_of(pod)
     if is_daemon(pod) or is_static(pod) or (workload and workload.pinned_node):
         return Return.IN_PLACE
+    if belongs_to_node(pod):
+        return Return.NEVER if (node := cluster.nodes.get(pod.node_name)) and node.unschedulable else Return.IN_PLACE
     return Return.AFTER_EXIT if owner.kind in ("StatefulSet", "Job") else Return.AT_ONCE
 
 

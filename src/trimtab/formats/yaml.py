@@ -24,7 +24,8 @@ _TOO_DEEP = f"nested deeper than the limit of {limits.DEPTH} levels"
 _VALUE_BYTES = 16  # what each value counts for, beyond its text
 _TEXT_FIELDS = frozenset({"labels", "annotations", "matchLabels", "matchExpressions", "nodeSelector", "selector"})
 _TAINT_LISTS = frozenset({"taints", "tolerations"})
-_WATCHED = _TEXT_FIELDS | _TAINT_LISTS | {"value"}
+_NAMES = frozenset({"name", "namespace", "nodeName"})
+_WATCHED = _TEXT_FIELDS | _TAINT_LISTS | _NAMES | {"value"}
 
 
 def parse(text: str | bytes) -> list[Any]:
@@ -238,14 +239,15 @@ class _Streamer(_Builder):
     _inside_taints = False
 
     def _field(self, key: str, depth: int) -> Any:
-        """Labels, and what is matched against them or against taints, can only be text, however they were typed."""
+        """Names, labels, and what is matched against them or taints, can only be text, however they were typed."""
         if key not in _WATCHED:
             return self._value(self._next(), depth)
-        before = self._resolve, self._inside_taints
-        if key in _TEXT_FIELDS or (key == "value" and self._inside_taints):
+        before, event = (self._resolve, self._inside_taints), self._next()
+        is_name = key in _NAMES and type(event) is yaml.ScalarEvent
+        if is_name or key in _TEXT_FIELDS or (key == "value" and self._inside_taints):
             self._resolve = scalars.as_text
         self._inside_taints = key in _TAINT_LISTS
-        value = self._value(self._next(), depth)
+        value = self._value(event, depth)
         self._resolve, self._inside_taints = before
         return value
 

@@ -1,50 +1,12 @@
-"""Cron schedules, spelled as a CronJob spells them."""
+"""Waits for the times of a cron expression."""
 
 import asyncio
-import re
-from datetime import UTC, datetime, tzinfo
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from datetime import UTC, datetime
 
-from cronsim import CronSim, CronSimError
-
-from trimtab.errors import InputError
-
-_MACROS = {
-    "@hourly": "0 * * * *",
-    "@daily": "0 0 * * *",
-    "@midnight": "0 0 * * *",
-    "@weekly": "0 0 * * 0",
-    "@monthly": "0 0 1 * *",
-    "@yearly": "0 0 1 1 *",
-    "@annually": "0 0 1 1 *",
-}
+from trimtab.formats.cron import Cron
 
 
-class Schedule:
-    """Five fields or a macro such as `@hourly`. In UTC, unless it starts with `CRON_TZ=Europe/Paris`."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self._zone: tzinfo = UTC
-        fields = text.strip()
-        try:
-            if zoned := re.fullmatch(r"(?:CRON_)?TZ=(\S+)\s+(.*)", fields):
-                self._zone, fields = ZoneInfo(zoned[1]), zoned[2]
-            self._fields = _MACROS.get(fields.lower(), fields).replace("?", "*")
-            if len(self._fields.split()) != 5:
-                raise InputError(f"schedule {text!r} needs five fields: minute, hour, day, month and weekday")
-            self.next_after(datetime.now(UTC))
-        except CronSimError as error:
-            raise InputError(f"schedule {text!r}: {str(error).lower()}") from error
-        except (ZoneInfoNotFoundError, ValueError, OSError) as error:
-            raise InputError(f"schedule {text!r}: unknown time zone") from error
-
-    def next_after(self, moment: datetime) -> datetime:
-        following = next(CronSim(self._fields, moment.astimezone(self._zone)), None)
-        if following is None:
-            raise InputError(f"schedule {self.text!r} never comes due")
-        return following.astimezone(UTC)
-
+class Schedule(Cron):
     async def wait(self) -> datetime:
         """Sleeps until the next time that is due, and returns it. Times missed while busy are not made up."""
         due = self.next_after(datetime.now(UTC))

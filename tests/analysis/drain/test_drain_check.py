@@ -15,10 +15,10 @@ NODES = node("a", zone="a", labels={"disk": "ssd"}), node("b", zone="b")
 SCRATCH = [{"name": "cache", "emptyDir": {}}]
 
 
-def check(*manifests, nodes=("a",), consent=None, pods="", **options):
+def check(*manifests, nodes=("a",), consent=None, pods="", batch=0, resumed=False, **options):
     state = cluster(*manifests)
     before = set(map(repr, state.objects()))
-    emptied = Emptied(nodes, parse_selector(pods))
+    emptied = Emptied(tuple(nodes), parse_selector(pods), batch, resumed)
     answer = drain_check(
         state, emptied, consent or Consent(), Engine(), NOW, PlanOptions(**{"allow_outage": True, **options})
     )
@@ -116,13 +116,17 @@ def drain(*arguments):
     return CliRunner().invoke(app, ["drain", f"-f={DATA / 'fleet/balanced.json.gz'}", *arguments])
 
 
-@pytest.mark.parametrize(("name", "held"), [("nb3", "tools/locked"), ("na3", "db/pg-main-1")])
-def test_on_the_fleet_the_budgets_that_blocked_kubectl_drain_block_it(name, held):
-    result = drain("--check", name, "--delete-emptydir-data", "-o=json")
+def test_on_the_fleet_the_budget_that_blocked_kubectl_drain_blocks_it():
+    result = drain("--check", "nb3", "--delete-emptydir-data", "-o=json")
     document = json.loads(result.stdout)
     (blocked,) = document["stuck"]
     assert (result.exit_code, document["safe"], blocked["code"]) == (1, False, "DisruptionBudget")
-    assert blocked["pod"].startswith(held)
+    assert blocked["pod"].startswith("tools/locked")
+
+
+def test_on_the_fleet_a_primary_waits_for_the_operator_that_kubectl_drain_ran_without():
+    result = drain("--check", "na3", "--delete-emptydir-data")
+    assert result.exit_code == 0 and "db/pg-main-1 is a primary" in result.stdout
 
 
 def test_the_answer_comes_first_in_each_format():
@@ -141,6 +145,11 @@ def test_the_answer_comes_first_in_each_format():
         (["--check", "-l", "a=b"], "no node matches a=b"),
         (["--check", "-l", "a in"], "cannot read"),
         (["--check", "neww"], "there is no node 'neww'; did you mean"),
+        (["--check", "na3", "--batch=1", "--pod-selector=a=b"], "cannot go with --pod-selector"),
+        (["--check", "na3", "--on-empty=true"], "only with --batch"),
+        (["--check", "na3", "--batch=1", "--on-empty= "], "the command is empty"),
+        (["--check", "na3", "--batch=1", "--on-empty=true 'x"], "no closing quotation"),
+        (["--check", "na3", "--batch=1", "--on-empty=./no-such-program x"], "not a program that can be run"),
         (["na3"], "-f goes only with --check"),
     ],
 )

@@ -21,6 +21,8 @@ class Obstacle(StrEnum):
     NO_OWNER = "no owner"
     OUTAGE = "outage"
     WORKLOAD = "workload"
+    OPERATOR = "operator"
+    TERMINATING = "terminating"
     OTHER = "other"
 
 
@@ -46,6 +48,12 @@ class Answer:
     """The nodes that become empty, the earliest first."""
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    batches: tuple[tuple[str, ...], ...] = ()
+    """With --batch, the nodes in their order, once the spare nodes are there."""
+    spare: tuple[str, ...] = ()
+    """For each node that must be added before the batches can go through, the node that it should be like."""
+    autoscaler: str | None = None
+    """The one that would add the missing room."""
 
     @property
     def safe(self) -> bool:
@@ -65,6 +73,9 @@ class Answer:
             "outages": self.outages,
             "missing": {resource: spelled(resource, amount) for resource, amount in self.missing.items()},
             "order": list(self.order),
+            "batches": [list(batch) for batch in self.batches],
+            "spare": {"count": len(self.spare), "like": list(self.spare)},
+            "autoscaler": self.autoscaler,
             "moves": [move.to_document() for move in self.moves],
             "notes": list(self.notes),
             "warnings": list(self.warnings),

@@ -18,7 +18,7 @@ _MOST_NODES = 30
 def print_answer(answer: Answer, *, everything: bool = False, markdown: bool = False) -> None:
     sections = (
         *_stuck(answer, everything),
-        *_order(answer, everything),
+        *(_batches if answer.batches else _order)(answer, everything),
         *moves_section("Moves", answer.moves, everything),
     )
     print_report(Report(list(_lead(answer)), sections, answer.notes, answer.warnings), markdown=markdown)
@@ -37,9 +37,16 @@ def _lead(answer: Answer) -> Iterator[Text]:
     if outages := answer.outages:
         dark = f"{count(len(outages), 'service')} would go dark until a replacement is Ready: "
         yield Text.assemble((dark, "red"), safe(", ".join(outages)))
-    if answer.missing:
+    if answer.spare:
+        needed = f"{count(len(answer.spare), 'more node')}, like {some(answer.spare)}"
+        yield Text(safe(f"It will wait for {needed}." if answer.safe else f"The batches below need {needed}, first."))
+    elif answer.batches and answer.safe:
+        yield Text("No further spare node is needed, if each emptied node is replaced by its like.")
+    elif answer.missing:
         amounts = ", ".join(f"{name} {spelled(name, amount)}" for name, amount in sorted(answer.missing.items()))
         yield Text(safe(f"Room is missing for: {amounts}."))
+    if answer.autoscaler:
+        yield Text(f"{answer.autoscaler} should add that room. With --allow-pending, pods that can surge wait for it.")
 
 
 def _stuck(answer: Answer, everything: bool) -> Iterator[Section]:
@@ -53,6 +60,14 @@ def _stuck(answer: Answer, everything: bool) -> Iterator[Section]:
         rows.add_row(safe(pods), safe(nodes), Text(alike[0].cause, "red"), safe(alike[0].detail))
     if groups:
         yield Section("Stuck", rows)
+
+
+def _batches(answer: Answer, everything: bool) -> Iterator[Section]:
+    shown, hidden = first(answer.batches, _MOST_NODES, everything)
+    rows = table("BATCH", "NODES", numbers=("BATCH",))
+    for number, batch in enumerate(shown, 1):
+        rows.add_row(str(number), safe(", ".join(batch)))
+    yield Section("Batches", rows, hidden, "more row")
 
 
 def _order(answer: Answer, everything: bool) -> Iterator[Section]:

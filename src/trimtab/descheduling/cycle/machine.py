@@ -25,7 +25,13 @@ _IDLE_PLANS = 2
 _FOR_WANT_OF_ROOM = frozenset(
     {Code.NO_FIT, Code.NODE_FIT, Code.NO_GAIN, Code.UNCERTAIN, Code.WOULD_MISS, Code.WOULD_PREEMPT, Code.WOULD_WORSEN}
 )
-_FOR_GOOD = (Code.PROTECTED, Code.LIMIT, Code.BACKING_OFF)  # whatever another process does
+_FOR_GOOD = (
+    Code.PROTECTED,
+    Code.LIMIT,
+    Code.BACKING_OFF,
+    Code.WINDOW,
+    Code.BAD_WINDOW,
+)  # whatever others do
 _REFILLS = (Code.BUDGET, Code.UNSETTLED)  # what the end of the workload's move in flight may lift
 
 Planning = Callable[[Cluster, Progress | None], Round]

@@ -7,9 +7,10 @@ import msgspec
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.owners import is_rolling_out
-from trimtab.descheduling.plan import Confidence, Move
+from trimtab.descheduling.goals import Wait
+from trimtab.descheduling.plan import Confidence, Method, Move
 from trimtab.descheduling.planner.candidate import Command
-from trimtab.descheduling.workloads import Return, return_of
+from trimtab.descheduling.workloads import Return, is_placeholder, return_of
 from trimtab.objects.pod import Pod
 from trimtab.objects.workloads import Workload
 
@@ -20,12 +21,15 @@ def is_stranded(move: Move) -> bool:
 
 def must_recover(command: Command, cluster: Cluster) -> bool:
     """Not so for a pod that was unhealthy already, or that is left Pending on purpose while others serve.
+    Nor for a placeholder, or a pod that waits for the node that is being drained.
 
     A DaemonSet puts back a pod that is restarted, but not one that is evicted for breaking a rule.
     """
     move, pod = command.move, command.pod
+    if is_placeholder(pod, cluster) or (is_stranded(move) and command.goal.waits_for is Wait.OWN_NODE):
+        return False
     comes_back = move.replaced or (move.restart and return_of(pod, cluster) is Return.IN_PLACE)
-    return comes_back and pod.ready and (move.outage or not is_stranded(move))
+    return comes_back and pod.ready and (move.outage or move.method is Method.SURGE or not is_stranded(move))
 
 
 def time_to_prove(pod: Pod, cluster: Cluster, min_ready: timedelta) -> timedelta:

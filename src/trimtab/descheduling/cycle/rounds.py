@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.cycle.request import Request
+from trimtab.descheduling.eligibility.windows import WINDOW, outside_window, window_warnings
 from trimtab.descheduling.goals import Guard
 from trimtab.descheduling.harm.autoscaling import Autoscalers
 from trimtab.descheduling.measures.utilization import before_and_after
@@ -86,7 +87,9 @@ def plan_round(
         moves=moves,
         skipped=skipped,
         notes=tuple(dict.fromkeys((*draft.notes, *advice, *_caveats(draft, skipped)))),
-        warnings=tuple(dict.fromkeys((*draft.warnings, *_rescalings(draft.commands, cluster)))),
+        warnings=tuple(
+            dict.fromkeys((*draft.warnings, *_rescalings(draft.commands, cluster), *window_warnings(skipped)))
+        ),
         nodes=before_and_after(cluster, moves, {name for each in draft.classes for name in each.targets}),
         classes=tuple(draft.classes),
         verified=options.verify,
@@ -183,6 +186,7 @@ def _steps(draft: Draft, policy: Policy, stand_ins: _StandIns, guards: list[tupl
     for point in ("deschedule", "balance"):
         for profile in policy.profiles:
             filters = tuple((each.plugin.name, start(each).filter) for each in profile.filter)
+            filters += ((WINDOW, outside_window),) if policy.heeds_windows else ()
             later = tuple((each.plugin.name, start(each).pre_eviction_filter) for each in profile.pre_eviction_filter)
             options, marks = options_of(profile, draft.validator.options), marks_of(profile)
             for each in getattr(profile, point):

@@ -5,7 +5,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from trimtab.cluster.state import Cluster
-from trimtab.descheduling.workloads import RELEASED, is_released, migrates, workload_of
+from trimtab.descheduling.operators import belongs_to_node
+from trimtab.descheduling.workloads import RELEASED, is_placeholder, is_released, migrates, workload_of
 from trimtab.objects.meta import FrozenMap
 from trimtab.objects.pod import Pod
 from trimtab.objects.workloads import Service, Workload
@@ -72,6 +73,8 @@ def outages(pods: Collection[Pod], cluster: Cluster, counts: Counts = serves) ->
 
 
 def _outages(pod: Pod, cluster: Cluster, remains: Counts) -> Iterator[Outage]:
+    if belongs_to_node(pod) or is_placeholder(pod, cluster):
+        return
     sibling = next(filter(remains, workload_pods(pod, cluster)), None)
     runs_once = pod.controller is None or pod.controller.kind == "Job"
     if sibling is None and not runs_once:

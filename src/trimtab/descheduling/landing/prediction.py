@@ -1,5 +1,6 @@
 """Where a replacement would land. The move must be good at every moment that its method has."""
 
+from contextlib import nullcontext
 from datetime import datetime
 from typing import NamedTuple
 
@@ -7,9 +8,11 @@ import numpy as np
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.volumes import unplaceable_volume
+from trimtab.descheduling.goals import Rank, Wait, Worth
 from trimtab.descheduling.landing.grounds import for_want_of, outranked, short_only_of_room
 from trimtab.descheduling.landing.new_nodes import beyond_new_nodes
 from trimtab.descheduling.landing.pending import PendingPods
+from trimtab.descheduling.landing.placeholders import Placeholders
 from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.landing.sampling import Risk, barren_sample, sampling_risk
 from trimtab.descheduling.landing.shortcut import is_plain, minds_departures, same_at_both
@@ -47,12 +50,14 @@ class Landing(NamedTuple):
 class _Decided(NamedTuple):
     decision: Decision
     sampled: bool
+    preempts: bool = False  # placeholders
 
 
 class Forecast:
     def __init__(self, cluster: Cluster, engine: Engine, now: datetime, options: PlanOptions) -> None:
         self._cluster, self._engine, self._now, self._options = cluster, engine, now, options
         self.pending = PendingPods(cluster, engine, now, self.doubt)
+        self._placeholders = Placeholders(cluster, engine)
         look = cluster, now, Terminating(cluster), self.pending.admit
         self.methods = {Method.EVICT: Eviction(*look), Method.DELETE: Eviction(*look), Method.SURGE: Surge(*look)}
 
@@ -113,7 +118,10 @@ class Forecast:
 
     def settle(self, new: Pod, node: str) -> None:
         """Later moves wait for this replacement to be Ready, so that is how they see it."""
+        preempted = self._placeholders.preempt(new, node)
         self._engine.assume(new.changed(phase="Running", ready=True, started=self._now), node, self._cluster)
+        for placeholder in preempted:
+            self.pending.place(renew(placeholder, self._cluster, self._now))
 
     def _unverified(self, doubt: str | None) -> Refusal | None:
         if doubt and not self._options.allow_unverified:
@@ -132,7 +140,7 @@ class Forecast:
     def _land(self, old: Pod, new: Pod, method: Replacing, target: Target, may_strand: bool) -> Landing | Refusal:
         if isinstance(first := self._decide(new, target, self._cluster), Refusal):
             return first
-        if refusal := self._stranding(old, first.decision, may_strand):
+        if refusal := self._stranding(old, first.decision, target, may_strand):
             if may_strand or not is_plain(new, self._engine.profile_for(new)):
                 return refusal
             return for_want_of(refusal, short_only_of_room(first.decision.outcome))
@@ -147,11 +155,12 @@ class Forecast:
                     continue
                 if isinstance(then := self._decide(new, target, cluster), Refusal):
                     return then.after(words)
-                if when is not When.OLD_TERMINATES and (refusal := self._stranding(old, then.decision, may_strand)):
+                refusal = self._stranding(old, then.decision, target, may_strand)
+                if refusal and when is not When.OLD_TERMINATES:
                     return refusal.after(words)
             decided.insert(len(decided) if when is When.OTHERS_GONE else 0, then)  # the likeliest first
             crowded_out = when is When.ROOM_TAKEN and then.decision.node is None
-        node = next((each.node for each, _ in decided if each.node), None)
+        node = next((each.decision.node for each in decided if each.decision.node), None)
         if node is None or crowded_out:
             self.pending.leave(new)
             return Landing(None, Confidence.EXACT)
@@ -166,12 +175,13 @@ class Forecast:
 
     def _still_fits(self, new: Pod, decided: list[_Decided], cluster: Cluster) -> bool:
         """A spread that holds only while the old pod counts would be broken by the move."""
-        feasible = self._engine.profile_for(new).filters.judge(new, cluster).feasible
-        return all(feasible[possible_rows(each, predictable=self.predictable(new))].all() for each, _ in decided)
+        with self._placeholders.gone(cluster) if any(each.preempts for each in decided) else nullcontext():
+            feasible = self._engine.profile_for(new).filters.judge(new, cluster).feasible
+        return all(feasible[possible_rows(each, predictable=self.predictable(new))].all() for each, *_ in decided)
 
     def _predicted(self, new: Pod, node: str, decided: list[_Decided]) -> Landing:
         own = self.predictable(new)
-        among = {each.names[row] for each, _ in decided for row in possible_rows(each, predictable=own).tolist()}
+        among = {each.names[row] for each, *_ in decided for row in possible_rows(each, predictable=own).tolist()}
         sure = (own or self._engine.version.tested) and not any(each.sampled for each in decided)
         confidence = Confidence.ESTIMATED if not sure else Confidence.EXACT if len(among) == 1 else Confidence.TIED
         return Landing(node, confidence, among=frozenset(among))
@@ -184,6 +194,9 @@ class Forecast:
         if not (risk := samples and barren_sample(samples, target)):
             decision = profile.conclude(new, cluster, outcome)
             if preemption := decision.preemption:
+                # Packing would only make an autoscaler buy the placeholder's room again.
+                if target.goal.rank != Rank.PACKING and (instead := self._placeholders.landing(decision, cluster)):
+                    return shortfall(instead, target, predictable=predictable) or _Decided(instead, False, True)
                 return Refusal(Code.WOULD_PREEMPT, f"it would preempt {preemption.victims[0].key} on {preemption.node}")
             if decision.node and (refusal := shortfall(decision, target, predictable=predictable)):
                 risk = Risk(refusal, None, decision.scoring)
@@ -191,7 +204,9 @@ class Forecast:
                 return _Decided(decision, sampled=samples is not None)
         if self._options.steer:
             return risk.refusal
-        return self._lasting(pointing_to_steering(risk.refusal, outcome, target), risk, outcome, new, target)
+        is_asked_for = target.goal.is_worth(Worth.INSIST)  # `drain` and `move` cannot steer
+        refusal = risk.refusal if is_asked_for else pointing_to_steering(risk.refusal, outcome, target)
+        return self._lasting(refusal, risk, outcome, new, target)
 
     def _lasting(self, refusal: Refusal, risk: Risk, outcome: Outcome, new: Pod, target: Target) -> Refusal:
         """The refusal with what it rests on, if that can be told."""
@@ -204,8 +219,8 @@ class Forecast:
             return refusal if (wanted & target.better).any() else for_want_of(refusal, wanted)
         return outranked(refusal, risk.scoring, target.better, wanted, ties_lose=not self.predictable(new))
 
-    def _stranding(self, old: Pod, decision: Decision, may_strand: bool) -> Refusal | None:
-        if decision.node is not None:
+    def _stranding(self, old: Pod, decision: Decision, target: Target, may_strand: bool) -> Refusal | None:
+        if decision.node is not None or target.goal.waits_for in (Wait.OWN_NODE, Wait.ROOM):
             return None
         if not may_strand:
             return Refusal(Code.NO_FIT, decision.summary)

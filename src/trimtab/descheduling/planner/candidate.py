@@ -48,7 +48,9 @@ class Candidate:
 
     @property
     def may_strand(self) -> bool:
-        return self.goal.allows_pending or (self.terms.options.allow_pending and self.goal.is_worth(Worth.STRAND))
+        if self.goal.allows_pending or self.goal.waits_for:
+            return True
+        return self.terms.options.allow_pending and self.goal.is_worth(Worth.STRAND)
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from trimtab.descheduling.eligibility.budgets import budget_objection, is_only_s
 from trimtab.descheduling.eligibility.order import EVICT, is_opted_in
 from trimtab.descheduling.eligibility.owners import Owners
 from trimtab.descheduling.eligibility.volumes import shared_claim
-from trimtab.descheduling.goals import Worth
+from trimtab.descheduling.goals import Wait, Worth
 from trimtab.descheduling.harm.autoscaling import Autoscalers
 from trimtab.descheduling.harm.availability import Loss, Outage, degraded, importance, outage_of, stays
 from trimtab.descheduling.harm.replacement import no_replacement
@@ -108,7 +108,11 @@ class Validator:
             return refusal
         if refusal := self.filtered(pod, candidate.terms.pre_eviction_filters):
             return refusal
-        outage = self.outage(pod)
+        if target and candidate.goal.waits_for is Wait.NEW_NODE:
+            why = "--no-surge forbids it" if self.options.surge is False else self._surges.obstacle(pod)
+            return Refusal(Code.NO_FIT, why) if why else self.forecast.move(pod, Method.SURGE, target, may_strand=True)
+        is_budgeted = candidate.goal.waits_for is Wait.OWN_NODE and cluster.budgets_for(pod)
+        outage = None if is_budgeted else self.outage(pod)
         lasting = self._from_lasting_harm(candidate)
         if not (target and (self._wants_surge(pod, outage) or (lasting and self._may_surge(pod)))):
             return lasting or self._evict(candidate, returns, target, outage)

@@ -54,6 +54,7 @@ class Policy:
     grace_period_seconds: int | None = None
     metrics_providers: tuple[MetricsProvider, ...] = ()
     metrics_collector: MetricsCollector | None = None
+    heeds_windows: bool = True  # not so for the moves that a person asks for
     warnings: tuple[str, ...] = field(default=(), compare=False)
     document: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 

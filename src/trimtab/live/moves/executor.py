@@ -134,6 +134,7 @@ class Executor:
     def _report(self, cycle: Cycle) -> None:
         staying, moves, metrics = cycle.staying, cycle.moves, self._metrics
         self.services.reporter.skipped(staying)
+        self.services.reporter.bad_windows(staying, self._cluster.pods)
         while self._seconds:
             (strategy, profile), seconds = self._seconds.popitem()
             metrics.observe_strategy(strategy, profile, seconds)

@@ -1,6 +1,6 @@
 """Tells what happened to each pod, three ways: a log line, an Event and a metric."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from logging import DEBUG
 from typing import Any
 
@@ -42,6 +42,13 @@ class Reporter(Observer):
             _log.info("Pod stays, since evicting it would do harm", pod=skip.pod, code=skip.code, detail=skip.detail)
         for skip in skips if _log.isEnabledFor(DEBUG) else ():
             _log.debug("Pod stays", pod=skip.pod, strategy=skip.strategy, code=skip.code, detail=skip.detail)
+
+    def bad_windows(self, skips: Sequence[Skip], pods: Mapping[str, Pod]) -> None:
+        """On one pod of each workload, where its team will look."""
+        for skip in {skip.workload: skip for skip in skips if skip.code == Code.BAD_WINDOW}.values():
+            if self.writes_events and (pod := pods.get(skip.pod)):
+                note = f"this pod is never moved: {skip.detail}"
+                self._events.record(reference(pod.key, pod.uid), skip.code, "Descheduling", note, warning=True)
 
     def would_evict(self, move: Move) -> None:
         self.metrics.count_eviction(move, DRY_RUN)

@@ -1,12 +1,16 @@
 """Cordons nodes and empties them. All that it knows is in the cluster, so running it again goes on from there."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from typing import Any
 
 from trimtab.analysis.drain.answer import Answer
 from trimtab.analysis.drain.check import check_drain
+from trimtab.analysis.drain.exits import terminating
+from trimtab.analysis.drain.operators import AWAITS_OPERATOR
 from trimtab.analysis.drain.policies import Consent, Emptied, drain_policy
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.cycle.request import Request
@@ -33,66 +37,89 @@ async def check_live(connection: Connection, emptied: Callable[[Cluster], Emptie
 async def drain(connection: Connection, emptied: Emptied, consent: Consent, agreed: Answer) -> list[Move]:
     """Raises unless the nodes end up empty."""
     async with connection.connected() as session:
-        deadline = time.monotonic() + session.services.settings.cycle_deadline
-        session.narrator.expected = len(agreed.moves)
+        draining = Draining(session, consent, agreed)
         await session.heed_brake()
-        await _cordon(emptied.nodes, session)
-        stayed = await _move_all(emptied, consent, agreed, session, deadline)
-        if left := sorted(pod.key for pod in emptied.leaving(session.cluster)):
-            late = "--timeout has passed" if time.monotonic() > deadline else "it has only just arrived"
-            why = {skip.pod: skip.detail for skip in stayed}
-            listed = "".join(f"\n  {key}: {why.get(key, late)}" for key in left)
-            raise TrimtabError(f"the nodes are cordoned, and still hold {count(len(left), 'pod')}:{listed}")
-        await _await_exits(emptied, session, deadline)
+        await draining.cordon(emptied.nodes)
+        await draining.empty(emptied)
         return session.narrator.moves
 
 
-async def _cordon(nodes: Sequence[str], session: Session) -> None:
-    """All before the first move, so that no pod moves twice."""
-    for name in nodes:
-        if (node := session.cluster.nodes.get(name)) and not node.unschedulable:
-            try:
-                patch = {"spec": {"unschedulable": True}}
-                await session.services.client.request("PATCH", _NODES.path(name), patch, content_type=MERGE_PATCH)
-            except ApiError as error:
-                if error.status == 403:
-                    raise MissingRights(["patch nodes"], "a drain cordons them") from error
+class StillHeld(TrimtabError):
+    """Some pods did not move, though no move failed."""
+
+
+class Draining:
+    """The steps of a drain that a person has agreed to."""
+
+    def __init__(self, session: Session, consent: Consent, agreed: Answer) -> None:
+        self._session, self._consent, self._agreed = session, consent, agreed
+        self._cluster, self._say = session.cluster, session.narrator.say
+        self._deadline = time.monotonic() + session.services.settings.cycle_deadline
+        session.narrator.expected = len(agreed.moves)
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() > self._deadline
+
+    async def cordon(self, nodes: Sequence[str], metadata: dict[str, Any] | None = None) -> None:
+        """All before the first move, so that no pod moves twice."""
+        for name in nodes:
+            if (node := self._cluster.nodes.get(name)) and (metadata or not node.unschedulable):
+                await self.patch(name, {"metadata": metadata or {}, "spec": {"unschedulable": True}})
+                if not node.unschedulable:
+                    self._say(f"Cordoned {name}.")
+        await self._session.confirm_view()
+
+    async def patch(self, node: str, patch: dict[str, Any]) -> None:
+        """A node that has been deleted needs none."""
+        try:
+            await self._session.services.client.request("PATCH", _NODES.path(node), patch, content_type=MERGE_PATCH)
+        except ApiError as error:
+            if error.status == 403:
+                raise MissingRights(["patch nodes"], "a drain cordons them") from error
+            if error.status != 404:
                 raise
-            session.narrator.say(f"Cordoned {name}.")
-    await session.confirm_view()
 
+    async def empty(self, emptied: Emptied) -> None:
+        stayed = await self._move_all(emptied)
+        if left := sorted(pod.key for pod in emptied.leaving(self._cluster)):
+            late = "--timeout has passed" if self.is_late else "it has only just arrived"
+            why = {skip.pod: skip.detail for skip in stayed}
+            listed = "".join(f"\n  {key}: {why.get(key, late)}" for key in left)
+            raise StillHeld(f"the nodes are cordoned, and still hold {count(len(left), 'pod')}:{listed}")
+        await self._await_exits(emptied)
 
-async def _move_all(
-    emptied: Emptied, consent: Consent, agreed: Answer, session: Session, deadline: float
-) -> list[Skip]:
-    """A pod that the check let go may be held for a moment, as by a budget that somebody else has spent."""
-    policy = drain_policy(emptied, consent)
-    hopeless, patience = {each.pod for each in agreed.stuck}, time.monotonic() + CATCH_UP_SECONDS
-    while True:
-        run = await session.cycle(policy, deadline - time.monotonic(), agreed.moves)
-        await session.confirm_view()
-        if run.moves.evicted:
-            patience = time.monotonic() + CATCH_UP_SECONDS
-        if {pod.key for pod in emptied.leaving(session.cluster)} <= hopeless or time.monotonic() > min(
-            patience, deadline
-        ):
-            return run.staying
-        await asyncio.sleep(2)
+    async def _move_all(self, emptied: Emptied) -> list[Skip]:
+        """A pod that the check let go may be held for a moment, as by a budget that somebody else has spent.
 
+        An operator has until --timeout to act, or without that the recovery timeout.
+        """
+        session, policy, told = self._session, drain_policy(emptied, self._consent), set[str]()
+        hopeless, moved_at = {each.pod for each in self._agreed.stuck}, time.monotonic()
+        busy_at = moved_at
+        while True:
+            run = await session.cycle(policy, self._deadline - time.monotonic(), self._agreed.moves)
+            await session.confirm_view()
+            left, now = {pod.key for pod in emptied.leaving(self._cluster)} - hopeless, time.monotonic()
+            awaited = [skip for skip in run.staying if skip.code == AWAITS_OPERATOR and skip.pod in left]
+            for skip in (skip for skip in awaited if skip.pod not in told):
+                self._say(f"Waiting for the operator of {skip.pod}: {skip.detail}.")
+                told.add(skip.pod)
+            if run.moves.evicted:
+                moved_at = busy_at = now
+            elif awaited and (self._deadline < math.inf or now < moved_at + session.services.settings.recovery_timeout):
+                busy_at = now
+            if not left or self.is_late or now > busy_at + CATCH_UP_SECONDS:
+                return run.staying
+            await asyncio.sleep(2)
 
-async def _await_exits(emptied: Emptied, session: Session, deadline: float) -> None:
-    """Whoever drains a node turns it off next. A pod has its grace period, and then the recovery timeout."""
-    slack, told = session.services.settings.recovery_timeout, False
-    while True:
-        pods = (
-            pod for node in emptied.nodes for pod in session.cluster.pods_on(node) if emptied.pods.matches(pod.labels)
-        )
-        due = {pod.key: pod.deleted.timestamp() for pod in pods if pod.deleted}
-        if not due:
-            return
-        if time.monotonic() > deadline or time.time() > max(due.values()) + slack:
-            raise TrimtabError(f"every pod was moved, but {some(sorted(due))} did not finish terminating")
-        if not told:
-            session.narrator.say(f"Waiting for {count(len(due), 'pod')} to terminate.")
-        told = True
-        await asyncio.sleep(0.2)
+    async def _await_exits(self, emptied: Emptied) -> None:
+        """Whoever drains a node turns it off next. A pod has its grace period, and then the recovery timeout."""
+        slack, told = self._session.services.settings.recovery_timeout, False
+        while due := {pod.key: end.timestamp() for pod, end in terminating(emptied, self._cluster)}:
+            if self.is_late or time.time() > max(due.values()) + slack:
+                raise TrimtabError(f"every pod was moved, but {some(sorted(due))} did not finish terminating")
+            if not told:
+                self._say(f"Waiting for {count(len(due), 'pod')} to terminate.")
+            told = True
+            await asyncio.sleep(0.2)

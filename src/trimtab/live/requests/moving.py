@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from trimtab.analysis.drain.check import cautions
 from trimtab.analysis.drain.policies import Chosen, Consent, move_policy
 from trimtab.analysis.selection import node_named, pod_named
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.cycle.preview import preview
 from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.plan import Move, Plan, Skip
+from trimtab.descheduling.plugin import EvictionContext
 from trimtab.errors import TrimtabError
 from trimtab.live.requests.session import Connection
 from trimtab.objects.pod import Pod
@@ -23,7 +25,9 @@ async def check_live(connection: Connection, key: str, to: str | None, consent: 
         chosen = Chosen(pod.key, pod.uid, "" if to is None else node_named(to, cluster))
         if why := _pointless(pod, chosen.to):
             raise TrimtabError(f"{key} {why}")
-        return chosen, preview(replace(request, policy=move_policy(chosen, consent)), cluster, now)
+        plan = preview(replace(request, policy=move_policy(chosen, consent)), cluster, now)
+        warnings = cautions(plan.moves, EvictionContext(cluster, now, request.options))
+        return chosen, replace(plan, warnings=(*plan.warnings, *warnings))
 
     async with connection.connected() as session:
         chosen, plan = await session.look(

@@ -12,7 +12,7 @@ from trimtab.cluster.state import Cluster
 from trimtab.descheduling.cycle.attempts import Attempt
 from trimtab.descheduling.cycle.machine import Cycle
 from trimtab.descheduling.cycle.request import Request
-from trimtab.descheduling.plan import Move
+from trimtab.descheduling.plan import Move, Reason
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.descheduling.release import Release
 from trimtab.descheduling.wording import some
@@ -64,10 +64,11 @@ class Session:
             raise TrimtabError(f"a move failed: {'; '.join(cycle.moves.failures)}")
         return cycle
 
-    async def heed_brake(self) -> None:
+    async def heed_brake(self, *, incidents: bool = True) -> None:
         """It may have been set while the person was thinking."""
         await self.services.store.load()
-        if halt := self.services.store.state.halt(self.cluster, _now()):
+        halt = self.services.store.state.halt(self.cluster, _now())
+        if halt and (incidents or halt.reason is not Reason.INCIDENT):
             raise TrimtabError(f"the brake is set: {halt.detail}")
 
     async def look(self, assess: Assessment[T], held: Callable[[T], Collection[str]]) -> T:
@@ -85,7 +86,7 @@ class Session:
         if was_left or store.state.halt(self.cluster, _now()) or store.state.brake.halt():
             await self.cycle(Policy(), services.settings.cycle_deadline)  # it also releases a brake that has healed
         limit = time.monotonic() + CATCH_UP_SECONDS * was_left
-        while workloads := held(result := await self._assessed(assess)):
+        while workloads := held(result := await self.assessed(assess)):
             if await self._await_claims(workloads):
                 await self.cycle(Policy(), services.settings.cycle_deadline)  # in case that run has died
                 limit = time.monotonic() + _BUDGET_SECONDS
@@ -129,7 +130,7 @@ class Session:
     async def confirm_view(self) -> None:
         await self.services.confirm_view(PATIENCE_SECONDS, anew=True)
 
-    async def _assessed(self, assess: Assessment[T]) -> T:
+    async def assessed(self, assess: Assessment[T]) -> T:
         request, objects = await self._executor.complete(self._request), self.cluster.objects()
         return await in_thread(lambda: assess(request, Cluster(objects), _now()), interrupt=True)
 
