@@ -78,6 +78,7 @@ def _rounds(
             placed = [pod.uid for pod in cluster.pods.values() if pod.uid not in bound]
             cycle.moves.made_at_once(moves, placed, [move for move in lost if move.replaced])
         yield planned.plan
+        del planned  # whose commands would be kept through the next round
         step = cycle.after_round()
 
 

@@ -4,26 +4,35 @@ It counts on the default scoring of resources. There a node that gains a pod sco
 rises by at most the pod's largest share of it, in percent. Both hold but for rounding.
 """
 
+from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from trimtab.cluster.arrays import Mask
+from trimtab.cluster.arrays import Floats, Mask
 from trimtab.descheduling.plan import Refusal
 from trimtab.scheduling.decision import Scoring
 from trimtab.scheduling.filtering import Outcome
 
-OUT_OF_REACH = 255
 _RIVALS_KEPT = 12
 _BY_RULE = frozenset({"NodeUnschedulable", "TaintToleration", "NodeAffinity", "PodTopologySpread", "InterPodAffinity"})
 
 
 @dataclass(frozen=True, slots=True)
 class Lasting(Refusal):
-    rivals: tuple[int, ...] = ()
+    """Packed, since a large cluster has tens of thousands."""
+
+    rivals: Sequence[int] = ()
     """Rows that would beat every node which meets the goal. One is enough, and none is needed if there are none."""
-    behind: bytes = b""
-    """For each row, the points by which it would have to rise before the refusal is in doubt."""
+    wanted: bytes = b""
+    """A bit for each row: whether it could lift the refusal by losing pods."""
+    behind: bytes = b"\0"
+    """For each of those, or for all alike, the points by which it would have to rise."""
+
+    def is_in_doubt(self, rise: Floats) -> bool:
+        wanted = np.unpackbits(np.frombuffer(self.wanted, np.uint8), count=len(rise)).view(np.bool_)
+        return bool(np.count_nonzero(rise[wanted] > np.frombuffer(self.behind, np.uint8)))
 
 
 def short_only_of_room(outcome: Outcome) -> Mask:
@@ -37,8 +46,7 @@ def short_only_of_room(outcome: Outcome) -> Mask:
 
 def for_want_of(refusal: Refusal, wanted: Mask) -> Refusal:
     """None of the wanted nodes will do, and none can before it has lost a pod."""
-    behind = (~wanted).view(np.uint8) * OUT_OF_REACH
-    return Lasting(refusal.code, refusal.detail, refusal.cause, (), behind.tobytes())
+    return Lasting(refusal.code, refusal.detail, refusal.cause, (), np.packbits(wanted).tobytes())
 
 
 def outranked(refusal: Refusal, scoring: Scoring, better: Mask, wanted: Mask, *, ties_lose: bool) -> Refusal:
@@ -50,7 +58,7 @@ def outranked(refusal: Refusal, scoring: Scoring, better: Mask, wanted: Mask, *,
     if not len(rivals):
         return refusal
     rivals = rivals[totals[rivals].argsort()[-_RIVALS_KEPT:]]
-    behind = (~wanted).view(np.uint8) * OUT_OF_REACH  # one that does not fit may come to, with any score
-    gaps = totals[rivals[0]] - totals[is_wanted]
-    behind[rows[is_wanted]] = np.minimum(np.maximum(gaps, 0), OUT_OF_REACH - 1)
-    return Lasting(refusal.code, refusal.detail, refusal.cause, tuple(rows[rivals].tolist()), behind.tobytes())
+    behind = np.zeros(len(wanted), np.uint8)  # one that does not fit may come to, with any score
+    behind[rows] = np.minimum(np.maximum(totals[rivals[0]] - totals, 0), 255)
+    packed = np.packbits(wanted).tobytes(), behind[wanted].tobytes()
+    return Lasting(refusal.code, refusal.detail, refusal.cause, array("i", rows[rivals].tolist()), *packed)

@@ -1,5 +1,6 @@
 """The plan while it is being made. The only writer of moves, and of the cluster that they change."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -123,7 +124,7 @@ class Draft:
             own = refusal
             if pod is not culprit:
                 own = Refusal(Code.GROUP, f"it moves only together with {culprit.key}, which stays ({refusal.code})")
-            workload = workload_of(pod, self.cluster)
+            workload = sys.intern(workload_of(pod, self.cluster))
             skip = Skip(pod.key, strategy, profile, own.code, own.detail, workload, pod.node_name, own.cause)
             self.skips[profile, strategy, pod.key] = skip
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.goals import Goal
-from trimtab.descheduling.landing.grounds import OUT_OF_REACH, Lasting
+from trimtab.descheduling.landing.grounds import Lasting
 from trimtab.objects.meta import FrozenMap
 from trimtab.objects.pod import Pod
 from trimtab.objects.workloads import Workload
@@ -41,7 +41,7 @@ class Standing:
         self._setting, self._pods = setting, dict(cluster.pods)
         self._entries.clear()
         self._rows, self._points = array("q"), array("d")  # of each change: where, and how far that row may have risen
-        self._rise = (0, 0), np.zeros(cluster.columns.size, np.uint8)  # between two times; the last that was asked for
+        self._rise = (0, 0), np.zeros(cluster.columns.size)  # between two times; the last that was asked for
         self._gained = [0] * cluster.columns.size  # when each row last gained a pod
         self._stirred: dict[Hashable, int] = {}  # when a pod with each tie last changed
 
@@ -69,8 +69,8 @@ class Standing:
             return None
         if self._rise[0] != (time, len(self._rows)):
             rise = np.bincount(np.array(self._rows[time:]), self._points[time:], cluster.columns.size)
-            self._rise = (time, len(self._rows)), np.minimum(rise, OUT_OF_REACH).astype(np.uint8)
-        return None if np.count_nonzero(self._rise[1] > np.frombuffer(refusal.behind, np.uint8)) else refusal
+            self._rise = (time, len(self._rows)), rise.astype(np.float64)
+        return None if refusal.is_in_doubt(self._rise[1]) else refusal
 
     def _catch_up(self, cluster: Cluster) -> None:
         if self._writes == (writes := cluster.writes):
