@@ -10,9 +10,9 @@ from lab.chart.pods import LocalPod, template_of
 from lab.controlplane import Api, ApiFailure, is_ready, wait_for
 from tests.chart.releases import ON
 from trimtab.descheduling.methods.surge import REVISION_LABEL
-from trimtab.descheduling.release import AUTOSCALER_MARKS, DO_NOT_DISRUPT, SAFE_TO_EVICT
+from trimtab.descheduling.release import AUTOSCALER_MARKS, DO_NOT_DISRUPT, SAFE_TO_EVICT, SURPLUS
 from trimtab.descheduling.workloads import RELEASED
-from trimtab.live.moves.ways.surplus import COST, LOWEST_COST, SURPLUS
+from trimtab.live.moves.ways.surplus import COST, LOWEST_COST
 from trimtab.live.moves.ways.webhook import GATE
 from trimtab.testing import node, pod, workload
 

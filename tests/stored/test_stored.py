@@ -98,7 +98,9 @@ def test_the_next_audit_counts_on_from_the_last(release, kept_in, tmp_path, monk
 def test_the_state_is_written_back_with_all_that_it_held():
     data = json.loads((SHOP / "configmap.json").read_text())["data"]
     state = ConfigMap(data=data).state()
-    before, after = ({key: json.loads(each[key]) for key in encoded(state)} for each in (data, encoded(state)))
+    before, after = (
+        {key: json.loads(each[key]) for key in ("backoff.json", "brake.json")} for each in (data, encoded(state))
+    )
     latest = before["brake.json"].pop("latest")  # it has become one of the recent moves
     assert leaves(before) <= leaves(after)
     assert after["brake.json"]["recent"] == {

@@ -22,6 +22,7 @@ COMMANDS = {
     "check": "Validate policies and scheduler configurations.",
     "snapshot": "Save a live cluster as a dump, without secrets.",
     "descheduler": "Evict the pods that a policy moves, and verify each landing.",
+    "interceptor": "Put off anybody's eviction until it costs no service.",
     "pause": "Set the descheduler's brake.",
     "resume": "Release the descheduler's brake.",
     "cleanup": "Undo what a descheduler that was killed has left.",

@@ -11,6 +11,8 @@ from trimtab.objects.pod import Pod
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 AUTOSCALER_MARKS = {DO_NOT_DISRUPT: "true", SAFE_TO_EVICT: "false"}
+SURPLUS = "trimtab.io/surplus"
+"""On a replacement that its ReplicaSet is about to delete, since the old pod is given back."""
 
 Before = dict[str, str | None]
 """What annotations held before they were written over; None for one that was not there."""

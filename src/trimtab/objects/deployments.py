@@ -11,10 +11,18 @@ class Deployment(Stored, frozen=True):
     surges: bool  # a rollout may run more pods than it wants
     settled: bool  # it is not being deleted, and its controller has seen the present spec
     annotations: Labels = NO_LABELS  # only those that its pods inherit
+    max_unavailable: int | str = "25%"
+
+    def unavailable_of(self, replicas: int) -> int:
+        """How many pods a rollout may do without. A percentage is rounded down."""
+        text = str(self.max_unavailable)
+        number = int(digits) if (digits := text.removesuffix("%")).isdecimal() and self.rolling else 0
+        return replicas * number // 100 if text.endswith("%") else number
 
 
 class _RollingUpdate(Wire, frozen=True):
     max_surge: int | str | None = None
+    max_unavailable: int | str | None = None
 
 
 class _Strategy(Wire, frozen=True):
@@ -38,13 +46,15 @@ class WireDeployment(WireObject, frozen=True):
 def read_deployment(wire: WireDeployment) -> Deployment:
     meta, strategy = wire.metadata, (wire.spec and wire.spec.strategy) or _Strategy()
     rolling, seen = strategy.type in (None, "", "RollingUpdate"), (wire.status or _Status()).observed_generation
+    update = strategy.rolling_update or _RollingUpdate()
     return Deployment(
         key=meta.key,
         uid=meta.uid or "",
         rolling=rolling,
-        surges=rolling and _is_positive((strategy.rolling_update or _RollingUpdate()).max_surge),
+        surges=rolling and _is_positive(update.max_surge),
         settled=meta.deletion_timestamp is None and (seen is None or seen >= (meta.generation or 0)),
         annotations=meta.inherited,
+        max_unavailable="25%" if update.max_unavailable is None else update.max_unavailable,
     )
 
 

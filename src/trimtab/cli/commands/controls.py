@@ -11,13 +11,16 @@ from trimtab.cli.render.output import print_warnings, safe
 from trimtab.errors import TrimtabError
 
 if TYPE_CHECKING:
+    from trimtab.descheduling.cycle.brake import Brake
     from trimtab.kube.client import Client
 
 T = TypeVar("T")
+Interceptor = Annotated[bool, typer.Option("--interceptor", help="The interceptor, and not the descheduler.")]
 
 
 def pause(
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Shown wherever the brake is reported.")] = "",
+    interceptor: Interceptor = False,
     state_configmap: state_flags.FoundConfigMap = None,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
@@ -25,16 +28,18 @@ def pause(
     """Set the descheduler's brake. It evicts nothing more, across restarts too, until `trimtab resume`."""
     from trimtab.live.descheduler import controls
 
-    for name, existed in _on_each(kubeconfig, context, state_configmap, partial(controls.pause, reason=reason[:200])):
-        print(f"Paused. The descheduler that keeps its state in {name} evicts nothing until `trimtab resume`.")
+    who, effect = ("interceptor", "holds no eviction") if interceptor else ("descheduler", "evicts nothing")
+    work = partial(controls.pause, reason=reason[:200], interceptor=interceptor)
+    for name, existed in _on_each(kubeconfig, context, state_configmap, work):
+        undo = "trimtab resume --interceptor" if interceptor else "trimtab resume"
+        print(f"Paused. The {who} that keeps its state in {name} {effect} until `{undo}`.")
         if not existed and (state_configmap or name == state_flags.DEFAULT):
-            print_warnings(
-                [f"{name} did not exist. If the descheduler has another --state-configmap, it is not paused."]
-            )
+            print_warnings([f"{name} did not exist. If the {who} has another --state-configmap, it is not paused."])
 
 
 def resume(
     back_offs: Annotated[bool, typer.Option("--back-offs", help="End the back-offs along with the brake.")] = False,
+    interceptor: Interceptor = False,
     state_configmap: state_flags.FoundConfigMap = None,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
@@ -43,18 +48,27 @@ def resume(
     from trimtab.descheduling.wording import some
     from trimtab.live.descheduler import controls
 
-    work = partial(controls.resume, back_offs=back_offs)
+    work = partial(controls.resume_interceptor if interceptor else controls.resume, back_offs=back_offs)
     for name, (before, backing_off, ended) in _on_each(kubeconfig, context, state_configmap, work):
-        print("Resumed. The next cycle may evict again." if before.halt() else f"The brake in {name} was not set.")
-        for workload, failure in before.failures.items():
-            print(safe(f"Forgave {workload}: {failure.reason}"))
-        if before.suspects:
-            print(safe(f"No longer suspect: {', '.join(sorted(before.suspects))}."))
+        if not interceptor:
+            _print_released(name, before)
+        elif before.interceptor_paused:
+            print("Resumed. The interceptor holds evictions again.")
+        else:
+            print(f"The interceptor that keeps its state in {name} was not paused.")
         if backing_off:
             names = safe(some(backing_off, 10))
             print(
                 f"Ended the back-offs of {names}." if ended else f"Still backing off, until you resume again: {names}."
             )
+
+
+def _print_released(name: str, before: "Brake") -> None:
+    print("Resumed. The next cycle may evict again." if before.halt() else f"The brake in {name} was not set.")
+    for workload, failure in before.failures.items():
+        print(safe(f"Forgave {workload}: {failure.reason}"))
+    if before.suspects:
+        print(safe(f"No longer suspect: {', '.join(sorted(before.suspects))}."))
 
 
 def cleanup(

@@ -28,7 +28,7 @@ class Backoff(msgspec.Struct):
         waiting = ((workload, entry) for workload, entry in self.workloads.items() if entry.until > now)
         return {name: f"{entry.reason}; backing off until {entry.until:%Y-%m-%dT%H:%M:%SZ}" for name, entry in waiting}
 
-    def add(self, workload: str, reason: str, now: datetime) -> datetime:
+    def add(self, workload: str, reason: str, now: datetime, most: int = _MOST_ENTRIES) -> datetime:
         """Gives the end of the wait. One that is still running is not lengthened, so a move counts once."""
         earlier = self.workloads.get(workload)
         if earlier and now < earlier.until:
@@ -36,6 +36,6 @@ class Backoff(msgspec.Struct):
         misses = earlier.misses + 1 if earlier and now < earlier.until + LONGEST else 1
         until = now + min(FIRST * 2 ** min(misses - 1, 10), LONGEST)
         self.workloads[workload] = Entry(misses, until, reason[:200])
-        latest = sorted(self.workloads.items(), key=lambda item: item[1].until)[-_MOST_ENTRIES:]
+        latest = sorted(self.workloads.items(), key=lambda item: item[1].until)[-most:]
         self.workloads = {name: entry for name, entry in latest if now < entry.until + LONGEST}
         return until

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.cycle.attempts import CLAIM, REMEMBERED, Attempt, Moved
+from trimtab.descheduling.cycle.ledger import Ledger
 from trimtab.descheduling.cycle.recovery import Strength, is_proven
 from trimtab.descheduling.plan import Halt, Reason
 from trimtab.descheduling.wording import some
@@ -63,6 +64,8 @@ class Brake(msgspec.Struct):
     """Those of the last hour, by the UID of the pod. A replacement may crash long after its cycle has ended."""
     latest: Attempt | None = None
     """Only read: before there was `recent`, just the last move was kept."""
+    intercepted: Ledger = msgspec.field(default_factory=Ledger)
+    interceptor_paused: Pause | None = None
 
     def __post_init__(self) -> None:
         if self.latest:
@@ -77,7 +80,8 @@ class Brake(msgspec.Struct):
         return next((each for each in self.claims_of_others(attempt.by, now) if each.clashes_with(attempt)), None)
 
     def claims_of_others(self, by: str, now: datetime) -> list[Attempt]:
-        return [each for each in self.attempts.values() if each.by != by and each.is_claimed(now)]
+        claims = (*self.attempts.values(), *self.intercepted.claims.values())
+        return [each for each in claims if each.by != by and each.is_claimed(now)]
 
     def holds(self, attempt: Attempt, now: datetime) -> bool:
         stored = self.attempts.get(attempt.uid)

@@ -20,7 +20,7 @@ from trimtab.live.moves.ways.closures import Closures
 from trimtab.live.moves.ways.gates import Gates
 from trimtab.live.moves.ways.holds import Holds
 from trimtab.live.moves.ways.surges import Surges
-from trimtab.live.moves.ways.way import signature
+from trimtab.live.moves.ways.way import interceptors_signature, signature
 from trimtab.live.state.store import Store
 from trimtab.objects.kinds import KINDS
 
@@ -31,10 +31,10 @@ class Resumed(NamedTuple):
     ended_back_offs: bool
 
 
-async def pause(client: Client, config_map: str, reason: str) -> bool:
+async def pause(client: Client, config_map: str, reason: str, interceptor: bool = False) -> bool:
     """Whether the ConfigMap existed."""
     with _as_a_person():
-        return await Store(client, config_map).set_pause(reason)
+        return await Store(client, config_map).set_pause(reason, interceptor)
 
 
 async def resume(client: Client, config_map: str, back_offs: bool = False) -> Resumed:
@@ -53,6 +53,19 @@ async def resume(client: Client, config_map: str, back_offs: bool = False) -> Re
         await store.save()
         await store.set_pause(None)
     return Resumed(before.brake, sorted(before.backoff.active(now)), ends)
+
+
+async def resume_interceptor(client: Client, config_map: str, back_offs: bool = False) -> Resumed:
+    """Its back-offs end as the descheduler's do."""
+    store = Store(client, config_map)
+    with _as_a_person():
+        await store.load()
+        before = deepcopy(store.state.brake)
+        if ends := back_offs or not before.interceptor_paused:
+            store.change(lambda state: state.brake.intercepted.backoff.workloads.clear())
+            await store.save()
+        await store.set_pause(None, interceptor=True)
+    return Resumed(before, sorted(before.intercepted.backoff.active(datetime.now(UTC))), ends)
 
 
 @contextmanager
@@ -78,6 +91,7 @@ async def clean_up(client: Client, config_map: str) -> list[tuple[str, str]]:
         await mirror.wait_synced()
         owner = signature(config_map)
         surges = Surges(client, mirror, Store(client, config_map), owner, permit_eviction)
+        surges.signatures.add(interceptors_signature(config_map))
         gates, holds = Gates(client, mirror.cluster), Holds(client, mirror, owner)
         await gates.sweep()
         await _give_back(surges)

@@ -13,6 +13,8 @@ from trimtab.kube.resources import PODS
 from trimtab.objects.decoder import Decoder
 from trimtab.objects.pod import Pod
 
+REQUESTED_BY = {"requested-by": "trimtab"}
+
 
 class Cause(StrEnum):
     """Why an eviction did not happen."""
@@ -70,7 +72,7 @@ async def evict_pod(
     It is never sent twice: a second try could spend a budget again, and would act on an older check.
     """
     namespace, _, name = key.partition("/")
-    annotations = {"reason": reason, "requested-by": "trimtab"}
+    annotations = {"reason": reason, **REQUESTED_BY}
     preconditions = {"uid": uid, "resourceVersion": version} if version else {"uid": uid}
     eviction = {
         "apiVersion": "policy/v1",

@@ -1,4 +1,4 @@
-"""Finds the state ConfigMap of the descheduler that the chart installed, so that `trimtab pause` needs no flag."""
+"""Finds the state ConfigMap of what the chart installed, so that `trimtab pause` needs no flag."""
 
 import re
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from trimtab.kube.resources import Resource
 from trimtab.live.state.store import DEFAULT_CONFIG_MAP
 
 _RUNNERS = Resource("Deployment", "apps/v1", "deployments"), Resource("CronJob", "batch/v1", "cronjobs")
-_SELECTOR = {"labelSelector": "app.kubernetes.io/component=descheduler"}
+_SELECTOR = {"labelSelector": "app.kubernetes.io/component in (descheduler,interceptor)"}
 _FLAG = re.compile(r"--state-configmap=([a-z0-9-]+/[a-z0-9.-]+)")  # anyone's workload may carry the label
 
 

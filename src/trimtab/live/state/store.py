@@ -13,6 +13,7 @@ import msgspec
 
 from trimtab.descheduling.cycle.backoff import Backoff
 from trimtab.descheduling.cycle.brake import Brake, Pause
+from trimtab.descheduling.cycle.ledger import Ledger
 from trimtab.descheduling.cycle.state import Memory, State
 from trimtab.kube.client import MERGE_PATCH, Client
 from trimtab.kube.errors import ApiError, KubeError, MissingRights
@@ -23,16 +24,19 @@ from trimtab.live.state.runners import is_dead, new_runner
 FORMAT_VERSION = 1
 DEFAULT_CONFIG_MAP = "kube-system/trimtab-descheduler"
 MISSING_RIGHT_FIX = "apply trimtab's add-on role (deploy/descheduler-addon-role.yaml) beside the descheduler's own"
-_KEYS = ("backoff.json", "brake.json")
-_PAUSED = "paused"
+_KEYS = ("backoff.json", "brake.json", "interceptor.json")
+_PAUSED, _INTERCEPTOR_PAUSED = "paused", "interceptor-paused"
+_STORED_APART = ("paused", "intercepted", "interceptor_paused")
 _CONFLICTS = 20
 
-T = TypeVar("T", Backoff, Brake)
+T = TypeVar("T", Backoff, Brake, Ledger)
 
 
 def encoded(state: State) -> dict[str, str]:
-    brake = {key: value for key, value in msgspec.to_builtins(state.brake).items() if key != _PAUSED}
-    return {key: msgspec.json.encode(part).decode() for key, part in zip(_KEYS, (state.backoff, brake), strict=True)}
+    names = zip(Brake.__struct_fields__, Brake.__struct_encode_fields__, strict=True)
+    brake = {key: getattr(state.brake, name) for name, key in names if name not in _STORED_APART}
+    parts = state.backoff, brake, state.brake.intercepted
+    return {key: msgspec.json.encode(part).decode() for key, part in zip(_KEYS, parts, strict=True)}
 
 
 class ConfigMap(msgspec.Struct):
@@ -41,8 +45,12 @@ class ConfigMap(msgspec.Struct):
 
     def state(self) -> State:
         state = State(self._part(_KEYS[0], Backoff), self._part(_KEYS[1], Brake))
-        state.brake.paused = Pause(self.data[_PAUSED][:300]) if _PAUSED in self.data else None
+        state.brake.paused, state.brake.interceptor_paused = self._pause(_PAUSED), self._pause(_INTERCEPTOR_PAUSED)
+        state.brake.intercepted = self._part(_KEYS[2], Ledger)
         return state
+
+    def _pause(self, key: str) -> Pause | None:
+        return Pause(self.data[key][:300]) if key in self.data else None
 
     def _part(self, key: str, kind: type[T]) -> T:
         if not (text := self.data.get(key)):
@@ -99,19 +107,20 @@ class Store(Memory):
                 return
         raise KubeError(f"cannot save the ConfigMap {self.key}: others keep changing it")
 
-    async def set_pause(self, reason: str | None) -> bool:
+    async def set_pause(self, reason: str | None, interceptor: bool = False) -> bool:
         """None ends it. It has a key of its own and no condition, so no busy leader can come between.
 
         Says whether the ConfigMap existed.
         """
+        patch: dict[str, object] = {"data": {_INTERCEPTOR_PAUSED if interceptor else _PAUSED: reason}}
         try:
-            await self._patch({"data": {_PAUSED: reason}})
+            await self._patch(patch)
         except ApiError as error:
             if error.status != 404:
                 raise self._explained(error, "patch") from error
             if reason is not None:
                 await self._write("", {})
-                await self._patch({"data": {_PAUSED: reason}})
+                await self._patch(patch)
             return False
         return True
 

@@ -21,7 +21,7 @@ from trimtab.live.logs import Log
 from trimtab.live.mirror import Mirror
 from trimtab.live.moves.evictions import Cause, evict_pod, read_pod
 from trimtab.live.moves.ways.surplus import RETRY_SECONDS, Surplus, patch_metadata
-from trimtab.live.moves.ways.way import LiveWay, Needs
+from trimtab.live.moves.ways.way import LiveWay, Needs, interceptors_signature
 from trimtab.live.state.store import Store
 from trimtab.objects.kinds import KubeObject
 from trimtab.objects.meta import FrozenMap
@@ -41,6 +41,8 @@ class Surges(LiveWay):
         self._store = store
         self.own: set[str] = set()
         """The UIDs of the pods that this process has released, and that may still be."""
+        self.signatures = {owner}
+        """What bears one of these, and is not claimed, is given back at once."""
         self.permit_eviction = permit_eviction
         self._client, self._cluster, self._owner = client, mirror.cluster, owner
         self._released: dict[str, tuple[Pod, Release]] = {}  # by UID; also those whose write may have landed
@@ -108,7 +110,8 @@ class Surges(LiveWay):
         self.own &= self._released.keys()
         for pod, release in list(self._released.values()):
             is_due = time.monotonic() > self._tried_at.get(pod.uid, -RETRY_SECONDS) + RETRY_SECONDS
-            if pod.uid in needs.pods or not (is_due and await self._is_ours_to_undo(pod, release)):
+            is_leaving = self._store.state.brake.intercepted.is_leaving(pod.uid, datetime.now(UTC))
+            if pod.uid in needs.pods or is_leaving or not (is_due and await self._is_ours_to_undo(pod, release)):
                 continue
             try:
                 await self._give_back(pod, release)
@@ -129,10 +132,11 @@ class Surges(LiveWay):
 
     def undone_from(self, pod: Pod, release: Release) -> datetime | None:
         """When this process may give the pod back, if not at once: when its mover's claim lapses, or its time is up."""
-        attempt = self._store.state.brake.attempts.get(pod.uid)
+        brake = self._store.state.brake
+        attempt = brake.attempts.get(pod.uid) or brake.intercepted.claims.get(pod.uid)
         if attempt and attempt.by:
             return attempt.claimed_until if attempt.is_claimed(datetime.now(UTC)) else None
-        return None if release.by == self._owner or datetime.now(UTC) > release.until else release.until
+        return None if release.by in self.signatures or datetime.now(UTC) > release.until else release.until
 
     def of_others(self) -> dict[str, datetime]:
         times = ((pod.key, self.undone_from(pod, release)) for pod, release in self._released.values())
@@ -172,7 +176,7 @@ class Surges(LiveWay):
         elif adopts or not pod.owners:  # it was made anew, or the Deployment was deleted and its pods left running
             await self._restore(pod, release, [])
         elif any(each.ready and not each.terminating for rs in revisions for each in self._cluster.pods_of(rs.uid)):
-            await self._evict(pod)
+            await self._dismiss(pod, release)
         else:
             raise KubeError("its ReplicaSet is gone, and no other pod of its Deployment is Ready")
 
@@ -185,8 +189,15 @@ class Surges(LiveWay):
         await _patch(self._client, pod, metadata)
         _log.info("Gave a released pod back to its ReplicaSet", pod=pod.key)
 
-    async def _evict(self, pod: Pod) -> None:
-        """A later revision serves, and nothing else would ever end this one."""
+    async def _dismiss(self, pod: Pod, release: Release) -> None:
+        """A later revision serves, and nothing else would ever end this one.
+
+        The interceptor may not evict. Its pod gets its old owner back, and is collected as its siblings were.
+        """
+        if release.by == interceptors_signature(self._store.key):
+            owner = _reference("ReplicaSet", release.replica_set, release.replica_set_uid)
+            await self._restore(pod, release, [owner])
+            return
         if not (client := await self.permit_eviction()):
             raise KubeError("its ReplicaSet is gone, and it may not be evicted now")
         reason = "its ReplicaSet was deleted during a surge"

@@ -12,7 +12,7 @@ from contextlib import suppress
 
 import msgspec
 
-from trimtab.descheduling.release import Before, Release, restoring
+from trimtab.descheduling.release import SURPLUS, Before, Release, restoring
 from trimtab.kube.client import STRATEGIC_PATCH, Client
 from trimtab.kube.errors import ApiError, KubeError, NotLeader
 from trimtab.kube.resources import PODS
@@ -22,7 +22,6 @@ from trimtab.objects.kinds import KubeObject
 from trimtab.objects.pod import Pod
 from trimtab.objects.workloads import Workload
 
-SURPLUS = "trimtab.io/surplus"
 COST = "controller.kubernetes.io/pod-deletion-cost"
 LOWEST_COST = {COST: str(-(2**31))}
 RETRY_SECONDS = 3

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from trimtab.descheduling.cycle.attempts import Attempt
 from trimtab.descheduling.cycle.flight import Flight
+from trimtab.descheduling.cycle.ledger import INTERCEPTOR
 from trimtab.descheduling.planner.candidate import Command
 from trimtab.descheduling.ways import Way
 
@@ -34,3 +35,8 @@ class LiveWay:
 def signature(installation: str) -> str:
     """Marks what one installation has done to the cluster, so that it leaves what others do alone."""
     return hashlib.sha256(installation.encode()).hexdigest()[:12]
+
+
+def interceptors_signature(config_map: str) -> str:
+    """Not the descheduler's, which gives back whatever bears its own when it starts."""
+    return signature(f"{INTERCEPTOR} {config_map}")

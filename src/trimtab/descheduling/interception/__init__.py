@@ -1,0 +1,1 @@
+"""What the interceptor answers when somebody else asks for an eviction."""

@@ -1,0 +1,1 @@
+"""`trimtab interceptor`: a webhook that puts off anybody's eviction until it costs no service."""
