@@ -8,7 +8,7 @@ from trimtab.objects.meta import Time
 
 FIRST = timedelta(minutes=30)
 LONGEST = timedelta(hours=24)
-_MOST_ENTRIES = 1500  # A ConfigMap holds 1 MiB.
+_MOST_ENTRIES = 1200  # A ConfigMap holds 1 MiB.
 
 
 class Entry(msgspec.Struct):

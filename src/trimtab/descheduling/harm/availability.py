@@ -104,13 +104,13 @@ def _is_address(service: Service, pod: Pod) -> bool:
     return named or any(label in service.selects for label in _MEMBER_LABELS)
 
 
-def beyond_a_surge(pod: Pod, cluster: Cluster) -> str | None:
+def beyond_a_surge(pod: Pod, cluster: Cluster, counts: Counts = stays) -> str | None:
     """Why a Service would lose its last endpoint even with a replacement Ready: this pod was labelled after it began,
     as a leader is.
     """
     for service in _selecting_by_added_labels(pod, cluster):
         endpoints = cluster.pods_matching(service.selector, pod.namespace)
-        if not any(each.key != pod.key and stays(each) for each in endpoints):
+        if not any(each.key != pod.key and counts(each) for each in endpoints):
             return f"the Service {service.name} would not select its replacement"
     return None
 

@@ -16,7 +16,7 @@ from trimtab.descheduling.cycle.attempts import Attempt
 from trimtab.descheduling.cycle.brake import Brake
 from trimtab.descheduling.cycle.ledger import INTERCEPTOR, MOST_CASES, Case, Step
 from trimtab.descheduling.eligibility.budgets import budget_objection
-from trimtab.descheduling.harm.availability import serves, services_of
+from trimtab.descheduling.harm.availability import beyond_a_surge, serves, services_of
 from trimtab.descheduling.interception.spare import Spare
 from trimtab.descheduling.interception.verdicts import Outcome, Terms, Verdict
 from trimtab.descheduling.methods.surge import Surges
@@ -124,6 +124,7 @@ class Judge:
             verdict = self._while_released(pod, case)
         else:
             verdict = self._afresh(pod, case)
+        case = self.ledger.cases.get(pod.uid)
         if verdict.allows or not (case and self._is_out_of_time(pod, case)):
             return verdict
         return Verdict(Outcome.TIMED_OUT, f"it could be held no longer, and was {verdict.why}")
@@ -149,29 +150,35 @@ class Judge:
         if rival := next(filter(claim.clashes_with, self.rivals), None):
             return Verdict(Outcome.WAITING, f"waiting for trimtab's move of {rival.pod} to end")
         is_late = case is not None and (case.step is Step.EXPIRED or self.is_overdue(case))
-        obstacle = "its time is up" if is_late else self._obstacle(pod, claim)
-        if obstacle is None:
+        is_stuck = case is not None and case.step is Step.PASSED and budget is not None  # so holding it costs nothing
+        obstacle = self._obstacle(pod, spare, claim)
+        if obstacle is None and (is_stuck or not is_late):
             return self._surge(pod, claim)
         if not harm:
-            return self._spend(spare, None)  # Its budget decides.
+            return self._spend(spare, claim, is_refused=True)
         if awaited := self._awaited(pod, spare, claim):
             return Verdict(Outcome.WAITING, f"waiting for {awaited}, since {harm}")
         if not budget:
             self._store(claim)
+        if obstacle is None or (case and case.step is Step.EXPIRED):
+            why = obstacle or "its surge did not start"
+            return Verdict(Outcome.TIMED_OUT, f"{harm}, but it could be held no longer: {why}")
         why = f"{harm}, and it cannot surge: {obstacle}"
-        if is_late and self._obstacle(pod, claim) is None:
-            return Verdict(Outcome.TIMED_OUT, f"it could be held no longer, though {harm}")
         return Verdict(Outcome.UNPROTECTED if spare.outage() else Outcome.IN_TURN, why)
 
-    def _spend(self, spare: Spare, claim: Attempt | None) -> Verdict:
-        """The reserve is touched only once no replica can believe that there is plenty."""
-        if claim and spare.left < (reserve := spare.reserve(self.terms.replicas)):
+    def _spend(self, spare: Spare, claim: Attempt, is_refused: bool = False) -> Verdict:
+        """The reserve is touched only once no replica can believe that there is plenty.
+
+        A pod whose budget will refuse is not going anywhere, so it claims nothing.
+        """
+        if spare.left < (reserve := spare.reserve(self.terms.replicas)):
             workload, since = _checksum(claim.workload), self.time - SETTLE_SECONDS
             cases = (case for uid, case in self.ledger.cases.items() if case.workload == workload and uid != claim.uid)
             recent = sum(case.step in (Step.PASSED, Step.SURGING) and case.changed > since for case in cases)
             if spare.left + recent >= reserve:
                 return Verdict(Outcome.COUNTING, "waiting for the evictions that were just allowed to be counted")
-            self._store(claim)
+            if not is_refused:
+                self._store(claim)
         return Verdict(Outcome.SPARED, _still_ready(spare))
 
     def _surge(self, pod: Pod, claim: Attempt) -> Verdict:
@@ -188,8 +195,9 @@ class Judge:
         pod, case = claim.old_pod(self.cluster), self.ledger.cases.get(claim.uid)
         return bool(pod and not pod.terminating and (Release.on(pod) or (case and case.step is Step.SURGING)))
 
-    def _obstacle(self, pod: Pod, claim: Attempt) -> str | None:
-        return self._surge_rules.obstacle(pod) or self._backing_off.get(claim.workload)
+    def _obstacle(self, pod: Pod, spare: Spare, claim: Attempt) -> str | None:
+        obstacle = self._surge_rules.obstacle(pod) or beyond_a_surge(pod, self.cluster, spare.counts)
+        return obstacle or self._backing_off.get(claim.workload)
 
     def _awaited(self, pod: Pod, spare: Spare, claim: Attempt) -> str | None:
         """What a pod that cannot surge has to wait for. A Job that serves nobody gains nothing by waiting."""

@@ -46,6 +46,7 @@ class Desk:
     def __init__(self, mirror: Mirror, store: Store, releases: Releases, terms: Terms, dry_run: bool) -> None:
         self.brake = Brake()
         """As it was last stored."""
+        self._latest = self.brake  # with the evictions that are being stored
         self.on_error: Callable[[], None] = lambda: None
         self._mirror, self._store, self._releases, self._terms, self._dry_run = mirror, store, releases, terms, dry_run
         self._asks: list[_Ask] = []
@@ -72,7 +73,7 @@ class Desk:
         if self._dry_run:
             return self._rehearse(pod)
         is_trusted = time.monotonic() < self._read_at + TRUSTED_SECONDS and not self.brake.interceptor_paused
-        if is_trusted and (quick := self._judge(self.brake, self._unstored).at_once(pod)):
+        if is_trusted and (quick := self._judge(self._latest, self._unstored).at_once(pod)):
             verdict, self._unstored[pod.uid] = quick
             self._wake.set()
             return verdict
@@ -152,7 +153,7 @@ class Desk:
 
     def _apply(self, state: State, asks: list[_Ask], unstored: dict[str, Case], refused: set[str]) -> None:
         judge, stale = self._judge(state.brake), self.staleness()
-        cases = judge.ledger.cases
+        cases, self._latest = judge.ledger.cases, state.brake
         for uid, case in unstored.items():
             if uid in cases or len(cases) < MOST_CASES:
                 cases[uid] = case
