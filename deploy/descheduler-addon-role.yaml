@@ -45,6 +45,10 @@ rules:
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
     verbs: [list, watch]
+  # Optional. These say whether Karpenter removes a node that is emptied.
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list, watch]
   # Only for MakeRoom and Consolidate, which taint a node while its pods leave. Remove it if you use neither.
   - apiGroups: [""]
     resources: [nodes]

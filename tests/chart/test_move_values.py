@@ -10,7 +10,7 @@ LIVE = {"dryRun": False}
 BOTH = LIVE | {"surge": True, "steer": True}
 LISTS = {
     *("list deployments.apps", "list networkpolicies.networking.k8s.io", "list resourcequotas"),
-    "list horizontalpodautoscalers.autoscaling",
+    *("list horizontalpodautoscalers.autoscaling", "list nodepools.karpenter.sh"),
     *(f"list {kind}webhookconfigurations.admissionregistration.k8s.io" for kind in ("mutating", "validating")),
 }
 ADDED = {

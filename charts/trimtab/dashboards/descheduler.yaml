@@ -142,6 +142,18 @@ sections:
           about: How each cycle ended. It is `unrecovered` if a move failed, and `braked` if the brake was set.
           queries:
             <result>: sum by (result) (added(trimtab_descheduler_cycles_total{$scope}[$__interval]))
+  - title: Cost (trimtab)
+    lines:
+      - - title: Price of nodes
+          type: lines
+          about: In Consolidate's prices. `can_go` is empty and awaits the autoscaler, and `not_removed` has for over an hour.
+          queries:
+            <state>: max by (state) (trimtab_descheduler_price{$scope})
+        - title: Price freed
+          type: bars
+          about: The price of the nodes that Consolidate emptied and an autoscaler then removed.
+          queries:
+            freed: sum(added(trimtab_descheduler_price_freed_total{$scope}[$__interval]))
   - title: Surges and steering (trimtab)
     lines:
       - - title: Surges

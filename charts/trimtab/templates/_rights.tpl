@@ -14,6 +14,7 @@
     (list "apps" "deployments")
     (list "autoscaling" "horizontalpodautoscalers")
     (list "batch" "jobs")
+    (list "karpenter.sh" "nodepools")
     (list "networking.k8s.io" "networkpolicies")
     (list "scheduling.k8s.io" "priorityclasses")) }}
 {{- end }}

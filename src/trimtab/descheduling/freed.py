@@ -21,6 +21,10 @@ class PricedNode(NamedTuple):
     held_by: tuple[Holder, ...] = ()
 
 
+def by_pool(nodes: Sequence[PricedNode]) -> dict[str, list[PricedNode]]:
+    return {pool: [node for node in nodes if node.pool == pool] for pool in sorted({node.pool for node in nodes})}
+
+
 @dataclass(frozen=True, slots=True)
 class Freed:
     """What Consolidate has done to the price of the nodes in use, so far in the cycle."""
@@ -31,6 +35,10 @@ class Freed:
     underused: tuple[PricedNode, ...]
     """Stay in use all the same."""
     after: float
+    empty: tuple[PricedNode, ...] = ()
+    """Were empty already, and can go as they are."""
+    not_removed: tuple[PricedNode, ...] = ()
+    """Were emptied long ago and are still there, so they save nothing."""
 
     @property
     def price(self) -> float:
@@ -44,10 +52,6 @@ class Freed:
         """In percent of the price before."""
         return round(100 * price / self.before, 1) if self.before else 0.0
 
-    def pools(self) -> dict[str, list[PricedNode]]:
-        names = sorted({node.pool for node in self.nodes})
-        return {pool: [node for node in self.nodes if node.pool == pool] for pool in names}
-
     def to_document(self) -> dict[str, Any]:
         def priced(nodes: Sequence[PricedNode]) -> dict[str, Any]:
             price = fsum(node.price for node in nodes)
@@ -55,8 +59,10 @@ class Freed:
 
         return {
             **priced(self.nodes),
-            "pools": {pool: priced(nodes) for pool, nodes in self.pools().items()},
+            "pools": {pool: priced(nodes) for pool, nodes in by_pool(self.nodes).items()},
             "filled": priced(self.filled),
+            "empty": priced(self.empty),
+            "notRemoved": priced(self.not_removed),
             "before": round(self.before, 6),
             "after": round(self.after, 6),
             "underused": [

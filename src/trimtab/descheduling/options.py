@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from trimtab.descheduling.plan import Move, NodeClasses
 from trimtab.descheduling.price_list import PriceList
@@ -55,3 +55,5 @@ class SoFar:
     """Workload, as `Move.workload` spells it, to the reason."""
     classes: Sequence[NodeClasses] = ()
     """`Plan.classes` of the cycle's first plan, since earlier moves would hide the imbalance."""
+    not_removed: Mapping[str, datetime] = field(default_factory=dict)
+    """The nodes that were emptied long ago and are still there, each with when."""

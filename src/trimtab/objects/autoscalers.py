@@ -1,8 +1,9 @@
-"""HorizontalPodAutoscalers, in the form of autoscaling/v2."""
+"""HorizontalPodAutoscalers, in the form of autoscaling/v2, and Karpenter's NodePools."""
 
 from typing import NamedTuple
 
 from trimtab.objects.meta import Int32, Owner, Stored, Wire, WireObject
+from trimtab.objects.node import Taint
 from trimtab.objects.quantity import Quantity, read_milli
 
 _TOLERANCE = 0.1  # kube-controller-manager's default
@@ -125,3 +126,61 @@ def _tolerance(rules: _Rules) -> float:
     if rules.tolerance is None:
         return _TOLERANCE
     return read_milli({"tolerance": rules.tolerance}, "spec.behavior", unchecked=True)["tolerance"] / 1000
+
+
+class NodePool(Stored, frozen=True):
+    taints: tuple[Taint, ...]
+    consolidates: bool  # it evicts the pods of underused nodes
+    keeps_empty_nodes: str  # the setting that makes it so, if any
+
+
+class _Budget(Wire, frozen=True):
+    nodes: str | int = "10%"
+    schedule: str | None = None
+    reasons: tuple[str, ...] | None = None
+
+
+class _Disruption(Wire, frozen=True):
+    consolidation_policy: str | None = None
+    consolidate_after: str | None = None
+    budgets: tuple[_Budget, ...] | None = None
+
+    def forbids(self, reason: str) -> bool:
+        """At all times."""
+        always = (each for each in self.budgets or () if str(each.nodes) in ("0", "0%") and not each.schedule)
+        return any(each.reasons is None or reason in each.reasons for each in always)
+
+
+class _Claim(Wire, frozen=True):
+    taints: tuple[Taint, ...] | None = None
+
+
+class _Template(Wire, frozen=True):
+    spec: _Claim | None = None
+
+
+class _PoolSpec(Wire, frozen=True):
+    template: _Template | None = None
+    disruption: _Disruption | None = None
+    replicas: int | None = None
+
+
+class WireNodePool(WireObject, frozen=True):
+    spec: _PoolSpec | None = None
+
+
+def read_node_pool(wire: WireNodePool) -> NodePool:
+    spec = wire.spec or _PoolSpec()
+    disruption, claim = spec.disruption or _Disruption(), (spec.template and spec.template.spec) or _Claim()
+    settings = {
+        "a fixed number of replicas": spec.replicas is not None,
+        "consolidateAfter: Never": disruption.consolidate_after == "Never",
+        "a disruption budget of 0 nodes": disruption.forbids("Empty"),
+    }
+    idle = spec.replicas is not None or disruption.consolidate_after == "Never" or disruption.forbids("Underutilized")
+    return NodePool(
+        key=wire.metadata.name,
+        taints=claim.taints or (),
+        consolidates=disruption.consolidation_policy != "WhenEmpty" and not idle,
+        keeps_empty_nodes=next((setting for setting, is_set in settings.items() if is_set), ""),
+    )

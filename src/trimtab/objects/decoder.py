@@ -50,6 +50,7 @@ _READERS: dict[str, tuple[type, Callable[[Any], KubeObject]]] = {
     "Deployment": (deployments.WireDeployment, deployments.read_deployment),
     "NetworkPolicy": (deployments.WireNetworkPolicy, deployments.read_network_policy),
     "HorizontalPodAutoscaler": (autoscalers.WireAutoscaler, autoscalers.read_autoscaler),
+    "NodePool": (autoscalers.WireNodePool, autoscalers.read_node_pool),
     "ResourceQuota": (quotas.WireQuota, quotas.read_quota),
     **{
         kind: (webhooks.WireWebhooks, partial(webhooks.read_webhooks, kind))

@@ -91,10 +91,11 @@ ADMISSION_KINDS: tuple[Kind, ...] = (
     OptionalKind("MutatingWebhookConfiguration", _REGISTRATION, "mutatingwebhookconfigurations", namespaced=False),
 )
 AUTOSCALERS = OptionalKind("HorizontalPodAutoscaler", "autoscaling/v2", "horizontalpodautoscalers")
-OPTIONAL_KINDS = (*ADMISSION_KINDS, AUTOSCALERS)
+NODE_POOLS = OptionalKind("NodePool", "karpenter.sh/v1", "nodepools", namespaced=False)
+OPTIONAL_KINDS = (*ADMISSION_KINDS, AUTOSCALERS, NODE_POOLS)
 TYPED_KINDS = BUILT_IN_KINDS | {kind.name: kind for kind in (*SURGE_KINDS, *OPTIONAL_KINDS)}
 
-_DUMPED = (*KINDS.values(), *SURGE_KINDS, *OPTIONAL_KINDS)
+_DUMPED = (*KINDS.values(), *SURGE_KINDS, *ADMISSION_KINDS, AUTOSCALERS)  # kubectl fails on a kind that is not served
 KUBECTL_DUMP = f"kubectl get {','.join(kind.plural for kind in _DUMPED)} -A -o json > dump.json"
 
 

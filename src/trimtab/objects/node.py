@@ -3,8 +3,9 @@
 import re
 import sys
 from collections.abc import Iterable
+from datetime import datetime
 
-from trimtab.objects.meta import FrozenMap, Labels, Stored, Wire, WireObject, annotations_of, labels_of
+from trimtab.objects.meta import FrozenMap, Labels, Stored, Time, Wire, WireMeta, WireObject, annotations_of, labels_of
 from trimtab.objects.quantity import LARGEST, Quantity, read_amounts
 
 HOSTNAME = "kubernetes.io/hostname"
@@ -70,6 +71,7 @@ class Node(Stored, frozen=True):
     images: FrozenMap[int]  # bytes, by each of an image's names
     kubelet_version: str
     declared_features: frozenset[str] = frozenset()
+    created: datetime | None = None
 
     @property
     def name(self) -> str:
@@ -108,7 +110,12 @@ class _Status(Wire, frozen=True):
     declared_features: frozenset[str] | None = None
 
 
+class _Meta(WireMeta, frozen=True):
+    creation_timestamp: Time | None = None
+
+
 class WireNode(WireObject, frozen=True):
+    metadata: _Meta
     spec: _Spec | None = None
     status: _Status | None = None
 
@@ -133,4 +140,5 @@ def read_node(wire: WireNode) -> Node:
         ),
         kubelet_version=status.node_info.kubelet_version if status.node_info else "",
         declared_features=status.declared_features or frozenset(),
+        created=wire.metadata.creation_timestamp,
     )

@@ -23,7 +23,7 @@ def needs_moving(each):
 
 
 def test_an_emptied_node_takes_no_new_pods_and_looks_unneeded_to_an_autoscaler(plane, scene):
-    scene.policy_file = plane.write("policy", policy("Consolidate", {"closeFor": "10m"}, point="balance"))
+    scene.policy_file = plane.write("policy", policy("Consolidate", {}, point="balance"))
     web, agent = workload("web", ["a", "b", "c"], cpu="100m"), workload("agent", list("abc"), kind="DaemonSet")
     plane.load([*map(node, "abc"), *web, *agent[1:]])
     before, flags = scene.api.get("Node", "a"), register_steering(plane, scene.port)

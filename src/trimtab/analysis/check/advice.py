@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.evictor import DefaultEvictor
-from trimtab.descheduling.policy.conflicts import PACKERS, scheduler_conflicts
+from trimtab.descheduling.policy.conflicts import PACKERS, autoscaler_conflicts, scheduler_conflicts
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.formats.findings import Report
 from trimtab.formats.located import Path
@@ -42,6 +43,12 @@ def advise_on_scheduler(policy: Policy, scheduler: SchedulerConfig, report: Repo
         for profile in scheduler.profiles:
             for conflict in scheduler_conflicts(strategy.name, strategy.args, profile):
                 report.add("advice", strategy.path, conflict + note)
+
+
+def advise_on_autoscaler(policy: Policy, cluster: Cluster, report: Report) -> None:
+    for strategy in _strategies(policy, report):
+        for conflict in autoscaler_conflicts(strategy.name, cluster):
+            report.add("advice", strategy.path, conflict)
 
 
 def _strategies(policy: Policy, report: Report) -> Iterator[_Strategy]:

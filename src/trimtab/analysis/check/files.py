@@ -63,6 +63,9 @@ def check_files(
             checkup.unreadable.append(str(error))
     _compare(checkup.checked)
     if cluster is not None:
+        for each in checkup.checked:
+            if each.policy:
+                advice.advise_on_autoscaler(each.policy, cluster, each.report)
         findings = [Finding("advice", "", None, *each) for each in budgets.budget_advice(cluster)]
         checkup.checked.append(Checked("the cluster's disruption budgets", Report(findings=findings)))
     return checkup

@@ -12,7 +12,8 @@ from trimtab.descheduling.eligibility.marks import asks_to_stay
 from trimtab.descheduling.eligibility.order import is_opted_in, largest_first
 from trimtab.descheduling.goals import Destinations, Goal, Onto, Rank, Wait, Worth
 from trimtab.descheduling.harm.data import MESH_VOLUMES, left_host_paths, lost_empty_dirs
-from trimtab.descheduling.landing.holds import Hold, could_help
+from trimtab.descheduling.landing.holds import NOT_BESIDE_KARPENTER, Hold, could_help
+from trimtab.descheduling.measures.karpenter import would_buy_for_a_taint
 from trimtab.descheduling.operators import belongs_to_node, operator_of
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.planner.handle import Planner
@@ -219,6 +220,9 @@ class MovePod(Strategy):
         nodes, aim = ([to], f"be {to}") if to else (list(planner.cluster.nodes), "take it")
         refusal = _offer(pod, _Elsewhere("it was asked for", nodes, Rank.RULE, aim), consent, planner)
         if refusal and could_help(refusal) and not to:
+            if would_buy_for_a_taint(planner.cluster):
+                planner.warn(NOT_BESIDE_KARPENTER)
+                return
             goal = _Elsewhere(f"it was asked for, holding {pod.node_name} meanwhile", nodes, Rank.RULE, aim)
             goal.way = Hold((pod.node_name,))
             _offer(pod, goal, consent, planner)

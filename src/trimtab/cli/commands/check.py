@@ -12,6 +12,7 @@ from trimtab.errors import InputError
 from trimtab.extensions.loading import load_plugins
 from trimtab.formats import yaml
 from trimtab.formats.findings import Finding
+from trimtab.objects.kinds import NODE_POOLS
 
 Paths = Annotated[
     list[str],
@@ -40,12 +41,12 @@ def command(
 ) -> None:
     """Validate policies and scheduler configurations, and each against the other.
 
-    With -f, --kubeconfig or --context, also check that cluster's disruption budgets. Without them nothing is contacted.
+    With -f, --kubeconfig or --context, also check that cluster's budgets and NodePools. Else nothing is contacted.
     Exits 1 if there are errors, and 2 if a file cannot be read or holds no configuration.
     """
     plugins, cluster = load_plugins(plugin or ()), None
     if files or kubeconfig or context:
-        source = options.load_cluster(files, kubeconfig, context)
+        source = options.load_cluster(files, kubeconfig, context, [NODE_POOLS])
         print_warnings(source.warnings)
         cluster = source.cluster
     checkup = check_files(paths, select, cluster, plugins.descheduling, plugins.scheduling)

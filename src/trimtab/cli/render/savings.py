@@ -1,13 +1,13 @@
 """What consolidation comes to, for whoever pays for the nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import fsum
 
 from rich.text import Text
 
 from trimtab.cli.render.output import safe, table
 from trimtab.cli.render.sections import Section, first
-from trimtab.descheduling.freed import Freed
+from trimtab.descheduling.freed import Freed, PricedNode, by_pool
 from trimtab.descheduling.plan import Plan
 from trimtab.descheduling.wording import count, money, percent, some
 
@@ -25,18 +25,20 @@ def savings_lead(plan: Plan) -> Iterator[Text]:
 
 def savings_sections(plan: Plan, everything: bool) -> Iterator[Section]:
     if plan.freed and plan.freed.nodes:
-        yield _by_pool(plan.freed, everything)
+        yield _by_pool("Nodes that can go", plan.freed, plan.freed.nodes, everything)
+    if plan.freed and plan.freed.empty:
+        yield _by_pool("Nodes that are empty already", plan.freed, plan.freed.empty, everything)
     if plan.freed and plan.freed.underused:
         yield _underused(plan.freed, everything)
 
 
-def _by_pool(freed: Freed, everything: bool) -> Section:
+def _by_pool(title: str, freed: Freed, listed: Sequence[PricedNode], everything: bool) -> Section:
     rows = table("POOL", "NODES", "PRICE", "SHARE", "WHICH", numbers=["NODES", "PRICE", "SHARE"])
-    for pool, nodes in freed.pools().items():
+    for pool, nodes in by_pool(listed).items():
         price = fsum(node.price for node in nodes)
         names = some([node.name for node in nodes], len(nodes) if everything else _MOST_NAMES)
         rows.add_row(safe(pool or "(none)"), f"{len(nodes):,}", money(price), percent(freed.share(price)), safe(names))
-    return Section("Nodes that can go", rows)
+    return Section(title, rows)
 
 
 def _underused(freed: Freed, everything: bool) -> Section:

@@ -15,6 +15,7 @@ from trimtab.descheduling.cycle.observer import Observer
 from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.cycle.rounds import Progress, Round, plan_round
 from trimtab.descheduling.cycle.state import Memory
+from trimtab.descheduling.freed import Freed
 from trimtab.descheduling.options import SoFar
 from trimtab.descheduling.plan import Code, Move, NodeClasses, Skip
 from trimtab.descheduling.planner.standing import Standing
@@ -60,6 +61,9 @@ class Cycle:
         self.moves = Moves(request, cluster, memory or Memory(request.stored), self._observer, timeout)
         self.moves.heal(now)
         self.moves.pipeline.leave_alone |= self.moves.state.backoff.active(now)
+        self._not_removed = self.moves.state.emptied.overdue(cluster, now)
+        self.freed: Freed | None = None
+        """As the latest round has it."""
         self._classes: tuple[NodeClasses, ...] | None = None
         self._refusals: dict[tuple[str, str, str], Skip] = {}
         self._standing = self._lent = Standing()
@@ -87,6 +91,7 @@ class Cycle:
         pipeline.suspects = brake.suspects.keys() - barred.keys()
         request = replace(self.request, options=replace(self.request.options, steer=moves.steers, suspect_nodes=barred))
         so_far = SoFar((*moves.spent, *elsewhere), moves.replacements, dict(pipeline.leave_alone), self._classes or ())
+        so_far = replace(so_far, not_removed=self._not_removed)
         standing = self._lent = self._standing
         self._standing = Standing()  # a round that is never taken may still be at work on the other
         return lambda cluster, progress: plan_round(request, cluster, now, so_far, progress, standing)
@@ -99,7 +104,7 @@ class Cycle:
             self._observer.first_plan(plan)
         self._standing = self._lent
         self._note([*pipeline.refused.values(), *plan.skipped])
-        self._had_moves = bool(plan.moves)
+        self._had_moves, self.freed = bool(plan.moves), plan.freed or self.freed
         self._wanted = {skip.workload for skip in plan.skipped if skip.code not in _FOR_GOOD}
         self._lacked_room = any(skip.code in _FOR_WANT_OF_ROOM for skip in plan.skipped)
         pipeline.load(planned.commands, {skip.workload for skip in plan.skipped if skip.code in _REFILLS})

@@ -24,7 +24,7 @@ from trimtab.descheduling.planner.standing import Standing
 from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.descheduling.planner.validator import Validator
 from trimtab.descheduling.plugin import EvictionContext, Plugin, call
-from trimtab.descheduling.policy.conflicts import scheduler_conflicts
+from trimtab.descheduling.policy.conflicts import autoscaler_conflicts, scheduler_conflicts, unread_node_pools
 from trimtab.descheduling.policy.protections import marks_of, options_of, scratch_advice, scratch_volumes
 from trimtab.descheduling.policy.reading import Configured, Policy
 from trimtab.descheduling.strategies.low_utilization import LowNodeUtilization
@@ -145,6 +145,8 @@ def _run(draft: Draft, policy: Policy, stand_ins: _StandIns, progress: Progress)
                 planner.note(why)
             else:
                 idle.append(planner.strategy)
+        draft.warnings += autoscaler_conflicts(planner.strategy, draft.cluster)
+        draft.notes += unread_node_pools(planner.strategy, draft.cluster)
         for profile in schedulers:
             draft.warnings += scheduler_conflicts(
                 planner.strategy, strategy.args, profile, steered=planner.options.steer

@@ -1,4 +1,4 @@
-"""What outlasts a cycle: the brake and the back-offs."""
+"""What outlasts a cycle: the brake, the back-offs and the emptied nodes."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -8,6 +8,7 @@ from datetime import datetime
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.cycle.backoff import Backoff
 from trimtab.descheduling.cycle.brake import Brake, incident
+from trimtab.descheduling.emptied import Emptied
 from trimtab.descheduling.plan import Halt
 
 
@@ -15,6 +16,7 @@ from trimtab.descheduling.plan import Halt
 class State:
     backoff: Backoff = field(default_factory=Backoff)
     brake: Brake = field(default_factory=Brake)
+    emptied: Emptied = field(default_factory=Emptied)
 
     def halt(self, cluster: Cluster, now: datetime) -> Halt | None:
         """What would stop the next cycle, which first forgives what has healed."""

@@ -8,14 +8,18 @@ from trimtab.cluster.state import Cluster
 from trimtab.descheduling.eligibility.annotations import nearest_annotation
 from trimtab.descheduling.eligibility.order import EVICT, says_no
 from trimtab.descheduling.goals import Goal, Rank, Worth
+from trimtab.descheduling.measures import karpenter
 from trimtab.descheduling.measures.viability import Excluded
 from trimtab.descheduling.release import DO_NOT_DISRUPT, SAFE_TO_EVICT, own_annotations
+from trimtab.descheduling.workloads import is_daemon, is_static
 from trimtab.errors import InputError
 from trimtab.formats.durations import parse_duration
 from trimtab.objects.node import Node, Taint
 from trimtab.objects.pod import Pod
 
 PROTECTION = "MarksOfOtherTools"
+REMOVABLE = "trimtab.io/removable"
+_CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 
 # Annotations, each with whether it takes a yes or a no to be the mark.
 _POD_STAYS = {
@@ -53,6 +57,10 @@ def is_leaving(node: Node) -> bool:
     return any(taint.key in _DRAINING for taint in node.taints)
 
 
+def is_control_plane(node: Node) -> bool:
+    return any(label in node.labels for label in _CONTROL_PLANE)
+
+
 def asks_to_stay(pod: Pod, cluster: Cluster, now: datetime) -> str | None:
     """Only a no is inherited: a yes above the pod cancels a no further up, and lifts nothing."""
     if (nearest := nearest_annotation(pod, EVICT, cluster)) and says_no(nearest.value):
@@ -75,12 +83,11 @@ class Marks(NamedTuple):
     claimed: frozenset[str] = frozenset()
     """The profile's `includedTaints`: it means to drain those nodes itself."""
 
-    def objection(self, pod: Pod, goal: Goal, cluster: Cluster) -> str | None:
-        if not self.heeded:
-            return None
-        if goal.rank == Rank.PACKING and (node := cluster.nodes.get(pod.node_name)) and (why := self.kept(node)):
-            return why
-        return None if goal.is_worth(Worth.INTERRUPT) else _primary(pod.labels)
+    def objection(self, pod: Pod, goal: Goal, cluster: Cluster, now: datetime) -> str | None:
+        node = cluster.nodes.get(pod.node_name) if goal.rank == Rank.PACKING else None
+        if node and (why := self.kept(node, cluster, now)):
+            return f"its node would not be removed: {why}"
+        return None if goal.is_worth(Worth.INTERRUPT) or not self.heeded else _primary(pod.labels)
 
     def against_eviction(self, pod: Pod, goal: Goal, cluster: Cluster) -> str | None:
         """An autoscaler that drains a node needs no second evictor, unless a person says so. A surge can help it."""
@@ -91,10 +98,21 @@ class Marks(NamedTuple):
             return None
         return f"{_DRAINING[taint.key]} is removing its node, which has the taint {taint.key} ({PROTECTION})"
 
-    def kept(self, node: Node) -> str | None:
-        """Why emptying the node would gain nothing."""
-        key = next(_marked(node.annotations, _NODE_STAYS), None) if self.heeded else None
-        return key and _annotated("its node may not be removed: it", key, node.annotations)
+    def kept(self, node: Node, cluster: Cluster, now: datetime) -> str | None:
+        """Why no autoscaler would remove the node if it were empty."""
+        if is_control_plane(node):
+            return "it is a control-plane node"
+        if REMOVABLE in node.labels and says_no(node.labels[REMOVABLE]):
+            return f"it is labelled {REMOVABLE}: {node.labels[REMOVABLE]}"
+        if not self.heeded:
+            return None
+        if key := next(_marked(node.annotations, _NODE_STAYS), None):
+            return _annotated("it", key, node.annotations)
+        if karpenter.is_karpenters(node):
+            return _kept_by_karpenter(node, cluster, now)
+        if karpenter.is_present(cluster) and not (REMOVABLE in node.labels or is_leaving(node)):
+            return f"Karpenter removes only its own nodes (if something else removes it, label it {REMOVABLE}=true)"
+        return None
 
     def excluded(self, goal: Goal, cluster: Cluster) -> list[Excluded]:
         """A pod that a person moves may take a mere candidate, which the scheduler picks last."""
@@ -115,6 +133,18 @@ class Marks(NamedTuple):
     def _draining(self, taints: tuple[Taint, ...]) -> Taint | None:
         known = (taint for taint in taints if taint.key in _DRAINING)
         return next((each for each in known if self.claimed.isdisjoint((each.key, f"{each.key}={each.value}"))), None)
+
+
+def _kept_by_karpenter(node: Node, cluster: Cluster, now: datetime) -> str | None:
+    """Cluster Autoscaler, unlike it, heeds no mark on a pod that goes with its node."""
+    if (pool := karpenter.node_pool_of(node, cluster)) and pool.keeps_empty_nodes:
+        return f"its NodePool, {pool.key}, has {pool.keeps_empty_nodes}"
+    for pod in (pod for pod in cluster.pods_on(node.key) if DO_NOT_DISRUPT in pod.annotations):
+        mark = pod.annotations[DO_NOT_DISRUPT]
+        is_in_force = not (pod.finished or pod.terminating or says_no(mark) or _has_lapsed(mark, pod, now))
+        if is_in_force and (is_daemon(pod) or is_static(pod)):
+            return _annotated(pod.key, DO_NOT_DISRUPT, pod.annotations)
+    return None
 
 
 def _marked(annotations: Mapping[str, str], marks: Mapping[str, bool]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """An emptied node is closed to new pods for a while, softly, so that an autoscaler can remove it.
 
 The taint is PreferNoSchedule, so it keeps no pod from running, and its value is the Unix time at which it ends. So any
-descheduler can reopen the node, whichever closed it.
+descheduler can reopen the node, whichever closed it. No node is closed where Karpenter would buy another for that.
 """
 
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from datetime import datetime
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.landing.replacement import likeness
+from trimtab.descheduling.measures.karpenter import would_buy_for_a_taint
 from trimtab.descheduling.workloads import is_daemon, tenants
 from trimtab.objects.node import Node, Taint
 from trimtab.scheduling.engine import Engine
@@ -31,6 +32,9 @@ def to_reopen(cluster: Cluster, engine: Engine, now: datetime) -> dict[str, str]
     closed = cluster.node_labels.where(CLOSED, lambda node: any(each.key == CLOSED for each in node.taints))
     if not closed.any():
         return {}
+    if would_buy_for_a_taint(cluster):
+        nodes = cluster.node_labels.nodes_at(closed.nonzero()[0])
+        return {node.key: "Karpenter would buy a node rather than count on this one" for node in nodes}
     reasons = dict(_needed(closed, cluster, engine))
     for node in cluster.node_labels.nodes_at(closed.nonzero()[0]):
         if _has_expired(node, now):

@@ -11,11 +11,15 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.measures.karpenter import SOFT
 from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.ways import Way
 from trimtab.objects.node import Node, Taint
 
 HOLD = Taint("trimtab.io/hold", None, "PreferNoSchedule")
+_WAYS_OUT = f"use --steer, or give every NodePool the taint {SOFT}"
+NOT_BESIDE_KARPENTER = f"no node is held, since Karpenter might buy another in its place; {_WAYS_OUT}"
+ALWAYS_BESIDE_KARPENTER = f"with hold: Always, Karpenter may buy a node in place of one that is held; {_WAYS_OUT}"
 
 
 def is_held(node: Node) -> bool:

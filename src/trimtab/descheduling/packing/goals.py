@@ -9,6 +9,7 @@ import numpy as np
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.goals import Goal, Rank, Worth
+from trimtab.descheduling.measures.price import Pricing
 from trimtab.descheduling.measures.utilization import Thresholds
 from trimtab.descheduling.packing.rules import nodes_of_replicas
 from trimtab.descheduling.workloads import newcomer_on, next_requests
@@ -20,6 +21,7 @@ class Aims(NamedTuple):
 
     targets: Thresholds
     close_for: timedelta
+    pricing: Pricing
 
 
 class Packed(Goal):
@@ -29,8 +31,7 @@ class Packed(Goal):
     worth = Worth.NOTHING
     empties = ""
     """The node that is empty once the moves with this goal are done."""
-    close_for = timedelta(0)
-    """How long that node is then closed to new pods."""
+    aims: Aims
     _leaving: Collection[str] = ()  # the UIDs of its pods
 
     def obstacle(self, pod: Pod, cluster: Cluster) -> str | None:
@@ -45,12 +46,12 @@ class Steered(Packed):
     ) -> None:
         super().__init__(f"empties {empties}" if empties else "makes room for a pod of a node that is emptied")
         self.empties, self._leaving, self._nodes = empties, leaving, nodes
-        self._targets, self.close_for = aims
+        self.aims = aims
         self._apart = apart
         self.aim = "take it as the search for the cheapest nodes has planned"
 
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:
-        open_ = cluster.node_labels.named(self._nodes) & within(self._targets, pod, cluster)
+        open_ = cluster.node_labels.named(self._nodes) & within(self.aims.targets, pod, cluster)
         others = nodes_of_replicas(pod, cluster) if self._apart else []
         if pod.node_name in others:
             others.remove(pod.node_name)

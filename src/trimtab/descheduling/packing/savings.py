@@ -8,13 +8,16 @@ from trimtab.descheduling.freed import Freed, Holder, PricedNode
 from trimtab.descheduling.measures.nodes import names_in
 from trimtab.descheduling.measures.pools import pool_of
 from trimtab.descheduling.measures.price import Pricing, in_use, listed_price, price_of, spending
+from trimtab.descheduling.packing.removal import Removal
 from trimtab.descheduling.plan import Code, Skip
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.price_list import PriceList
-from trimtab.descheduling.wording import count
+from trimtab.descheduling.wording import count, some
 
 
-def report(planner: Planner, rules: Pricing, underused: Iterable[str], filled: Collection[str]) -> None:
+def report(
+    planner: Planner, rules: Pricing, removal: Removal, underused: Iterable[str], filled: Collection[str]
+) -> None:
     cluster = planner.cluster
 
     def priced(names: Iterable[str]) -> tuple[PricedNode, ...]:
@@ -24,7 +27,28 @@ def report(planner: Planner, rules: Pricing, underused: Iterable[str], filled: C
     used = set(names_in(in_use(cluster) & cluster.columns.alive, cluster))
     left = {move.source for move in (*planner.so_far.evicted, *planner.moves)}  # whichever strategy has emptied it
     after = spending(cluster, rules).price
-    planner.report(Freed(priced(left - used), priced(used.intersection(filled)), priced(underused), after))
+    empty = {node.key for node in planner.nodes} - used - left
+    overdue = sorted(empty & planner.so_far.not_removed.keys())
+
+    def removable(names: Iterable[str]) -> tuple[PricedNode, ...]:
+        """Any other is paid for, in use or not."""
+        return tuple(node for node in priced(names) if not removal.kept(node.name))
+
+    planner.report(
+        Freed(
+            nodes=removable(left - used),
+            filled=removable(used.intersection(filled)),
+            underused=priced(underused),
+            after=after,
+            empty=removable(empty.difference(filled)),
+            not_removed=priced(overdue),
+        )
+    )
+    if overdue:
+        planner.warn(
+            f"no autoscaler has removed {some(overdue)}, emptied over an hour ago, so that saves nothing; "
+            "check the minimum size of the node group, and the autoscaler's log"
+        )
     if isinstance(rules, PriceList):
         for gap in rules.gaps(planner.nodes):
             planner.warn(gap)

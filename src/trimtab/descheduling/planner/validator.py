@@ -67,7 +67,7 @@ class Validator:
         pod, goal = candidate.pod, candidate.goal
         if refusal := self._from_node(candidate) or self._owners.objection(pod, goal) or self._from_volumes(pod):
             return refusal
-        if why := candidate.terms.marks.objection(pod, goal, self.cluster):
+        if why := candidate.terms.marks.objection(pod, goal, self.cluster, self.now):
             return Refusal(Code.PROTECTED, why)
         if (refusal := self._from_autoscaler(candidate)) and not self._may_surge(pod):
             return refusal

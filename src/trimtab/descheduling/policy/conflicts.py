@@ -1,9 +1,11 @@
-"""The ways in which a scheduler's profile undoes what a strategy does."""
+"""The ways in which a scheduler's profile or an autoscaler undoes what a strategy does."""
 
 from collections.abc import Iterator
 from typing import Any
 
+from trimtab.cluster.state import Cluster
 from trimtab.descheduling.landing.resource_scoring import FIT, resource_scoring
+from trimtab.descheduling.measures import karpenter
 from trimtab.scheduling.config import ProfileConfig
 
 _LOW = "LowNodeUtilization"
@@ -29,6 +31,23 @@ def scheduler_conflicts(strategy: str, args: Any, profile: ProfileConfig, *, ste
         for point in ("filter", "score") if _evicts_for_preferences(args) else ("filter",):
             if all(each.name != plugin for each in profile.points[point]):
                 yield f"{strategy} evicts for a rule that {profile.name} ignores: {plugin} is not enabled at {point}"
+
+
+def autoscaler_conflicts(strategy: str, cluster: Cluster) -> Iterator[str]:
+    for name, pool in sorted(cluster.all("NodePool").items()) if strategy in PACKERS else ():
+        if pool.consolidates:
+            yield (
+                f"Karpenter also consolidates the NodePool {name}, so it evicts the same pods as {strategy}, with no "
+                "surge; set the pool's spec.disruption.consolidationPolicy to WhenEmpty"
+            )
+
+
+def unread_node_pools(strategy: str, cluster: Cluster) -> Iterator[str]:
+    if strategy in PACKERS and karpenter.is_present(cluster) and not cluster.all("NodePool"):
+        yield (
+            "No NodePools were read, so make sure that their consolidationPolicy is WhenEmpty. To have that checked, "
+            "grant the right to list nodepools.karpenter.sh, or add them to the dump."
+        )
 
 
 def _evicts_for_preferences(args: Any) -> bool:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import timedelta
+from functools import partial
 from itertools import islice
 from math import inf
 from typing import Annotated, Literal
@@ -10,14 +11,16 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta, field
 
-from trimtab.cluster.arrays import Mask
+from trimtab.cluster.arrays import Ints, Mask, Rows
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.arguments import Names, Problems, exclusions_only, percentages
+from trimtab.descheduling.eligibility.marks import is_control_plane
 from trimtab.descheduling.eligibility.order import largest_first
 from trimtab.descheduling.goals import Guard, Rank
 from trimtab.descheduling.landing.closing import being_removed
-from trimtab.descheduling.landing.holds import Hold, could_help
+from trimtab.descheduling.landing.holds import ALWAYS_BESIDE_KARPENTER, NOT_BESIDE_KARPENTER, Hold, could_help
 from trimtab.descheduling.landing.resource_scoring import resource_scoring
+from trimtab.descheduling.measures.karpenter import would_buy_for_a_taint
 from trimtab.descheduling.measures.nodes import names_in, ready_nodes, uncordoned
 from trimtab.descheduling.measures.price import PriceRule, in_use, prices
 from trimtab.descheduling.measures.utilization import Load, Thresholds, why_none_underused
@@ -25,6 +28,7 @@ from trimtab.descheduling.packing.end_state import Brief, choose
 from trimtab.descheduling.packing.goals import Aims, Packed, within
 from trimtab.descheduling.packing.passes import pursue
 from trimtab.descheduling.packing.problem import Bounds, Packing
+from trimtab.descheduling.packing.removal import Removal
 from trimtab.descheduling.packing.savings import report
 from trimtab.descheduling.packing.search import TOO_LITTLE
 from trimtab.descheduling.plan import Code, NodeClasses, Refusal
@@ -32,9 +36,10 @@ from trimtab.descheduling.planner.draft import Verdict
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.descheduling.wording import count
-from trimtab.descheduling.workloads import tenants
+from trimtab.descheduling.workloads import is_daemon, is_static, tenants
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
+from trimtab.objects.quantity import LARGEST
 
 _LOOK_AHEAD = 15  # nodes that are kept clear, and perhaps held, while an earlier one is emptied
 
@@ -48,16 +53,16 @@ class ConsolidateArgs(Spec, frozen=True):
     evictable_namespaces: Names = Names()
     prices: tuple[PriceRule, ...] = ()
     min_saving_per_move: Annotated[float, Meta(ge=0, le=1e12)] = 0
-    close_for: timedelta = timedelta(0)
-
-    def aims(self) -> Aims:
-        return Aims(self.target_thresholds, self.close_for)
+    close_for: timedelta = timedelta(minutes=15)  # Cluster Autoscaler waits for ten
+    min_node_age: timedelta = timedelta(minutes=10)
 
     def problems(self) -> Problems:
         yield from percentages("thresholds", self.thresholds)
         yield from percentages("targetThresholds", self.target_thresholds) if self.target_thresholds else ()
         if not timedelta(0) <= self.close_for <= timedelta(days=1):
             yield "closeFor", "must be between 0 and 24h"
+        if self.min_node_age < timedelta(0):
+            yield "minNodeAge", "must not be negative"
         yield from exclusions_only("evictableNamespaces", self.evictable_namespaces)
 
 
@@ -66,14 +71,14 @@ class Emptying(Packed):
 
     def __init__(self, pods: Sequence[Pod], aims: Aims, avoided: Sequence[str], holds: Sequence[str]) -> None:
         self.empties, self._leaving = pods[0].node_name, {pod.uid for pod in pods}
-        (self._targets, self.close_for), self._avoided = aims, avoided
+        self.aims, self._avoided = aims, avoided
         self.aim = "stay in use" + (" and within targetThresholds" if aims.targets else "")
         self.way = Hold(tuple(holds))
         held = f", holding {count(len(holds), 'node')} meanwhile" if holds else ""
         super().__init__(f"empties {self.empties}{held}")
 
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:
-        return in_use(cluster) & ~cluster.node_labels.named(self._avoided) & within(self._targets, pod, cluster)
+        return in_use(cluster) & ~cluster.node_labels.named(self._avoided) & within(self.aims.targets, pod, cluster)
 
 
 class Consolidate(Strategy):
@@ -89,15 +94,17 @@ class Consolidate(Strategy):
     def balance(self, planner: Planner) -> None:
         pricing = planner.options.prices or self.args.prices
         self._prices, first = prices(planner.cluster, pricing), planner.first_classes()
+        self._aims = Aims(self.args.target_thresholds, self.args.close_for, pricing)
+        self._removal = Removal(planner, self.args.min_node_age)
         packing = first.kept if first else None
         if planner.options.steer:
             packing = packing or self._choose(planner)
             planner.classes(NodeClasses(self.name, "", tuple(sorted(packing.emptied)), (), {}, 0, kept=packing))
             self._fillable = frozenset(node for _, node in packing.landings)
-            pursue(packing, self.args.aims(), self._excluded, planner)
+            pursue(packing, self._aims, self._excluded, planner)
         else:
             self._empty_as_predicted(planner)
-        report(planner, pricing, self._below_thresholds(planner), packing.filled if packing else ())
+        report(planner, pricing, self._removal, self._below_thresholds(planner), packing.filled if packing else ())
 
     def _open(self, pod: Pod, cluster: Cluster) -> Mask:
         fillable = self._fillable
@@ -106,9 +113,11 @@ class Consolidate(Strategy):
     def _choose(self, planner: Planner) -> Packing:
         cluster, bounds = planner.cluster, self._bounds(planner)
         empty = planner.node_mask & uncordoned(cluster) & ~in_use(cluster) & ~being_removed(cluster)
-        self._fillable = frozenset(names_in(empty | in_use(cluster), cluster))
-        underused, aims = sorted(self._underused(planner)), self.args.aims()
-        return choose(Brief(underused, names_in(empty, cluster), self._prices, aims, bounds, self._excluded), planner)
+        spare = [name for name in names_in(empty, cluster) if not is_control_plane(cluster.nodes[name])]
+        self._fillable = frozenset([*spare, *names_in(in_use(cluster), cluster)])
+        paid_for = cluster.node_labels.named(list(filter(self._removal.kept, spare)))
+        underused, costs = sorted(self._underused(planner)), np.where(paid_for, 0.0, self._prices)
+        return choose(Brief(underused, spare, costs, self._aims, bounds, self._excluded), planner)
 
     def _empty_as_predicted(self, planner: Planner) -> None:
         bounds = self._bounds(planner)
@@ -141,7 +150,7 @@ class Consolidate(Strategy):
     def _underused(self, planner: Planner) -> list[str]:
         """The cheapest to empty first. A cordoned node is someone else's to drain."""
         cluster, thresholds = planner.cluster, self.args.thresholds
-        load, nodes = Load.requested(cluster, thresholds), self._below_thresholds(planner)
+        load, nodes = _load_of_tenants(cluster, thresholds), self._below_thresholds(planner)
         if not nodes:
             open_ = planner.node_mask & uncordoned(cluster) & in_use(cluster)
             planner.note(why_none_underused(load, thresholds, open_, cluster))
@@ -150,7 +159,7 @@ class Consolidate(Strategy):
 
     def _below_thresholds(self, planner: Planner) -> list[str]:
         cluster, thresholds = planner.cluster, self.args.thresholds
-        above = Load.requested(cluster, thresholds).above(thresholds)
+        above = _load_of_tenants(cluster, thresholds).above(thresholds)
         return names_in(planner.node_mask & uncordoned(cluster) & in_use(cluster) & ~above, cluster)
 
     def _movable(self, node: str, planner: Planner) -> list[Pod]:
@@ -169,7 +178,7 @@ class Consolidate(Strategy):
 
     def _empty(self, pods: Sequence[Pod], next_up: Sequence[str], planner: Planner) -> Verdict:
         """Onto other nodes than those that are to be emptied next. With a hold only if it takes one."""
-        aims = self.args.aims()
+        aims = self._aims
         verdict = planner.try_move(pods, Emptying(pods, aims, next_up, ()))
         if verdict.refusal and could_help(verdict.refusal) and (holds := self._holds(pods, next_up, planner)):
             return planner.try_move(pods, Emptying(pods, aims, next_up, holds))
@@ -178,10 +187,14 @@ class Consolidate(Strategy):
     def _excluded(self, pod: Pod) -> Refusal | None:
         if not self.args.evictable_namespaces.admits(pod.namespace):
             return Refusal(Code.PROTECTED, "evictableNamespaces excludes it")
-        return None
+        return self._removal.objection(pod.node_name)
 
     def _holds(self, pods: Sequence[Pod], next_up: Sequence[str], planner: Planner) -> list[str]:
         """A scheduler that packs avoids empty nodes by itself. One that spreads must be kept off them all."""
+        if self.args.hold != "Never" and would_buy_for_a_taint(planner.cluster):
+            planner.warn(ALWAYS_BESIDE_KARPENTER if self.args.hold == "Always" else NOT_BESIDE_KARPENTER)
+            if self.args.hold != "Always":
+                return []
         clearing = [pods[0].node_name, *next_up]
         packs = all(resource_scoring(planner.engine.profile_for(pod).config).packs for pod in pods)
         if self.args.hold == "Always" and not packs:
@@ -192,6 +205,19 @@ class Consolidate(Strategy):
                 "the scheduler favours empty nodes; use --steer, score with MostAllocated, or set hold: Always"
             )
         return clearing if packs and self.args.hold != "Never" else []
+
+
+def _load_of_tenants(cluster: Cluster, thresholds: Thresholds) -> Load:
+    """What DaemonSet and static pods request goes with the node."""
+    load, residents = Load.requested(cluster, thresholds), cluster.columns.residents
+
+    def fixed(resource: str, rows: Rows) -> Ints:
+        pods = ((pod for pod in residents[row].values() if is_daemon(pod) or is_static(pod)) for row in rows.tolist())
+        return np.array([min(LARGEST, sum(pod.requests.held.get(resource, 0) for pod in on)) for on in pods], np.int64)
+
+    for resource in thresholds:
+        load.used[resource] -= cluster.memo.of_rows(("with the node", resource), partial(fixed, resource))
+    return load
 
 
 def _spare(nodes: Iterable[str], targets: Thresholds, cluster: Cluster) -> list[str]:

@@ -74,10 +74,11 @@ class HighNodeUtilization(Strategy):
     def classify(self, planner: Planner) -> list[str]:
         load = Load.requested(planner.cluster, self.args.thresholds)
         names = names_in(planner.node_mask & load.below(self.args.thresholds), planner.cluster)
-        kept = {name: why for name in names if (why := planner.marks.kept(planner.cluster.nodes[name]))}
+        nodes = (planner.cluster.nodes[name] for name in names)
+        kept = {node.key: why for node in nodes if (why := planner.marks.kept(node, planner.cluster, planner.now))}
         for name, why in kept.items():
             for pod in tenants(planner.pods_on(name)):
-                planner.skip(pod, Refusal(Code.PROTECTED, why))
+                planner.skip(pod, Refusal(Code.PROTECTED, f"its node would not be removed: {why}"))
         return [name for name in names if name not in kept]
 
     def _why_idle(self, underused: Sequence[str], staying: Mask, load: Load, planner: Planner) -> str | None:

@@ -53,6 +53,8 @@ class Executor:
         services, settings, deadline = self.services, self.services.settings, time.monotonic() + seconds
         await services.confirm_view(max(seconds, PATIENCE_SECONDS))
         request, now = await self.complete(request), datetime.now(UTC)
+        if not settings.dry_run:
+            self._metrics.price_freed.inc(services.closures.take_removed())
         memory, timeout = None if settings.dry_run else services.store, timedelta(seconds=settings.recovery_timeout)
         cycle = Cycle(request, self._cluster, now, memory, services.reporter, timeout)
         for move in services.evacuations.collect_finished(self._cluster):
@@ -138,6 +140,7 @@ class Executor:
         while self._seconds:
             (strategy, profile), seconds = self._seconds.popitem()
             metrics.observe_strategy(strategy, profile, seconds)
+        metrics.show_prices(cycle.freed)
         metrics.last_evictions.set(len(moves.evicted))
         metrics.backing_off.set(len(moves.state.backoff.active(datetime.now(UTC))))
         metrics.suspect_nodes.set(len(moves.state.brake.suspects))

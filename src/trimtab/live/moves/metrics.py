@@ -8,6 +8,7 @@ from prometheus_client import Counter, Gauge, Histogram
 from prometheus_client.metrics_core import CounterMetricFamily, Metric, UnknownMetricFamily
 from prometheus_client.registry import Collector
 
+from trimtab.descheduling.freed import Freed
 from trimtab.descheduling.plan import Code, Halt, Move, Reason, Skip
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.live.moves.evictions import Cause
@@ -44,6 +45,8 @@ class Metrics:
         self.released = self._gauge("pods_released", "Pods that a surge has taken from their ReplicaSet.")
         self.gated = self._gauge("pods_gated", "Pods that wait at trimtab's scheduling gate.")
         self.suspect_nodes = self._gauge("nodes_closed", "Nodes that take no landings after a failure.")
+        self._price = self._gauge("price", "The price of nodes, as Consolidate's last plan left them.", "state")
+        self.price_freed = self._counter("price_freed", "The price of the nodes that were emptied and then removed.")
         self._brake = self._gauge("brake", "1 while nothing is evicted for this reason.", "reason")
         self._causes = self._gauge("brake_cause", "The workloads and nodes that set the brake.", "kind", "name")
         self.leader = self._gauge("leader", "1 on the replica that runs the cycles.")
@@ -58,6 +61,13 @@ class Metrics:
             for strategy in (*profile.deschedule, *profile.balance):
                 for result in (SUCCESS, ERROR, DRY_RUN, BACKGROUND):
                     self._evictions.labels(strategy.plugin.name, result)
+
+    def show_prices(self, freed: Freed | None) -> None:
+        self._price.clear()
+        if freed:
+            self._price.labels("in_use").set(freed.after)
+            self._price.labels("can_go").set(sum(node.price for node in (*freed.nodes, *freed.empty)))
+            self._price.labels("not_removed").set(sum(node.price for node in freed.not_removed))
 
     def count_eviction(self, move: Move, result: str) -> None:
         self._evictions.labels(move.strategy, result).inc()

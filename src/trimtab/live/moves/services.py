@@ -105,7 +105,7 @@ async def open_services(
         store, evacuations = Store(client, settings.state_config_map), Evacuations(settings.evictions_in_background)
         holds, surges = Holds(client, mirror, owner), Surges(client, mirror, store, owner, permit_eviction)
         reporter.store = store
-        closures = Closures(client, leaseless, mirror.cluster)
+        closures = Closures(client, leaseless, mirror.cluster, store)
         ways = holds, surges, steering, gates, closures
         services = Services(settings, client, disrupter, mirror, reporter, store, evacuations, span, *ways)
         async with nullcontext() if settings.dry_run or installation else background(closures.watch_over()):

@@ -15,6 +15,7 @@ from trimtab.descheduling.cycle.backoff import Backoff
 from trimtab.descheduling.cycle.brake import Brake, Pause
 from trimtab.descheduling.cycle.ledger import Ledger
 from trimtab.descheduling.cycle.state import Memory, State
+from trimtab.descheduling.emptied import Emptied
 from trimtab.kube.client import MERGE_PATCH, Client
 from trimtab.kube.errors import ApiError, KubeError, MissingRights
 from trimtab.kube.resources import CONFIG_MAPS
@@ -24,19 +25,19 @@ from trimtab.live.state.runners import is_dead, new_runner
 FORMAT_VERSION = 1
 DEFAULT_CONFIG_MAP = "kube-system/trimtab-descheduler"
 MISSING_RIGHT_FIX = "apply trimtab's add-on role (deploy/descheduler-addon-role.yaml) beside the descheduler's own"
-_KEYS = ("backoff.json", "brake.json", "interceptor.json")
+_KEYS = ("backoff.json", "brake.json", "interceptor.json", "emptied.json")
 _PAUSED, _INTERCEPTOR_PAUSED = "paused", "interceptor-paused"
 _STORED_APART = ("paused", "intercepted", "interceptor_paused")
 _CONFLICTS = 20
 
-T = TypeVar("T", Backoff, Brake, Ledger)
+T = TypeVar("T", Backoff, Brake, Ledger, Emptied)
 
 
 def encoded(state: State) -> dict[str, str]:
     names = zip(Brake.__struct_fields__, Brake.__struct_encode_fields__, strict=True)
     brake = {key: getattr(state.brake, name) for name, key in names if name not in _STORED_APART}
-    parts = state.backoff, brake, state.brake.intercepted
-    return {key: msgspec.json.encode(part).decode() for key, part in zip(_KEYS, parts, strict=True)}
+    parts = state.backoff, brake, state.brake.intercepted, state.emptied if state.emptied.nodes else None
+    return {key: msgspec.json.encode(part).decode() for key, part in zip(_KEYS, parts, strict=True) if part}
 
 
 class ConfigMap(msgspec.Struct):
@@ -44,7 +45,7 @@ class ConfigMap(msgspec.Struct):
     data: dict[str, str] = {}
 
     def state(self) -> State:
-        state = State(self._part(_KEYS[0], Backoff), self._part(_KEYS[1], Brake))
+        state = State(self._part(_KEYS[0], Backoff), self._part(_KEYS[1], Brake), self._part(_KEYS[3], Emptied))
         state.brake.paused, state.brake.interceptor_paused = self._pause(_PAUSED), self._pause(_INTERCEPTOR_PAUSED)
         state.brake.intercepted = self._part(_KEYS[2], Ledger)
         return state
@@ -101,7 +102,8 @@ class Store(Memory):
             await asyncio.sleep(random.uniform(0, 0.02 * conflicts))  # so that two writers do not stay in step
             version, stored = await self._read()
             edits = len(self._unsaved)
-            changed = {key: text for key, text in encoded(self.state).items() if text != stored[key]}
+            wanted = encoded(self.state)
+            changed = {key: wanted.get(key) for key in _KEYS if wanted.get(key) != stored.get(key)}
             if not changed or await self._write(version, changed):
                 del self._unsaved[:edits]
                 return
@@ -144,7 +146,7 @@ class Store(Memory):
         self.state, self.uid = state, found.metadata.uid
         return found.metadata.resource_version, stored
 
-    async def _write(self, version: str, data: dict[str, str]) -> bool:
+    async def _write(self, version: str, data: dict[str, str | None]) -> bool:
         """False if it must be read again first."""
         path = CONFIG_MAPS.path(self.key)
         try:
