@@ -17,6 +17,7 @@ from trimtab.descheduling.strategies.node_affinity import RemovePodsViolatingNod
 from trimtab.descheduling.strategies.node_taints import RemovePodsViolatingNodeTaints
 from trimtab.descheduling.strategies.pod_lifetime import PodLifeTime
 from trimtab.descheduling.strategies.restarts import RemovePodsHavingTooManyRestarts
+from trimtab.descheduling.strategies.single_points import RemoveSinglePointsOfFailure
 from trimtab.descheduling.strategies.topology_spread import RemovePodsViolatingTopologySpreadConstraint
 
 _BUILT_IN: tuple[type[Plugin], ...] = (
@@ -34,5 +35,6 @@ _BUILT_IN: tuple[type[Plugin], ...] = (
     MoveToData,
     MakeRoom,
     Consolidate,
+    RemoveSinglePointsOfFailure,
 )
 PLUGINS: Mapping[str, type[Plugin]] = MappingProxyType({plugin.name: plugin for plugin in _BUILT_IN})
