@@ -12,7 +12,7 @@ from lab.controlplane import ControlPlane
 from lab.generate import generate
 
 LIVE = ("plain", "devices", "mixed", "different", "storm", "plan")
-OFFLINE = ("decisions", "files", "start-up", "cycles", "full", "terminating", "packing", "drain", "explain")
+OFFLINE = ("decisions", "files", "start-up", "cycles", "full", "terminating", "packing", "drain", "explain", "report")
 
 
 def main() -> None:
@@ -57,6 +57,8 @@ def main() -> None:
         answers.drain_check(generated)
     if "explain" in wanted:
         answers.remedies(generated)
+    if "report" in wanted:
+        answers.report(generated)
     if set(wanted) & set(LIVE):
         with ControlPlane() as plane:
             Bench(plane).run(generated, arguments.pods, wanted, arguments.descheduler)

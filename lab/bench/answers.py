@@ -1,14 +1,19 @@
-"""What an operator waits for once the cluster is loaded: a drain check of one zone, and `explain` with remedies."""
+"""What an operator waits for: a drain check of one zone, `explain` with remedies, and a report."""
 
 import gc
+import json
+import sys
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
-from lab.bench.measure import say
+from lab.bench.measure import run, say
 from lab.bench.planning import NOW
 from lab.generate import Generated
+from lab.generate.apps import under_deployment
 from lab.generate.cluster import decode_pod
 from trimtab.analysis.drain.check import check_drain
 from trimtab.analysis.drain.policies import Consent, Emptied
@@ -33,6 +38,15 @@ def drain_check(generated: Generated) -> None:
     seconds, answer = _timed(lambda: check_drain(Request(Policy(), Engine()), cluster, nodes, consent, NOW))
     outcome = f"{len(nodes.nodes):,} nodes, {len(answer.moves):,} moves, {len(answer.stuck):,} stuck"
     say("drain check of one zone", f"{seconds:.2f} CPU-s, {outcome}")
+
+
+def report(generated: Generated) -> None:
+    """The whole command, start-up and loading included."""
+    apps = [(under_deployment(app), on) for app, on in generated.apps]
+    with tempfile.TemporaryDirectory() as folder:
+        Generated(generated.nodes, apps).write(dump := Path(folder, "dump.json"))
+        cost = run([sys.executable, "-m", "trimtab", "report", "-f", dump, "-o", "json"])
+    say("report", f"{cost}, {len(json.loads(cost.output)['findings']):,} findings" if cost.finished else cost)
 
 
 def remedies(generated: Generated) -> None:

@@ -23,6 +23,8 @@ def facts(document):
         "methods": {short(move["pod"]): move["method"] for move in moves},
         "stuck": sorted(short(each["pod"]) for each in document.get("stuck", ())),
         "freed": sorted(document.get("freed", {}).get("nodes", ())),
+        "placed": sum(bool(each["node"]) for each in document.get("placements", ())),
+        "pending": sum(not each["node"] for each in document.get("placements", ())),
         "landings": {move["to"] for move in moves},
     }
 

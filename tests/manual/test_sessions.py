@@ -11,7 +11,7 @@ from lab.controlplane import read_objects, wait_for
 from tests.manual.pages import BLOCK, PAGES, ROOT, shown_on
 from trimtab.cli.app import app
 
-TASKS = ["try", "install", "move", "cost", "drain", "why", "watch"]
+TASKS = ["report", "try", "install", "move", "cost", "drain", "why", "watch"]
 # tests/extensions/test_docs.py runs these, with the files that they have their reader write.
 TUTORIALS = {"plugins.md", "library.md"}
 

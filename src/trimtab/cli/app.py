@@ -13,6 +13,7 @@ from trimtab.errors import TrimtabError
 from trimtab.version import VERSION
 
 COMMANDS = {
+    "report": "Show what a lost node or zone would take down, what blocks an upgrade, and what is wasted.",
     "plan": "Show which pods a policy would move, where each lands, and why the others stay.",
     "explain": "Show every node's verdict for a pod.",
     "place": "Schedule all pending pods in queue order, without binding them.",

@@ -24,11 +24,15 @@ def load_dumps(
     cluster = build_cluster(read_dumps(paths, Decoder(extra_kinds), foreign.append, times.append))
     cluster.taken_at = max(times, default=None)
     if foreign:
-        names = ", ".join(foreign[:_NAMED_FILES]) + (", ..." if foreign[_NAMED_FILES:] else "")
-        warn(f"Skipped {len(foreign):,} file{'s' if foreign[1:] else ''} with no Kubernetes object: {names}")
+        warn(skipped_files(foreign))
     if not cluster.nodes:
         raise InputError(f"{', '.join(paths)}: there are no Nodes in it. Make a dump with:\n  {KUBECTL_DUMP}")
     return cluster
+
+
+def skipped_files(foreign: Sequence[str]) -> str:
+    names = ", ".join(foreign[:_NAMED_FILES]) + (", ..." if foreign[_NAMED_FILES:] else "")
+    return f"Skipped {len(foreign):,} file{'s' if foreign[1:] else ''} with no Kubernetes object: {names}"
 
 
 def build_cluster(objects: Iterable[KubeObject]) -> Cluster:

@@ -34,8 +34,11 @@ def instance_type(node: Node) -> str:
 
 def estimate(node: Node) -> float:
     """By capacity, since what the system reserves is paid for too."""
-    core, gib = (_SPOT_CORE, _SPOT_GIB) if is_spot(node) else (_CORE, _GIB)
-    size = node.allocatable | node.capacity
+    return worth(node.allocatable | node.capacity, spot=is_spot(node))
+
+
+def worth(size: Mapping[str, int], *, spot: bool = False) -> float:
+    core, gib = (_SPOT_CORE, _SPOT_GIB) if spot else (_CORE, _GIB)
     gpus = sum(amount for name, amount in size.items() if name.endswith("/gpu"))
     return size.get("cpu", 0) / 1000 * core + size.get("memory", 0) / 2**30 * gib + gpus * _GPU
 

@@ -14,6 +14,7 @@ from trimtab.objects import (
     deployments,
     device_claims,
     devices,
+    limit_ranges,
     meta,
     node,
     quotas,
@@ -51,6 +52,7 @@ _READERS: dict[str, tuple[type, Callable[[Any], KubeObject]]] = {
     "NetworkPolicy": (deployments.WireNetworkPolicy, deployments.read_network_policy),
     "HorizontalPodAutoscaler": (autoscalers.WireAutoscaler, autoscalers.read_autoscaler),
     "NodePool": (autoscalers.WireNodePool, autoscalers.read_node_pool),
+    "LimitRange": (limit_ranges.WireLimitRange, limit_ranges.read_limit_range),
     "ResourceQuota": (quotas.WireQuota, quotas.read_quota),
     **{
         kind: (webhooks.WireWebhooks, partial(webhooks.read_webhooks, kind))

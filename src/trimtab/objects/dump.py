@@ -30,15 +30,17 @@ def read_dumps(
     decoder: Decoder,
     on_foreign: Callable[[str], None] = lambda _: None,
     on_snapshot: Callable[[datetime], None] = lambda _: None,
+    on_file: Callable[[str], None] = lambda _: None,
 ) -> Iterator[KubeObject]:
     """The objects of files, folders and standard input (`-`), in order. Kinds that nothing uses are left out.
 
     `on_foreign` is told each file of a folder that is skipped because it is not Kubernetes', and `on_snapshot` the time
-    at which each snapshot was taken.
+    at which each snapshot was taken. `on_file` is told each file before it is read.
     """
     reader = _Reader(decoder, on_snapshot)
     for path in paths:
         for file in dumps.files_of(path):
+            on_file(file)
             try:
                 yield from reader.objects(file)
             except InputError as error:

@@ -93,9 +93,11 @@ ADMISSION_KINDS: tuple[Kind, ...] = (
 AUTOSCALERS = OptionalKind("HorizontalPodAutoscaler", "autoscaling/v2", "horizontalpodautoscalers")
 NODE_POOLS = OptionalKind("NodePool", "karpenter.sh/v1", "nodepools", namespaced=False)
 OPTIONAL_KINDS = (*ADMISSION_KINDS, AUTOSCALERS, NODE_POOLS)
-TYPED_KINDS = BUILT_IN_KINDS | {kind.name: kind for kind in (*SURGE_KINDS, *OPTIONAL_KINDS)}
+LIMIT_RANGES = OptionalKind("LimitRange", "v1", "limitranges")  # only manifests need them
+TYPED_KINDS = BUILT_IN_KINDS | {kind.name: kind for kind in (*SURGE_KINDS, *OPTIONAL_KINDS, LIMIT_RANGES)}
 
-_DUMPED = (*KINDS.values(), *SURGE_KINDS, *ADMISSION_KINDS, AUTOSCALERS)  # kubectl fails on a kind that is not served
+# kubectl fails on a kind that is not served.
+_DUMPED = (*KINDS.values(), *SURGE_KINDS, *ADMISSION_KINDS, AUTOSCALERS, LIMIT_RANGES)
 KUBECTL_DUMP = f"kubectl get {','.join(kind.plural for kind in _DUMPED)} -A -o json > dump.json"
 
 

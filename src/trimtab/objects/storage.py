@@ -61,6 +61,7 @@ class StorageClass(Stored, frozen=True):
     provisioner: str
     waits_for_consumer: bool
     node_rules: NodeRules  # allowedTopologies
+    is_default: bool = False
 
 
 class CSINode(Stored, frozen=True):
@@ -215,7 +216,9 @@ class WireStorageClass(WireObject, frozen=True):
 
 def read_storage_class(wire: WireStorageClass) -> StorageClass:
     rules = NodeRules(required=tuple(each.term() for each in wire.allowed_topologies or ()) or None)
-    return StorageClass(wire.metadata.name, wire.provisioner, wire.volume_binding_mode == "WaitForFirstConsumer", rules)
+    waits = wire.volume_binding_mode == "WaitForFirstConsumer"
+    is_default = (wire.metadata.annotations or {}).get("storageclass.kubernetes.io/is-default-class") == "true"
+    return StorageClass(wire.metadata.name, wire.provisioner, waits, rules, is_default)
 
 
 class _Count(Wire, frozen=True):

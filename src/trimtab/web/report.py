@@ -55,7 +55,7 @@ def render_report(scene: Scene, plan: Plan | None = None) -> str:
 def _data(scene: Scene, plan: Plan | None) -> dict[str, Any]:
     cluster, now = scene.cluster, scene.time()
     overview = map_document(cluster)
-    views = ["simulation", "plan"] if scene.simulation else ["plan"]
+    views = [*(["report"] if scene.report else ["simulation"] if scene.simulation else ()), "plan"]
     offers: dict[str, Any] = {"view": views[0], "views": views, "plans": plan is not None, "sliders": [], "made": now}
     offers["warnings"] = [*scene.warnings, *(scene.simulation["warnings"] if scene.simulation else ())]
     return {
@@ -64,6 +64,7 @@ def _data(scene: Scene, plan: Plan | None) -> dict[str, Any]:
         "nodes": [node_document(node, cluster) for node in cluster.nodes.values()] if overview["detailed"] else [],
         "plan": plan and plan_document(plan, cluster, scene.engine, now),
         "simulation": scene.simulation,
+        "report": scene.report,
     }
 
 

@@ -42,7 +42,7 @@ class SceneRoutes:
 
     def table(self) -> list[web.RouteDef]:
         reads = (self.status, self.map, self.node, self.pods, self.clusters, self.audits, self.audit)
-        questions = (self.tuning, self.plan, self.explain, self.simulation)
+        questions = (self.tuning, self.plan, self.explain, self.simulation, self.report)
         return [
             web.get("/api/scenes", self.scenes),
             *(web.get(f"/api/scenes/{{scene}}/{each.__name__}", each) for each in reads),
@@ -113,6 +113,10 @@ class SceneRoutes:
     async def simulation(self, request: web.Request) -> web.Response:
         question = await read_body(request, _Question)
         return reply(await self._worker(request).simulation(question.edits, question.cycles, _wanted(request)))
+
+    async def report(self, request: web.Request) -> web.Response:
+        await read_body(request, _Question)
+        return reply(await self._worker(request).report(_wanted(request)))
 
     @contextmanager
     def _cluster(self, request: web.Request) -> Iterator[Cluster]:

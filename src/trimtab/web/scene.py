@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from trimtab.sentinel.manifest import Manifest
     from trimtab.web.following import Following
 
-View = Literal["plan", "explain", "simulation", "sentinel", "vote"]
+View = Literal["plan", "explain", "simulation", "report", "sentinel", "vote"]
 
 
 class Happening(NamedTuple):
@@ -50,6 +50,9 @@ class Scene:
     """Read afresh for each visit, in place of `audits`."""
     simulation: Mapping[str, Any] | None = None
     """The JSON of `trimtab simulate`. Without it, the page simulates the policy when asked."""
+    report: Mapping[str, Any] | None = None
+    """The JSON of `trimtab report`. Without it, the page makes one when asked, if `reports` is set."""
+    reports: bool = False
     view: View | None = None
     """The view that opens first; by default the most specific one that the scene has."""
     alone: bool = False
@@ -83,6 +86,7 @@ class Scene:
             "plan": True,
             "explain": True,
             "simulation": self.policy or self.simulation,
+            "report": self.reports or self.report,
             "sentinel": self.audits or self.archive,
         }
         return [view for view, present in offered.items() if present]

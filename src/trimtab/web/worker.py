@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from trimtab.analysis.report.survey import Survey
 from trimtab.analysis.simulation.cycles import simulate
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.cycle.preview import preview
@@ -14,6 +15,7 @@ from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.cycle.state import State
 from trimtab.descheduling.options import Usage
 from trimtab.descheduling.policy.reading import Policy
+from trimtab.descheduling.price_list import PriceList
 from trimtab.errors import InputError, TrimtabError
 from trimtab.live.lifecycle import in_thread
 from trimtab.live.moves.usage import read_usage
@@ -37,7 +39,7 @@ class Abandoned(TrimtabError):
 def _checkpoint(wanted: Wanted) -> Callable[..., None]:
     """A progress callback that ends the work once nobody waits for it."""
 
-    def check(*_: str) -> None:
+    def check(*_: object) -> None:
         if not wanted():
             raise Abandoned("the request was withdrawn")
 
@@ -93,6 +95,17 @@ class Worker:
             return result.to_document() | {"time": now}
 
         return await self._answer(("simulation", frozenset(edits.items()), cycles), work, wanted)
+
+    async def report(self, wanted: Wanted) -> bytes:
+        scene = self.scene
+
+        def work(cluster: Cluster) -> dict[str, Any]:
+            now, prices = scene.time(), scene.options.prices or PriceList()
+            return Survey(cluster, scene.engine, now, prices, _checkpoint(wanted)).report().to_document() | {
+                "time": now
+            }
+
+        return await self._answer("report", work, wanted)
 
     def _with_policy(self, edits: Edits) -> tuple[Engine, Policy]:
         engine, policy, _ = self.tuned(edits)

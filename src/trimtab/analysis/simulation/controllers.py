@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.workloads import return_of
@@ -33,3 +35,17 @@ def replace_pod(pod: Pod, cluster: Cluster, now: datetime) -> Pod | None:
     new = renew(pod, cluster, now)
     cluster.put(new)
     return new
+
+
+def another(model: Pod, name: str, cluster: Cluster, now: datetime) -> Pod:
+    """A further replica. A claim that is named after the model, as a StatefulSet's are, gets a new one of its own."""
+    claims = []
+    for own in model.volumes.claims:
+        claims.append(own.removesuffix(model.name) + name if own.endswith(f"-{model.name}") else own)
+        key, claim = f"{model.namespace}/{claims[-1]}", cluster.claims.get(f"{model.namespace}/{own}")
+        if claim and key not in cluster.claims:
+            storage_class = cluster.storage_classes.get(claim.storage_class)
+            if storage_class and storage_class.waits_for_consumer:
+                claim = replace(claim, volume="", bound=False, selected_node="", phase="Pending")
+            cluster.put(replace(claim, key=key, uid=key))
+    return renew(model, cluster, now, name).changed(volumes=replace(model.volumes, claims=tuple(claims)))

@@ -88,6 +88,14 @@ class PendingPods:
     message: str
 
 
+class Harm(NamedTuple):
+    """The workloads and Services that are left with no Ready pod, and the StatefulSets that lose their majority."""
+
+    dark: tuple[str, ...] = ()
+    majority: tuple[str, ...] = ()
+    services: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Simulation:
     before: Disorder
@@ -99,6 +107,7 @@ class Simulation:
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
     pending_pods: Sequence[PendingPods] = ()  # the most first
+    harm: Harm | None = None  # of the what-if, if there was one
 
     def to_document(self) -> dict[str, Any]:
         """The JSON of `trimtab simulate`."""
@@ -109,6 +118,7 @@ class Simulation:
             "packs": self.packs,
             "pending": self.pending,
             "pendingPods": [asdict(each) for each in self.pending_pods],
+            "whatIf": self.harm and self.harm._asdict(),
             "upstream": self.upstream.to_document(),
             "trimtab": self.trimtab.to_document(),
             "notes": list(self.notes),

@@ -1,6 +1,7 @@
 """Changes to try on a cluster before simulating it. Each takes its flag's text and says what it did."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -9,13 +10,14 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from trimtab.analysis.simulation.controllers import replace_pod
+from trimtab.analysis.simulation.controllers import another, replace_pod
 from trimtab.analysis.simulation.nodes import DOWN, UNREACHABLE, add_copy, cordoned, in_zone, tainted
+from trimtab.analysis.simulation.record import Harm
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.harm.availability import Loss, outages
 from trimtab.descheduling.harm.quotas import quota_room, refund
-from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.wording import count
-from trimtab.descheduling.workloads import is_daemon, is_released, workload_of
+from trimtab.descheduling.workloads import is_daemon, is_released, tenants, workload_of
 from trimtab.errors import InputError
 from trimtab.objects.node import Node, Taint
 from trimtab.objects.pod import Pod
@@ -26,11 +28,20 @@ _TAINT = re.compile(
 )
 
 
+def harm_of(pods: Iterable[Pod], cluster: Cluster) -> Harm:
+    """If they are lost at once. DaemonSet and static pods serve only their own node."""
+    found = outages(list(tenants(pods)), cluster)
+    kinds = (Loss.WORKLOAD, Loss.MAJORITY, Loss.SERVICE)
+    return Harm(*(tuple(each.subject for each in found if each.loss is kind) for kind in kinds))
+
+
 class WhatIf:
     """New and displaced pods are left Pending, for the simulation to schedule."""
 
     def __init__(self, cluster: Cluster, now: datetime) -> None:
         self._cluster, self._now = cluster, now
+        self.harm = Harm()
+        """What the changes so far take down, until replacements are Ready."""
 
     def add_nodes(self, text: str) -> str:
         """`NODE[=N]`: empty copies of a node, with its DaemonSet pods."""
@@ -83,7 +94,7 @@ class WhatIf:
         admitted = min(wanted, room.pods) if room else wanted
         unused = (new for n in numbers() if f"{model.namespace}/{(new := f'{_stem(model)}-{n}')}" not in cluster.pods)
         for new in islice(unused, admitted):
-            cluster.put(self._copy(model, new))
+            cluster.put(another(model, new, cluster, self._now))
         if workload := cluster.workload_of(model):
             cluster.put(replace(workload, replicas=replicas))
         said = f"Scaled {workload_of(model, cluster)} from {len(pods)} to {replicas}."
@@ -108,19 +119,6 @@ class WhatIf:
             found = f"it could be {' or '.join(sorted(owned))}" if owned else "no such workload has a running pod"
             raise InputError(f"--scale: {name!r}: {found}")
         return sorted(owned.popitem()[1], key=lambda pod: (len(pod.key), pod.key))
-
-    def _copy(self, model: Pod, name: str) -> Pod:
-        """A claim that is named after the model, as a StatefulSet's are, gets a new one of its own."""
-        cluster, claims = self._cluster, []
-        for own in model.volumes.claims:
-            claims.append(own.removesuffix(model.name) + name if own.endswith(f"-{model.name}") else own)
-            key, claim = f"{model.namespace}/{claims[-1]}", cluster.claims.get(f"{model.namespace}/{own}")
-            if claim and key not in cluster.claims:
-                storage_class = cluster.storage_classes.get(claim.storage_class)
-                if storage_class and storage_class.waits_for_consumer:
-                    claim = replace(claim, volume="", bound=False, selected_node="", phase="Pending")
-                cluster.put(replace(claim, key=key, uid=key))
-        return renew(model, cluster, self._now, name).changed(volumes=replace(model.volumes, claims=tuple(claims)))
 
     def _nodes(self, flag: str, pattern: str) -> list[Node]:
         if names := sorted(name for name in self._cluster.nodes if fnmatchcase(name, pattern)):
@@ -158,6 +156,9 @@ class WhatIf:
 
     def _displace(self, pods: list[Pod]) -> str:
         """Returns the rest of a sentence."""
+        pairs = zip(self.harm, harm_of(pods, self._cluster), strict=True)
+        dark, majority, services = ({*old, *new} for old, new in pairs)
+        self.harm = Harm(tuple(sorted(dark)), tuple(sorted(majority - dark)), tuple(sorted(services)))
         replaced = sum(replace_pod(pod, self._cluster, self._now) is not None for pod in pods)
         bare = sum(pod.controller is None and not pod.terminating for pod in pods)
         lost = f", and loses {count(bare, 'pod')} that nothing replaces" if bare else ""

@@ -6,10 +6,12 @@ from typing import Annotated
 
 import typer
 
+from trimtab.analysis.simulation.controllers import settle
 from trimtab.analysis.simulation.cycles import simulate
 from trimtab.analysis.simulation.what_if import WhatIf
 from trimtab.cli.flags import options, plan_flags, web_flags
 from trimtab.cli.flags.groups import with_flag_groups
+from trimtab.cli.flags.manifest_flags import ManifestFlags
 from trimtab.cli.render.output import print_document, print_warnings, progress
 from trimtab.cli.render.simulate import print_simulation
 from trimtab.descheduling.policy.builtin import BUILT_IN_NOTE, builtin_policy
@@ -21,7 +23,7 @@ Texts = list[str] | None
 
 @with_flag_groups
 def command(
-    where: options.ClusterFlags,
+    where: ManifestFlags,
     planning: plan_flags.PlanFlags,
     policy_file: options.PolicyFile = None,
     cycles: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="How many cycles to run.")] = 5,
@@ -42,7 +44,10 @@ def command(
     """
     interval, setup = _interval(descheduling_interval), where.setup(policy_file, surge=planning.surge)
     policy = setup.policy or builtin_policy()
-    cluster, engine, time, warnings = where.load(setup)
+    (cluster, engine, time, warnings), applied = where.load_applied(setup)
+    if applied.notes or applied.budgets:  # a what-if happens to the cluster that the manifests leave
+        settle(cluster, engine, time)
+        applied.count_budgets(cluster)
     what_if = WhatIf(cluster, time)
     changes = (
         (what_if.add_nodes, add_node),
@@ -52,11 +57,13 @@ def command(
         (what_if.fail_zone, fail_zone),
         (what_if.scale, scale),
     )
-    notes = [change(text) for change, texts in changes for text in texts or ()]
+    notes = [*applied.notes, *(change(text) for change, texts in changes for text in texts or ())]
+    harm = what_if.harm if notes else None
     notes += [] if policy_file else [BUILT_IN_NOTE]
     with progress("Simulating") as show:
         result = simulate(cluster, policy, engine, time, cycles, planning.options(), interval, show)
     result = replace(result, notes=(*notes, *result.notes), warnings=(*policy.warnings, *warnings, *result.warnings))
+    result = replace(result, harm=harm)
     print_warnings(result.warnings)
     if output in (web_flags.Format.TABLE, web_flags.Format.MARKDOWN):
         print_simulation(result, markdown=output is web_flags.Format.MARKDOWN)

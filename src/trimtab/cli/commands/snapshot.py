@@ -42,11 +42,11 @@ def command(
     from trimtab.kube.client import Client
     from trimtab.kube.credentials import load_credentials
     from trimtab.live.snapshot import may_list, write_snapshot
-    from trimtab.objects.kinds import BUILT_IN_KINDS, OPTIONAL_KINDS, SURGE_KINDS
+    from trimtab.objects.kinds import BUILT_IN_KINDS, LIMIT_RANGES, OPTIONAL_KINDS, SURGE_KINDS
 
     async def save(write: Callable[[bytes], object]) -> int:
         async with Client(credentials) as client:
-            kinds = [*BUILT_IN_KINDS.values(), *OPTIONAL_KINDS, *setup.kinds]
+            kinds = [*BUILT_IN_KINDS.values(), *OPTIONAL_KINDS, LIMIT_RANGES, *setup.kinds]
             # Both or neither: a snapshot with Deployments and no network policies must mean that there are none.
             if surges := await may_list(client, SURGE_KINDS):
                 kinds += [kind for kind in SURGE_KINDS if kind not in kinds]

@@ -105,6 +105,7 @@ def command(
             archive=archive,
             warnings=warnings,
             following=following,
+            reports=True,
         )
         deployer = RealDeployer(scene, following, vote_namespace, vote_scheduler) if vote_live and following else None
         await keep_serving([scene], listening, room if vote or vote_live or room != Room() else None, deployer)

@@ -65,6 +65,19 @@ def print_error(message: str) -> None:
 
 
 @contextmanager
+def progress_bar() -> Iterator[Callable[[str, float], None]]:
+    """Like `progress`. The function that it yields takes a text, and the share of the work that is done."""
+    if not sys.stderr.isatty():
+        yield lambda text, share: None
+        return
+    from rich.progress import Progress
+
+    with Progress(console=console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task("", total=1)
+        yield lambda text, share: bar.update(task, description=text, completed=share)
+
+
+@contextmanager
 def progress(title: str) -> Iterator[Callable[[str], None]]:
     """A spinner on a terminal, gone when the block ends. It yields a function that changes its text."""
     if not sys.stderr.isatty():

@@ -65,24 +65,24 @@ def _more(section: Section) -> str:
 
 
 def _markdown(report: Report) -> Iterator[str]:
-    yield from map(_inline, report.lead)
-    yield from (f"> **Warning:** {_inline(safe(' '.join(warning.split())))}" for warning in report.warnings)
+    yield from map(inline, report.lead)
+    yield from (f"> **Warning:** {inline(safe(' '.join(warning.split())))}" for warning in report.warnings)
     for section in report.sections:
         columns = section.rows.columns
         rows = [
-            [_inline(str(column.header).capitalize()) for column in columns],
+            [inline(str(column.header).capitalize()) for column in columns],
             ["--:" if column.justify == "right" else "---" for column in columns],
-            *zip(*(map(_inline, column.cells) for column in columns), strict=True),
+            *zip(*(map(inline, column.cells) for column in columns), strict=True),
         ]
-        yield f"### {_inline(section.title)}"
+        yield f"### {inline(section.title)}"
         yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
         if section.hidden:
             yield _more(section)
     if report.notes:
         yield "### Notes"
-        yield "\n".join(f"- {_inline(safe(note))}" for note in report.notes)
+        yield "\n".join(f"- {inline(safe(note))}" for note in report.notes)
 
 
-def _inline(cell: object) -> str:
+def inline(cell: object) -> str:
     text = _MARKUP.sub(r"\\\g<0>", " ".join(str(cell).split())).replace("@", f"@{_NO_WIDTH}")
     return f"**{text}**" if text and isinstance(cell, Text) and "bold" in str(cell.style) else text

@@ -3,12 +3,12 @@
 from rich.table import Table
 from rich.text import Text
 
-from trimtab.analysis.simulation.record import CycleRecord, Run, Simulation
+from trimtab.analysis.simulation.record import CycleRecord, Harm, Run, Simulation
 from trimtab.cli.render.output import safe, table
 from trimtab.cli.render.sections import Report, Section, print_report
-from trimtab.descheduling.wording import count, money
+from trimtab.descheduling.wording import count, money, some
 
-_BAR, _MOST_LOOPS = 20, 8
+_BAR, _MOST_LOOPS, _MOST_NAMES = 20, 8, 30
 _MEASURES = (
     "Pods that break a taint or affinity",
     "Duplicate pods on a node",
@@ -26,10 +26,33 @@ def print_simulation(simulation: Simulation, *, markdown: bool = False) -> None:
     if simulation.pending_pods:
         lead.insert(0, Text(f"{count(simulation.pending, 'pod')} would have no node.", "bold red"))
         sections.insert(0, Section("With no node", _pending(simulation)))
+    if harm := simulation.harm:
+        lead = [_what_if(harm, simulation.pending), Text(f"Then the policy makes {lead[-1].plain}")]
+        sections[:0] = [Section("What goes down", _harm(harm))] if any(harm) else []
     for name, run in (("upstream", simulation.upstream), ("trimtab", simulation.trimtab)):
         if run.loops:
             sections.append(Section(f"Workloads that loop under {name}", _loops(run)))
     print_report(Report(lead, sections, simulation.notes, simulation.warnings), markdown=markdown)
+
+
+def _what_if(harm: Harm, pending: int) -> Text:
+    parts = [
+        harm.dark and f"{count(len(harm.dark), 'workload')} would go dark",
+        harm.majority and f"{count(len(harm.majority), 'StatefulSet')} would lose the majority",
+        not harm.dark and harm.services and f"{count(len(harm.services), 'Service')} would have no endpoint",
+        pending and f"{count(pending, 'pod')} would have no node",
+    ]
+    if said := [str(each) for each in parts if each]:
+        return Text(", and ".join(filter(None, [", ".join(said[:-1]), said[-1]])) + ".", "bold red")
+    return Text("Nothing would go down, and every pod would have a node.", "bold green")
+
+
+def _harm(harm: Harm) -> Table:
+    rows = table("", "WHICH")
+    for label, names in zip(("No Ready pod", "No majority", "No endpoint"), harm, strict=True):
+        if names:
+            rows.add_row(label, safe(some(names, _MOST_NAMES)))
+    return rows
 
 
 def _pending(simulation: Simulation) -> Table:

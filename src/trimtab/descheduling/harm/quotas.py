@@ -37,6 +37,15 @@ def refund(pod: Pod, cluster: Cluster) -> None:
             cluster.put(replace(quota, used=FrozenMap(used)))
 
 
+def bill(pod: Pod, cluster: Cluster) -> None:
+    """Enters a new pod in its quotas' status, as admission would."""
+    asked = charge_of(pod)
+    for quota in cluster.admission.quotas_in(pod.namespace):
+        if quota.covers(Traits.of(pod)):
+            used = {name: amount + asked.get(name, 0) for name, amount in quota.used.items()}
+            cluster.put(replace(quota, used=FrozenMap(used)))
+
+
 def _next_charge(pod: Pod, cluster: Cluster) -> dict[str, int]:
     limits: dict[str, int] = pod.containers.limits
     if (workload := cluster.workload_of(pod)) and workload.template:

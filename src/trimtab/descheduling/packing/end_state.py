@@ -40,7 +40,7 @@ def choose(brief: Brief, planner: Planner) -> Packing:
     together = frozenset(uid for uid, pod in owners.items() if len(set(nodes_of_replicas(pod, planner.cluster))) == 1)
     best, most = Packing(), -1.0
     for _ in range(_SEARCHES):
-        found = search(problem)._replace(together=together)
+        found = search(problem, planner.options.best_fit)._replace(together=together)
         packing, refused = _rehearse(found, brief, planner)
         if (saving := _saving(packing, brief, planner)) > most:
             reasons = {**dict(found.holders), **refused, **holders}

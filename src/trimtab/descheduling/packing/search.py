@@ -39,8 +39,8 @@ class _Found(NamedTuple):
     reasons: dict[int, Refusal]
 
 
-def search(problem: Problem) -> Packing:
-    found, layout = _Search(problem).run(), Layout(problem)
+def search(problem: Problem, best_fit: bool = False) -> Packing:
+    found, layout = _Search(problem).run(best_fit), Layout(problem)
     layout.become(found.at, found.in_use)
     emptied = (problem.in_use > found.in_use).nonzero()[0].tolist()
     moving = [*(layout.turns() or ()), *(pod for node in emptied for pod in layout.natives[node])]
@@ -60,7 +60,7 @@ class _Search:
         self._per_move = 0.0  # what annealing charges for a move; it rises while there are too many
         self._next_look = 0
 
-    def run(self) -> _Found:
+    def run(self, best_fit: bool) -> _Found:
         layout, problem = self._layout, self._problem
         sweep(layout, self._fitter)
         self._floor = layout.saving
@@ -68,7 +68,7 @@ class _Search:
             sweep(layout, self._fitter, _REPLACING)
         self._allowance = min(int(_MORE_MOVES * layout.moves), problem.bounds.moves)
         self._best = self._rested()
-        if not layout.moves:
+        if best_fit or not layout.moves:
             return self._best
         self._per_move = max(problem.bounds.saving_per_move, 0.3 * layout.saving / layout.moves)
         heat = _HEAT * float(np.median(problem.prices[problem.optional]))

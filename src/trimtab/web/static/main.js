@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 import { explainView } from "./explain-view.js";
 import { get, impatient, post, unlessMissing } from "./http.js";
 import { planView } from "./plan-view.js";
+import { reportView } from "./report-view.js";
 import { sentinelView } from "./sentinel-view.js";
 import { startShell } from "./shell.js";
 import { simulationView } from "./simulation-view.js";
@@ -22,11 +23,12 @@ function sourceOf(index) {
     tuning: (edits, signal) => post(at("tuning"), { edits }, signal),
     plan: (edits, signal) => post(at("plan"), { edits }, signal),
     explain: (pod, edits, signal) => unlessMissing(post(at("explain"), { pod, edits }, signal)),
+    report: (signal) => post(at("report"), {}, signal),
     simulation: (cycles, edits, signal) => post(at("simulation"), { cycles, edits }, signal),
   };
 }
 
-const views = { plan: planView, explain: explainView, simulation: simulationView, sentinel: sentinelView, vote: voteView };
+const views = { plan: planView, explain: explainView, simulation: simulationView, report: reportView, sentinel: sentinelView, vote: voteView };
 
 get("api/scenes").then(
   (scenes) => startShell(scenes, sourceOf, views),

@@ -3,6 +3,7 @@
 import { arrows } from "./arrows.js";
 import { fill, h } from "./dom.js";
 import { byName, count, groupBy, percent, sum } from "./format.js";
+import { zoneLink } from "./losses.js";
 import { moveFocus } from "./map-keys.js";
 import { nodeCard, nodeCell } from "./map-nodes.js";
 import { level } from "./plan-index.js";
@@ -32,7 +33,7 @@ export function nodeMap(session, state) {
         h("h3.label", title || (members.length < nodes.length && "no pool")),
         h("div.nodes", members.sort((a, b) => byName(a.name, b.name)).map((node) => tiles.get(node.name))),
       );
-    const heading = h("h2", name || "No zone", h("span.quiet", `${count(nodes.length, "node")} · ${percent(average)}`));
+    const heading = h("h2", name && session.scene.views.includes("report") ? zoneLink(name, session) : name || "No zone", h("span.quiet", `${count(nodes.length, "node")} · ${percent(average)}`));
     return h("section.zone", heading, h("div.pools", sorted(nodes, "pool").map(pool)));
   }
 

@@ -9,14 +9,14 @@ export function labelChips(labels) {
   return h("div.chips", Object.entries(labels).map(([key, value]) => h("span.chip", h("span.quiet", `${key}=`), value)));
 }
 
-const heading = (name, close) => h("div.bar", h("h2.name", name), h("a.button", { href: close, "data-key": "close" }, "Close"));
+export const heading = (name, close) => h("div.bar", h("h2.name", name), h("a.button", { href: close, "data-key": "close" }, "Close"));
 
 export function noSuchNode(name, close) {
   return h("div.lists", h("div.heading", heading(name, close)), h("p.empty", "There is no such node. It may have been deleted."));
 }
 
 /** A large cluster's report holds only the map's summary of a node: no pods, labels or amounts. */
-export function nodePanel(node, plan, session, close) {
+export function nodePanel(node, plan, session, close, loss) {
   const section = (title, rows) => rows.length > 0 && [h("h3", title, h("span.count", number(rows.length))), h("ul", rows)];
   const moves = (list) => list.map((move) => h("li", moveLines(move, session)));
   const podRow = (pod) => h("li", h("div.bar", session.podLink(pod.pod), h("span.quiet.small", pod.phase === "Running" ? requests(pod.requests) : pod.phase)));
@@ -33,6 +33,7 @@ export function nodePanel(node, plan, session, close) {
     ),
     h(
       "div.rows",
+      loss,
       section("Leaving", moves(plan.leaving(node.name))),
       section("Arriving", moves(plan.arriving(node.name))),
       section("Skipped", skipped.map((skips) => h("li", skipLines(skips, session)))),

@@ -4,8 +4,9 @@ import { fill, h, segmented } from "./dom.js";
 import { moment } from "./format.js";
 import { historyList } from "./history.js";
 import { latest } from "./http.js";
+import { lossLists } from "./losses.js";
 import { nodeMap } from "./map.js";
-import { nodePanel, noSuchNode } from "./node-panel.js";
+import { heading, nodePanel, noSuchNode } from "./node-panel.js";
 import { nodeTable } from "./node-table.js";
 import { keptScroll } from "./places.js";
 import { indexPlan } from "./plan-index.js";
@@ -16,9 +17,10 @@ const RESOURCES = [["fullest", "CPU or memory"], ["cpu", "CPU"], ["memory", "Mem
 
 export function planView(session) {
   const { scene, source, attempt, link } = session;
-  const state = { overview: null, plan: indexPlan(), after: false, resource: "fullest", selected: null, sort: null, planning: scene.plans, marked: new Set() };
+  const state = { overview: null, plan: indexPlan(), after: false, resource: "fullest", selected: null, zone: null, sort: null, planning: scene.plans, marked: new Set() };
   const [stats, controls, legend, side] = [h("div.stats"), h("div.bar"), h("div.legend"), h("aside.card.side")];
   const [map, table] = [nodeMap(session, state), nodeTable(session, state)];
+  const lossOf = lossLists(session);
   const lists = planLists(session, map.highlight);
   const element = h("div.plan", stats, h("section.card.canvas", { "aria-label": "Nodes" }, controls, map.element, table.element, legend), side);
   const finder = h("input", { type: "search", placeholder: "Go to a node", "aria-label": "Go to a node", "data-key": "find", onkeydown: find });
@@ -67,11 +69,12 @@ export function planView(session) {
 
   function drawSide() {
     const [signal, name] = [nodeSignal(), state.selected];
-    side.hidden = !(name || scene.plans || scene.history.length);
+    side.hidden = !(name || state.zone || scene.plans || scene.history.length);
     return attempt("node", async () => {
+      if (state.zone) return fill(side, h("div.lists", h("div.heading", heading(state.zone, here({}))), h("div.rows", lossOf("zone", state.zone))));
       if (!name) return fill(side, scene.plans ? lists.element : historyList(scene.history));
       const [node, close] = [await source.node(name, signal), here({ node: null })];
-      fill(side, node ? nodePanel(node, state.plan, session, close) : noSuchNode(name, close));
+      fill(side, node ? nodePanel(node, state.plan, session, close, lossOf("node", name)) : noSuchNode(name, close));
     });
   }
 
@@ -79,9 +82,11 @@ export function planView(session) {
     const sort = params.get("sort");
     const chosen = params.get("node") !== state.selected;
     state.selected = params.get("node");
+    state.zone = state.selected ? null : params.get("zone");
     if (sort != null || state.sort != null) change({ sort });
     map.markSelected();
     await drawSide();
+    if (state.zone) return revealSide();
     if (!state.selected) return params.has("list") && !returning ? showList(params.get("list")) : restoreLists();
     side.scrollTop = 0;
     if (chosen) revealSide();
@@ -108,7 +113,7 @@ export function planView(session) {
 
   function onKey(key) {
     if (key === "b" && scene.plans) change({ after: !state.after });
-    else if (key === "Escape" && state.selected) location.hash = here({ node: null });
+    else if (key === "Escape" && (state.selected || state.zone)) location.hash = here({ node: null });
     else return false;
     return true;
   }

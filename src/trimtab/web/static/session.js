@@ -9,7 +9,7 @@ export function openSession(index, scene, source) {
   const [banner, notices, problems] = [h("p.banner", { role: "alert" }), noticeBoard(), new Map()];
   const tellBrake = (text) => notices.post("brake", text ? [{ tone: "bad", text }] : []);
   tellBrake(scene.brake);
-  notices.post("scene", scene.warnings, ON_THE_CLUSTER);
+  notices.post("scene", scene.warnings, [...ON_THE_CLUSTER, "report"]);
 
   function drawProblems() {
     const text = [...new Set(problems.values())].join("\n");

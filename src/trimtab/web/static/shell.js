@@ -9,7 +9,7 @@ import { openSession } from "./session.js";
 import { themeButton } from "./theme.js";
 import { tuner } from "./tuner.js";
 
-const LABELS = { plan: "Plan", explain: "Explain", simulation: "Simulation", sentinel: "Sentinel", vote: "Vote" };
+const LABELS = { plan: "Plan", explain: "Explain", simulation: "Simulation", report: "Report", sentinel: "Sentinel", vote: "Vote" };
 
 export function startShell(scenes, sourceOf, viewMakers) {
   const [header, story, alerts, main] = [h("header.top"), h("div"), h("div.alerts"), h("main")];

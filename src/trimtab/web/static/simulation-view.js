@@ -4,6 +4,7 @@ import { columnChart } from "./chart.js";
 import { card, fill, h, segmented, table, whenChanged } from "./dom.js";
 import { count, highest, moment, number } from "./format.js";
 import { latest } from "./http.js";
+import { lossRows } from "./losses.js";
 
 const SIDES = ["upstream", "trimtab"];
 const CYCLES = [3, 5, 10, 20];
@@ -62,6 +63,7 @@ function comparison(simulation) {
   const disorder = card(["Disorder left", h("span.quiet", "less is better")], (simulation.packs ? DISORDER.slice(0, 1) : DISORDER).map(left));
   const inUse = card(["Nodes in use", h("span.quiet", "at the end")], h("div.measures", IN_USE.map(used)));
   return [
+    simulation.whatIf && card("What goes down", h("div.loss", lossRows({ ...simulation.whatIf, pending: simulation.pendingPods }))),
     card(["What it costs", h("span.quiet", `over ${count(runs[0].cycles.length, "cycle")}`)], h("div.measures", COSTS.map(cost))),
     h("div.pair", card("Evictions in each cycle", perCycle(runs)), simulation.packs ? h("div.stack", inUse, disorder) : disorder),
     !simulation.packs && inUse,
