@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 
 from tests.analysis.report.test_report import NODES, deployment
 from trimtab.cli.app import app
+from trimtab.objects.node import ZONE
 from trimtab.testing import node, workload
 
 
@@ -143,3 +144,17 @@ def test_a_broken_manifest_is_named(ask, broken):
     _, result = ask("place", [*NODES, *deployment("old", ["a1"])], broken)
     assert result.exit_code == 2
     assert "app.yaml: Deployment default/" in result.stderr
+
+
+def test_a_custom_workload_is_not_left_out_without_a_word(ask):
+    _, result = ask("place", NODES, manifest(kind="Rollout") | {"apiVersion": "argoproj.io/v1alpha1"})
+    assert "what pods it makes: Rollout shop" in result.stderr
+
+
+def test_the_fix_for_a_change_is_in_its_manifest_and_removes_the_finding(ask):
+    dump = [node("a1", zone="a", cpu=64), node("a2", zone="a", cpu=64), node("b1", zone="b"), node("b2", zone="b")]
+    near = {"weight": 100, "preference": {"matchExpressions": [{"key": ZONE, "operator": "In", "values": ["a"]}]}}
+    fields = {"affinity": {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [near]}}}
+    (finding,) = ask("report", dump, manifest(cpu=1, pod=fields))[0]["findings"]
+    fields |= yaml.safe_load(finding["fix"].partition("\n")[2])
+    assert (finding["kind"], ask("report", dump, manifest(cpu=1, pod=fields))[0]["findings"]) == ("one-zone", [])

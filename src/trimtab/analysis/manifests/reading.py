@@ -13,11 +13,12 @@ import msgspec
 
 from trimtab.cluster.loading import build_cluster, skipped_files
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.wording import some
 from trimtab.errors import InputError
 from trimtab.formats.streams import display_name
 from trimtab.objects.decoder import Decoder, Json
 from trimtab.objects.dump import read_dumps
-from trimtab.objects.kinds import Kind, KubeObject
+from trimtab.objects.kinds import TYPED_KINDS, Kind, KubeObject
 from trimtab.objects.meta import Stored
 from trimtab.objects.node import Node
 from trimtab.objects.pod import Pod
@@ -75,10 +76,12 @@ class _Sorter(Decoder):
         super().__init__(extra_kinds)
         self.file = ""
         self.dumps: set[str] = set()  # the files that have nodes or bound pods
+        self.unknown: list[str] = []  # custom resources that look like workloads
         self.held: list[_Held] = []
 
     def decode(self, kind: str, data: Json) -> KubeObject | None:
-        if kind not in WORKLOADS and kind not in _COMPANIONS:
+        is_known = kind in WORKLOADS or kind in _COMPANIONS
+        if not is_known and (kind in TYPED_KINDS or self.file in self.dumps):
             return super().decode(kind, data)
         try:
             head = msgspec.json.decode(data, type=_Head)
@@ -87,7 +90,11 @@ class _Sorter(Decoder):
         meta = head.metadata
         # Generators print a status of zeros.
         applied = bool(meta.uid) or any(bytes(each) not in (b"0", b"{}") for each in (head.status or {}).values())
-        if meta.owner_references or head.api_version.rpartition("/")[0] not in _GROUPS:
+        if not is_known or head.api_version.rpartition("/")[0] not in _GROUPS:
+            if not applied and _runs_pods(data):
+                self.unknown.append(f"{kind} {meta.name}")
+            return super().decode(kind, data)
+        if meta.owner_references:
             return super().decode(kind, data)
         if applied and (self.file in self.dumps or kind not in WORKLOADS):
             return super().decode(kind, data)
@@ -119,6 +126,8 @@ def load_with_manifests(
     cluster.taken_at = max(times, default=None)
     if foreign:
         warn(skipped_files(foreign))
+    if sorter.unknown:
+        warn(f"Left out, since only its own controller knows what pods it makes: {some(sorter.unknown)}.")
     owners = _owners(cluster) if sorter.held else set()
     manifests: dict[tuple[str, str], Manifest] = {}
     for held in sorted(sorter.held, key=lambda each: each.file not in sorter.dumps):
@@ -134,6 +143,11 @@ def load_with_manifests(
         elif stored := sorter.stored(held):
             cluster.put(stored)
     return cluster, list(manifests.values())
+
+
+def _runs_pods(data: Json) -> bool:
+    spec = msgspec.json.decode(data).get("spec")
+    return isinstance(spec, dict) and not spec.keys().isdisjoint(("replicas", "instances", "template"))
 
 
 def _has_pods(body: dict[str, Any]) -> bool:

@@ -29,8 +29,9 @@ _REVISION_LABELS = ("pod-template-hash", "controller-revision-hash", "rollouts-p
 class Risks:
     """In a cluster of one zone, its loss is no finding. Nor is that of the only node."""
 
-    def __init__(self, losses: Sequence[Loss], cluster: Cluster, engine: Engine, now: datetime) -> None:
-        self._cluster, self._engine, self._now = cluster, engine, now
+    def __init__(self, losses: Sequence[Loss], cluster: Cluster, engine: Engine, now: datetime, moves: bool) -> None:
+        """Without `moves`, every fix is a change to a manifest."""
+        self._cluster, self._engine, self._now, self._moves = cluster, engine, now, moves
         self._zones = [each.name for each in losses if each.scope == "zone"]
         choices = {"zone": len(self._zones), "node": len(cluster.nodes)}
         self._losses = [each for each in losses if choices[each.scope] > 1]
@@ -64,7 +65,7 @@ class Risks:
         return Finding(severity, kind, workload, detail, self._fix(workload, loss), len(pods))
 
     def _fix(self, workload: str, loss: Loss) -> str:
-        mended, refusals = self._moved
+        mended, refusals = self._moved if self._moves else (set(), {})
         if (loss.scope, workload) in mended:
             return f"RemoveSinglePointsOfFailure mends it:\n{Offer.SPREAD.commands}"
         pods = sorted(self._replicas[workload], key=lambda pod: pod.key)
@@ -77,10 +78,13 @@ class Risks:
                 return f"Run {len(pods) + 1} members, since {len(pods)} can spare no more than 3 can."
             if workload in loss.majority and len(usable) < 3:
                 return "A majority outlasts any zone only if it spans three: add nodes in a third zone."
+        keys = (HOSTNAME, ZONE) if loss.scope == "zone" else (HOSTNAME,)
+        if near := next((term for term in pod.affinity.required if term.topology_key in keys), None):
+            return f"It must run beside the pods with {near.selector}. Spread those, or make that affinity preferred."
         steps = f"Spread it in the pod template:\n{_spread(pod, ZONE if loss.scope == 'zone' else HOSTNAME, cluster)}"
-        if any(self._is_tied(each) for each in pods):
+        if self._moves and any(self._is_tied(each) for each in pods):
             return f"Its volumes tie its pods there, so a member must be rebuilt on a new claim. {steps}"
-        return f"No move mends it{refusals.get(workload, '')}. {steps}"
+        return f"No move mends it{refusals.get(workload, '')}. {steps}" if self._moves else steps
 
     def _is_tied(self, pod: Pod) -> bool:
         claims = filter(None, map(self._cluster.claims.get, pod.claim_keys))

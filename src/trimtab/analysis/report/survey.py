@@ -46,7 +46,7 @@ class Survey:
         with cluster.trial():
             for _ in self.engine.place(cluster, preempt=False):  # they are about to get a node, but do not serve yet
                 pass
-            risks = self._risks(0, 0.45 if manifests else 0.7)
+            risks = self._risks(0, 0.45 if manifests else 0.7, moves=not manifests)
             if manifests:
                 risks, change = self._changed(risks, manifests)
             self.progress("Savings", 0.9 if manifests else 0.7)
@@ -66,7 +66,7 @@ class Survey:
                 (*self.prices.gaps(cluster.nodes.values()), *self._doubts()),
             )
 
-    def _risks(self, begin: float, end: float) -> _Risks:
+    def _risks(self, begin: float, end: float, *, moves: bool = False) -> _Risks:
         cluster, engine, now = self.cluster, self.engine, self.now
         lost, zones = list[Loss](), len(zones_of(cluster))
         done, span = begin, (end - begin) * 0.4
@@ -78,7 +78,7 @@ class Survey:
         drained, scaled = upgrade(cluster, lost, now), tuple(headroom(cluster, engine, now))
         found = [
             *findings.pending(cluster, engine, now),
-            *Risks(lost, cluster, engine, now).findings(),
+            *Risks(lost, cluster, engine, now, moves).findings(),
             *(findings.drains(drained, cluster) if len(cluster.nodes) > 1 else ()),
             *findings.autoscalers(scaled),
         ]

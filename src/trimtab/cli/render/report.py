@@ -28,7 +28,8 @@ def print_findings(report: Report, *, everything: bool = False, markdown: bool =
     lead, groups = list(_lead(report)), list(_groups(report.findings, everything))
     is_brief = report.change or not any(each.severity.reaches(Severity.WARNING) for each in report.findings)
     tables = [] if is_brief and not everything else [each for each in _tables(report, everything) if each.rows.rows]
-    notes = [*(report.change.applied if report.change else ()), *report.notes]
+    applied, hidden = first(report.change.applied if report.change else (), _MOST_ROWS, everything)
+    notes = [*applied, *([_more(hidden)] if hidden else ()), *report.notes]
     if markdown:
         print("\n\n".join([*map(inline, lead), *(line for group in groups for line in _markdown(*group))]), end="\n\n")
     else:
@@ -45,8 +46,9 @@ def _lead(report: Report) -> Iterator[Text]:
     money, change = report.savings, report.change
     found = Counter(each.severity for each in report.findings)
     size = f"{count(report.nodes, 'node')}{f' in {report.zones} zones' if report.zones > 1 else ''}"
-    verdict = f"{found[Severity.CRITICAL]:,} critical, {count(found[Severity.WARNING], 'warning')}"
-    is_clear = not (found[Severity.CRITICAL] or found[Severity.WARNING])
+    nouns = ((found[Severity.CRITICAL], "critical finding"), (found[Severity.WARNING], "warning"))
+    verdict = " and ".join(count(number, noun) for number, noun in nouns if number)
+    is_clear = not verdict
     estimate = " (an estimate from the nodes' sizes; see --prices)" if money.estimated else ""
     if change:
         yield Text(f"The change adds {'no risk' if is_clear else verdict}.", "bold green" if is_clear else "bold")
