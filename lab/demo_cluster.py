@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from lab import programs
+from lab import demo_drain, programs
 from lab.controlplane import ControlPlane, Object, free_port, is_ready, key_of, wait_for
 from trimtab.cli.commands.demo import pause
 from trimtab.cli.render.demo import print_heading
@@ -23,13 +23,22 @@ class Show:
         policy = plane.write("policy", script.policy())
         self._planning = [*self._cluster, "--scheduler-config", self._config, "--policy-config-file", policy]
 
-    def play(self) -> None:
+    def play(self, only_drain: bool) -> None:
         plane = self._plane
-        plane.load(script.opening())
         plane.start_controllers()
         plane.start_kubelets(ready_after=1, gone_after=1)
         plane.trimtab("scheduler", "--config", self._config, *self._cluster, "--secure-port=0")
         print(f"In another terminal:\n  {programs.find('kubectl')} --kubeconfig {plane.kubeconfig} get pods -o wide -w")
+        self._act("A drain", "Stock kubectl empties a node that runs five services. One has a budget.")
+        demo_drain.drain(plane, intercepted=False)
+        self._act("The same drain, intercepted", "The interceptor has each eviction wait until it costs no service.")
+        demo_drain.drain(plane, intercepted=True)
+        if not only_drain:
+            self._tour()
+
+    def _tour(self) -> None:
+        plane = self._plane
+        plane.load(script.opening())
         self._act("Filters and weights", "The same pod, under two profiles that weigh free room differently.")
         for scheduler in (script.MAIN, script.PICKY):
             self._visit([script.checkout(scheduler)])
@@ -98,11 +107,12 @@ class Show:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--step", action="store_true", help="wait for Enter between scenes")
+    parser.add_argument("--drain", action="store_true", help="only kubectl drain, without and with the interceptor")
     parser.add_argument("--stay", type=float, default=10, metavar="MINUTES", help="keep the cluster up afterwards")
     arguments = parser.parse_args()
     try:
         with ControlPlane() as plane:
-            Show(plane, arguments.step).play()
+            Show(plane, arguments.step).play(arguments.drain)
             print(f"The cluster stays up for {arguments.stay:g} minutes, or until Ctrl-C.", flush=True)
             time.sleep(60 * arguments.stay)
     except KeyboardInterrupt:

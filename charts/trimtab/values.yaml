@@ -15,7 +15,7 @@ commonLabels: {}
 descheduler:
   enabled: true
 
-# While this is true the descheduler logs its moves, and its role cannot evict.
+# While this is true the descheduler logs its moves, and its role cannot evict. The interceptor only records.
 dryRun: true
 
 # Evict a pod although its workload or Service goes dark meanwhile. A profile's noOutage: true outranks this.
@@ -35,7 +35,7 @@ steer:
     enabled: false
     issuerRef: {}  # if empty, a self-signed Issuer
 
-# Both need the right to patch pods. This confines it to trimtab's own edits, and needs Kubernetes 1.30.
+# Both, and the interceptor, need the right to patch pods. This confines it to trimtab's own edits, and needs Kubernetes 1.30.
 admissionPolicy:
   enabled: true
 
@@ -121,6 +121,21 @@ plugins: {}
 resources:
   requests: {cpu: 100m, memory: 192Mi}
 
+# Puts off anybody's eviction until it costs no service: docs/intercept.md. `interceptor: true` will do.
+interceptor:
+  enabled: false
+  replicas: 2
+  recoveryTimeout: 5m  # the longest that an eviction is held
+  timeoutSeconds: 10  # after this, the API server evicts without an answer
+  namespaceSelector: {}  # if empty, every namespace that is not labelled trimtab.io/intercept=false
+  certManager:  # otherwise the chart makes the certificate
+    enabled: false
+    issuerRef: {}
+  cmdOptions: {}
+  resources:
+    requests: {cpu: 100m, memory: 192Mi}
+  pod: {}
+
 scheduler:
   enabled: false
   replicas: 1
@@ -162,7 +177,7 @@ ui:
   pod:
     priorityClassName: ""
 
-# Every component's pod. The same keys under scheduler.pod, sentinel.pod or ui.pod replace them for that one.
+# Every component's pod. The same keys under a component's `pod` replace them for that one.
 priorityClassName: system-cluster-critical
 nodeSelector: {}
 affinity: {}

@@ -16,10 +16,10 @@ BY_ENDPOINTS = "--enable-aggregator-routing=true"
 """An API server that gets the webhook needs this flag, or it dials the Service's cluster IP."""
 
 
-def route_webhook(plane: ControlPlane, pod: LocalPod) -> None:
+def route_webhook(plane: ControlPlane, pod: LocalPod, kind: str = "MutatingWebhookConfiguration") -> None:
     """Checks the API server's way to the pod, and then gives it one over loopback, with a certificate for that."""
-    name = f"{RELEASE}-webhook"
-    (webhook,) = plane.api.request("GET", plane.api.path("MutatingWebhookConfiguration", name))["webhooks"]
+    name = f"{RELEASE}-{'interceptor-' * (pod.container['name'] == 'interceptor')}webhook"
+    (webhook,) = plane.api.request("GET", plane.api.path(kind, name))["webhooks"]
     target, authority = webhook["clientConfig"]["service"], b64decode(webhook["clientConfig"]["caBundle"]).decode()
     service = plane.api.request("GET", plane.api.path("Service", f"{target['namespace']}/{target['name']}"))["spec"]
     ports = {port["port"]: port["targetPort"] for port in service["ports"]}
@@ -36,7 +36,7 @@ def route_webhook(plane: ControlPlane, pod: LocalPod) -> None:
     shutil.copyfile(certificate, pod.root / "etc/webhook/tls.crt")
     trusted = b64encode(plane.authority.ca_file.read_bytes()).decode()
     webhook["clientConfig"] = {"url": f"https://127.0.0.1:{pod.port}{target['path']}", "caBundle": trusted}
-    plane.api.patch("MutatingWebhookConfiguration", name, {"webhooks": [webhook]})
+    plane.api.patch(kind, name, {"webhooks": [webhook]})
 
 
 def with_cleanup(plane: ControlPlane, helm_command: Callable[[], object]) -> None:

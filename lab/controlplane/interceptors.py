@@ -6,11 +6,11 @@ import itertools
 import json
 import ssl
 import threading
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from lab.controlplane.api import ApiFailure, Object
 from lab.controlplane.plane import ControlPlane
@@ -32,17 +32,16 @@ def review(pod: str, user: str = "admin", **eviction: object) -> bytes:
 class Interceptors:
     """Each request goes to the next replica that answers, so a retry reaches another one."""
 
-    def __init__(self, plane: ControlPlane, *flags: str, count: int = 2, kubeconfig: Path | None = None) -> None:
+    def __init__(self, plane: ControlPlane, *flags: str, count: int = 2, kubeconfigs: Sequence[Path] = ()) -> None:
         self.ports = [free_port() for _ in range(count)]
-        self.after: Callable[[Object], object] = lambda response: None
-        """Sees each answer before the API server does."""
         self._plane, self._turns, self._is_heard = plane, itertools.count(), False
         self._tls = ssl.create_default_context(cafile=plane.authority.ca_file)
         self._cert, self._key = plane.authority.issue("interceptor")
-        common = f"--kubeconfig={kubeconfig or plane.kubeconfig}", "--bind-address=127.0.0.1", f"--replicas={count}"
+        common = "interceptor", "--bind-address=127.0.0.1", f"--replicas={count}", *flags
         tls = f"--tls-cert-file={self._cert}", f"--tls-private-key-file={self._key}"
         self.replicas: list[Process] = [
-            plane.trimtab("interceptor", *common, *tls, f"--secure-port={port}", *flags) for port in self.ports
+            plane.trimtab(*common, *tls, f"--secure-port={port}", f"--kubeconfig={kubeconfig}")
+            for port, kubeconfig in zip(self.ports, kubeconfigs or [plane.kubeconfig] * count, strict=True)
         ]
 
     def __enter__(self) -> Self:
@@ -88,14 +87,15 @@ class Interceptors:
             connection.request("POST", path, body, {"Content-Type": "application/json"})
             return connection.getresponse().read()
 
+    def answer(self, replica: int, pod: str, **eviction: Any) -> Object:
+        return dict(json.loads(self.ask(replica, review(pod, **eviction)))["response"])
+
     def _forward(self, path: str, body: bytes) -> bytes:
         first, count = next(self._turns), len(self.ports)
         self._is_heard = True
         for turn in range(first, first + count):
             with suppress(OSError, http.client.HTTPException):
-                answer = self.ask(turn % count, body, path)
-                self.after(json.loads(answer)["response"])
-                return answer
+                return self.ask(turn % count, body, path)
         return b""
 
     def _register(self) -> None:

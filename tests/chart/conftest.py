@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from lab.chart.helm import Helm
-from tests.chart.releases import EVERYTHING
+from tests.chart.releases import EVERYTHING, ON
 
 
 @pytest.fixture(scope="session")
@@ -14,7 +14,7 @@ def helm(program):
 
 @pytest.fixture(scope="session")
 def everything(helm):
-    return helm.render(EVERYTHING)
+    return helm.render(EVERYTHING | {"interceptor": ON})
 
 
 @pytest.fixture

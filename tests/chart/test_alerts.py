@@ -5,7 +5,7 @@ import re
 from lab.chart.helm import CHART, NAMESPACE
 from tests.chart.releases import EVERYTHING, rule_groups
 
-D, S = "trimtab_descheduler_", "trimtab_sentinel_"
+D, N, S = "trimtab_descheduler_", "trimtab_interceptor_", "trimtab_sentinel_"
 UP = "up 1x60"
 
 # By component and alert: the histories that fire it after an hour, and those that do not. A history is its series, with
@@ -68,6 +68,21 @@ CASES = {
         ),
         "TrimtabPodsGated": ([[f"{D}pods_gated 0x50 1x10"]], [[f"{D}pods_gated 1x56 0 1x3"]]),
         "TrimtabPodsReleased": ([[f"{D}pods_released 0x20 1x40"]], [[f"{D}pods_released 0x40 9x20"]]),
+    },
+    "interceptor": {
+        "TrimtabInterceptorDown": (
+            [[f"{N}protecting 1x40 0x20"], [f"{N}protecting 1x30"]],
+            [[f"{N}protecting 1x55 0x5"], [f"{N}protecting 0x60", f'{N}protecting{{instance="b"}} 1x60']],
+        ),
+        "TrimtabInterceptorGaveUp": (
+            [[f'{N}evictions_total{{outcome="timed_out"}} 0x50 1x10']],
+            [
+                [
+                    f'{N}evictions_total{{outcome="timed_out"}} 0x20 1x40',
+                    f'{N}evictions_total{{outcome="replaced"}} 0+1x60',
+                ]
+            ],
+        ),
     },
     "scheduler": {
         "TrimtabSchedulerDown": ([["up 1x50 0x10"]], [[UP]]),
@@ -177,7 +192,9 @@ def test_each_alert_has_a_runbook_entry(everything):
 
 
 def test_an_alert_can_be_turned_off(helm, everything):
-    fewer = helm.render(EVERYTHING | {"prometheusRule": {"enabled": True, "disabled": ["TrimtabEvictionBurst"]}})
+    fewer = helm.render(
+        EVERYTHING | {"interceptor": True, "prometheusRule": {"enabled": True, "disabled": ["TrimtabEvictionBurst"]}}
+    )
     assert set(names(everything)) - set(names(fewer)) == {"TrimtabEvictionBurst"}
 
 

@@ -9,7 +9,7 @@ METRICS = Path(__file__).parents[1] / "data" / "metrics"
 
 
 def test_panels_are_described_and_tile_the_page(everything):
-    assert dashboards(everything).keys() == {"balance", "descheduler", "scheduler"}
+    assert dashboards(everything).keys() == {"balance", "descheduler", "interceptor", "scheduler"}
     for dashboard in dashboards(everything).values():
         panels = dashboard["panels"]
         assert len({panel["id"] for panel in panels}) == len(panels)

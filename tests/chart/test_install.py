@@ -175,7 +175,9 @@ def preempt_for_a_pod_with_a_volume(plane):
 def assert_everything_is_monitored(plane, prometheus):
     jobs = {"descheduler": "trimtab-descheduler", "scheduler": "trimtab-scheduler", "balance": "trimtab-sentinel"}
     shown = {}
-    for name, dashboard in dashboards(plane.api.list("ConfigMap", NAMESPACE)).items():
+    installed = dashboards(plane.api.list("ConfigMap", NAMESPACE))
+    del installed["interceptor"]  # this release has none: see test_interceptor.py
+    for name, dashboard in installed.items():
         metric = re.fullmatch(r"label_values\((\w+), job\)", dashboard["templating"]["list"][1]["query"])[1]
         assert prometheus.wait_for(f'count({metric}) == count({metric}{{job="{jobs[name]}"}})')
         for panel in dashboard["panels"]:

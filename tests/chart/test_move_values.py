@@ -114,7 +114,7 @@ def test_cert_manager_and_the_plain_manifests(helm):
     assert not of_kind(objects, "Secret")
 
     theirs = named(plain("steer"), "MutatingWebhookConfiguration", "webhook")["webhooks"]
-    assert str(configuration["webhooks"]).replace(NAMESPACE, "kube-system") == str(theirs)
+    assert yaml.safe_load(yaml.safe_dump(configuration["webhooks"]).replace(NAMESPACE, "kube-system")) == theirs
     assert theirs[0]["failurePolicy"] == "Ignore"
     ours, theirs = (
         named(each, "ValidatingAdmissionPolicy", "descheduler") for each in (objects, plain("admission-policy"))

@@ -8,8 +8,9 @@ The enabled components, by name. Each is described by its own _NAME.tpl, and eve
 */}}
 {{- define "trimtab.components" -}}
 {{- $all := dict }}
-{{- range $name := list "descheduler" "scheduler" "sentinel" "ui" }}
-  {{- if (get $.Values $name).enabled }}
+{{- $values := merge (dict "interceptor" (include "trimtab.interceptorValues" . | fromYaml)) (omit .Values "interceptor") }}
+{{- range $name := list "descheduler" "interceptor" "scheduler" "sentinel" "ui" }}
+  {{- if (get $values $name).enabled }}
     {{- $described := include (printf "trimtab.%s" $name) $ | fromYaml }}
     {{- with $described.Error }}{{ fail (printf "the values of the %s do not render: %s" $name .) }}{{ end }}
     {{- $account := printf "%s-%s" (include "trimtab.fullname" $) $name }}

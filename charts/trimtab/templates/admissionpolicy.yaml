@@ -1,4 +1,6 @@
-{{- if and (include "trimtab.edits" .) (include "trimtab.confined" .) }}
-{{- $account := (include "trimtab.components" . | fromYaml).descheduler.serviceAccount }}
-{{- include "trimtab.confinement" (dict "root" . "component" "descheduler" "account" $account) }}
+{{- $components := include "trimtab.components" . | fromYaml }}
+{{- range $name, $edits := dict "descheduler" (include "trimtab.edits" .) "interceptor" (include "trimtab.intercepts" .) }}
+{{- if and $edits (include "trimtab.confined" $) }}
+{{- include "trimtab.confinement" (dict "root" $ "component" $name "account" (get $components $name).serviceAccount) }}
+{{- end }}
 {{- end }}

@@ -1,7 +1,7 @@
 {{- /* Mistakes that the schema cannot put into words. This file makes no resource. */}}
 {{- with .Values }}
-{{- if not (or .descheduler.enabled .scheduler.enabled .sentinel.enabled .ui.enabled .dashboards.enabled) }}
-  {{- fail "nothing is enabled: set descheduler.enabled, scheduler.enabled, sentinel.enabled or ui.enabled" }}
+{{- if not (or .descheduler.enabled (include "trimtab.interceptorValues" $ | fromYaml).enabled .scheduler.enabled .sentinel.enabled .ui.enabled .dashboards.enabled) }}
+  {{- fail "nothing is enabled: set descheduler.enabled, interceptor.enabled, scheduler.enabled, sentinel.enabled or ui.enabled" }}
 {{- end }}
 {{- if hasSuffix "/descheduler/descheduler" .image.repository }}
   {{- fail "image.repository names upstream's descheduler: set it, and image.tag, to your build of trimtab" }}
@@ -26,8 +26,8 @@
 {{- if and (or (include "trimtab.maySurge" $) (include "trimtab.moveFlags" $)) (has (dig "no-verify" false .cmdOptions | toString) (list "true" "<nil>")) }}
   {{- fail "surge and steer need verified moves: remove cmdOptions.no-verify" }}
 {{- end }}
-{{- if and (include "trimtab.edits" $) (include "trimtab.confined" $) (semverCompare "<1.30.0-0" $.Capabilities.KubeVersion.Version) }}
-  {{- fail "the admission policy for surge and steer needs Kubernetes 1.30: with admissionPolicy.enabled=false, the descheduler may patch any field of a pod" }}
+{{- if and (or (include "trimtab.edits" $) (include "trimtab.intercepts" $)) (include "trimtab.confined" $) (semverCompare "<1.30.0-0" $.Capabilities.KubeVersion.Version) }}
+  {{- fail "the admission policy for surge, steer and the interceptor needs Kubernetes 1.30: with admissionPolicy.enabled=false, trimtab may patch any field of a pod" }}
 {{- end }}
 {{- if lt (include "trimtab.seconds" .deschedulingInterval | int) 1 }}
   {{- fail "deschedulingInterval must be at least 1s: for single cycles, set kind to CronJob" }}

@@ -1,18 +1,29 @@
 {{- /*
-Runs `trimtab cleanup` once the descheduler has lost the right to undo its own edits: after an uninstall, and after an
-upgrade that takes the right away. Any earlier, and it could begin another move. So the Job brings rights of its own.
+Runs `trimtab cleanup` once the descheduler or the interceptor has lost the right to undo its own edits: after an
+uninstall, and after an upgrade that takes the right away. Any earlier, and it could begin another move. So the Job
+brings rights of its own.
 */}}
 {{- $name := printf "%s-cleanup" (include "trimtab.fullname" .) }}
-{{- $when := include "trimtab.edits" . | empty | ternary "" "post-delete" }}
+{{- $components := include "trimtab.components" . | fromYaml }}
+{{- $hooks := list }}
 {{- $before := list }}
-{{- if and .Values.rbac.create .Release.IsUpgrade (not $when) }}
-  {{- $role := printf "%s-descheduler" (include "trimtab.fullname" .) }}
-  {{- $before = (lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" $role).rules }}
-  {{- range $before }}
-    {{- $rule := merge (dict) . (dict "verbs" list "resources" list) }}
-    {{- if and (has "patch" $rule.verbs) (has "pods" $rule.resources) (not (has . $.Values.rbac.extraRules)) }}{{ $when = "post-upgrade" }}{{ end }}
+{{- range $editor, $edits := dict "descheduler" (include "trimtab.edits" .) "interceptor" (include "trimtab.intercepts" .) }}
+  {{- if $edits }}
+    {{- $hooks = append $hooks "post-delete" }}
+    {{- $before = concat $before (get $components $editor).clusterRules }}
+  {{- else if and $.Values.rbac.create $.Release.IsUpgrade }}
+    {{- $role := printf "%s-%s" (include "trimtab.fullname" $) $editor }}
+    {{- $rules := (lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" $role).rules }}
+    {{- range $rules }}
+      {{- $rule := merge (dict) . (dict "verbs" list "resources" list) }}
+      {{- if and (has "patch" $rule.verbs) (has "pods" $rule.resources) (not (has . $.Values.rbac.extraRules)) }}
+        {{- $hooks = append $hooks "post-upgrade" }}
+        {{- $before = concat $before $rules }}
+      {{- end }}
+    {{- end }}
   {{- end }}
 {{- end }}
+{{- $when := uniq $hooks | sortAlpha | join "," }}
 {{- if and .Values.rbac.create $when }}
 {{- $hook := dict "helm.sh/hook" $when "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
 {{- $this := dict "root" . "component" "cleanup" "annotations" $hook }}
@@ -32,12 +43,9 @@ kind: ClusterRole
 rules:
 - {apiGroups: [""], resources: [nodes, pods], verbs: [list, watch]}
 - {apiGroups: [apps], resources: [replicasets], verbs: [list, watch]}
-{{- if eq $when "post-delete" }}
-  {{- $before = (include "trimtab.components" . | fromYaml).descheduler.clusterRules }}
-{{- end }}
-{{- /* Of the descheduler's writes, those that undo something. */}}
+{{- /* Of their writes, those that undo something. */}}
 {{- $undoes := list "pods" "pods/eviction" "nodes" "replicasets/finalizers" }}
-{{- range $before }}
+{{- range uniq $before }}
   {{- if and .resources (has (first .resources) $undoes) (without .verbs "get" "list" "watch") }}
 - {{ dict "apiGroups" .apiGroups "resources" (slice .resources 0 1) "verbs" .verbs | toJson }}
   {{- end }}

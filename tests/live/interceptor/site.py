@@ -53,12 +53,12 @@ class Site(Scene):
         self.witness = Fewest(self)
         return interceptors
 
-    def drain(self, *flags):
+    def drain(self, *flags, node="old"):
         kubectl = self.plane.program("kubectl")
-        return self.plane.run([kubectl, f"--kubeconfig={self.plane.kubeconfig}", "drain", "old", *flags])
+        return self.plane.run([kubectl, f"--kubeconfig={self.plane.kubeconfig}", "drain", node, *flags])
 
-    def cordon(self):
-        self.api.patch("Node", "old", {"spec": {"unschedulable": True}})
+    def cordon(self, name="old", unschedulable=True):
+        self.api.patch("Node", name, {"spec": {"unschedulable": unschedulable}})
 
     def pod_of(self, app, on="old"):
         return next(key_of(each) for each in self.staying_on(on) if each["metadata"]["labels"]["app"] == app)
@@ -69,7 +69,7 @@ class Site(Scene):
     def is_whole(self):
         """No pod is missing, doubled, released or marked."""
         pods = live_pods(self)
-        marks = [key for each in pods for key in each["metadata"].get("annotations", {}) if key != "trimtab.io/surge"]
+        marks = [key for each in pods for key in each["metadata"].get("annotations", {})]
         apps = Counter(each["metadata"]["labels"]["app"] for each in pods)
         return apps == +self.wanted and all(map(is_ready, pods)) and not marks
 
