@@ -44,6 +44,7 @@ clusterRules:
 - {apiGroups: [""], resources: [namespaces, nodes, persistentvolumeclaims, pods, replicationcontrollers, resourcequotas, services], verbs: [list, watch]}
 - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations], verbs: [list, watch]}
 - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [list, watch]}
+- {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
 - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}

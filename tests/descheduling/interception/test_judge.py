@@ -6,6 +6,7 @@ from random import Random
 
 import pytest
 
+from tests.descheduling.harm.test_autoscaling import autoscaler
 from tests.descheduling.interception.desk import START, Desk, service
 from tests.descheduling.plans import deployment, unready
 from trimtab.descheduling.cycle.attempts import Attempt
@@ -130,14 +131,30 @@ def test_the_last_endpoint_of_a_service_is_not_spared_however_large_its_workload
     assert desk.ask("web-0", "web-1") == "spared waiting"
 
 
-def test_nothing_is_held_beyond_the_timeout_though_its_evictor_seldom_asks():
+@pytest.mark.parametrize(("every", "refusals"), [(5, 60), (10, 30), (120, 15)])
+def test_nothing_is_held_beyond_the_timeout_though_its_evictor_seldom_asks(every, refusals):
     objects = db(3)
     unready(objects[3])
     desk = Desk(objects)
-    for _ in range(3):
+    for _ in range(refusals):
         assert desk.ask("db-0") == "waiting"
-        desk.wait(120)
+        desk.wait(every)
     assert desk.ask("db-0", "db-0", "db-1") == "timed_out timed_out waiting"
+
+
+def test_the_time_between_an_interrupted_drain_and_the_next_is_not_time_held():
+    desk = Desk(db(3))
+    for _ in range(3):
+        assert desk.ask("db-0", "db-1", "db-2") == "spared waiting waiting"
+        desk.wait(10)
+    desk.wait(280)
+    assert desk.ask("db-1", "db-2") == "spared waiting"
+
+
+def test_a_surge_that_would_raise_the_replicas_is_made_only_if_waiting_cannot_help():
+    assert Desk(web(3), autoscaler(current=62)).ask("web-0", "web-1") == "spared waiting"
+    assert Desk(web(3), autoscaler(current=62), at_least("web", 3)).ask("web-0") == "surging"
+    assert Desk(web(1), autoscaler(current=62)).ask("web-0") == "surging"
 
 
 def test_the_switch_lets_everything_through_and_a_plain_pause_does_not():

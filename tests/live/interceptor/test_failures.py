@@ -90,6 +90,15 @@ def test_a_drain_ends_without_the_webhook(site, fate):
         assert site.staying_on("old") == []
 
 
+def test_a_replica_that_is_stopped_protects_until_its_service_has_dropped_it(site):
+    with site.open(1, count=1) as one:
+        site.kubelets.starts = lambda _: False
+        one.replicas[0].send(signal.SIGTERM)
+        wait_for(lambda: not site.plane.scrape(one.ports[0], "/readyz"), "it to be unready")
+        assert not one.answer(0, site.pod_of("app00"))["allowed"]
+        assert one.replicas[0].wait() == 0
+
+
 @pytest.mark.parametrize("heir", ["a restart", "cleanup"])
 def test_what_dead_replicas_released_is_given_back(site, heir):
     with site.open(2, f"--recovery-timeout={'5m' if heir == 'cleanup' else '10s'}") as interceptors:

@@ -16,6 +16,7 @@ from trimtab.descheduling.cycle.attempts import Attempt
 from trimtab.descheduling.cycle.brake import Brake
 from trimtab.descheduling.cycle.ledger import INTERCEPTOR, MOST_CASES, Case, Step
 from trimtab.descheduling.eligibility.budgets import budget_objection
+from trimtab.descheduling.harm.autoscaling import Autoscalers
 from trimtab.descheduling.harm.availability import beyond_a_surge, serves, services_of
 from trimtab.descheduling.interception.spare import Spare
 from trimtab.descheduling.interception.verdicts import Outcome, Terms, Verdict
@@ -35,6 +36,7 @@ SEEN_SECONDS = 30
 MARGIN = timedelta(seconds=SEEN_SECONDS)
 """Other programs leave a released pod alone for this much longer than the interceptor holds it."""
 _NOTED_SECONDS = 5  # A retry is not worth a write of its own more often.
+_RETRY_SECONDS = 20  # An evictor that stays away for longer is not being held: a drain was interrupted, say.
 _GIVE_BACK_SECONDS = 10
 
 
@@ -76,24 +78,19 @@ class Judge:
         if case and case.step is Step.RETURNING and not Release.on(pod):
             del self.ledger.cases[pod.uid]
             case = None
+        if case and case.step is Step.WAITING and (away := self.time - case.asked - _RETRY_SECONDS) > 0:
+            case = self.ledger.cases[pod.uid] = replace(case, since=case.since + away, asked=self.time)
         verdict = self._verdict(pod, case)
-        if verdict.allows:
-            is_over = verdict.outcome is Outcome.TIMED_OUT and case is not None
-            self.enter(pod, Step.PASSED, expired=is_over)
-        elif pod.uid not in self.ledger.cases:
-            self.enter(pod, Step.WAITING)
-        else:  # One that was allowed before may still be on its way out, so it keeps its step until that lapses.
-            self.enter(pod, self.ledger.cases[pod.uid].step, is_allowed=False)
+        step = stored.step if (stored := self.ledger.cases.get(pod.uid)) else Step.WAITING
+        # One that was allowed before may still be on its way out, so it keeps that step until it lapses.
+        if verdict.allows or step is not Step.PASSED:
+            self.enter(pod, Step.PASSED if verdict.allows else step)
         was_allowed = case is not None and case.step is Step.PASSED
         return verdict._replace(seconds=max(0, self.time - case.since) if case else 0, is_repeat=was_allowed)
 
-    def enter(self, pod: Pod, step: Step, *, expired: bool = False, is_allowed: bool = True) -> None:
+    def enter(self, pod: Pod, step: Step) -> None:
         old, new = self.ledger.cases.get(pod.uid), self._moved_on(pod, step)
-        if old and old.step is Step.PASSED and step is Step.PASSED and not is_allowed:
-            return
         is_exact = step is Step.PASSED and Release.on(pod)  # a give-back goes by this time
-        if expired:
-            new = replace(new, since=min(new.since, self.time - self.terms.timeout.total_seconds()))
         if not old or old.step is not step or is_exact or new.asked >= old.asked + _NOTED_SECONDS:
             self.ledger.cases[pod.uid] = new
 
@@ -196,7 +193,10 @@ class Judge:
         return bool(pod and not pod.terminating and (Release.on(pod) or (case and case.step is Step.SURGING)))
 
     def _obstacle(self, pod: Pod, spare: Spare, claim: Attempt) -> str | None:
+        """Replicas that an autoscaler adds may stay for good, so that is accepted only where waiting cannot help."""
         obstacle = self._surge_rules.obstacle(pod) or beyond_a_surge(pod, self.cluster, spare.counts)
+        if not obstacle and len(spare.others) + 1 < spare.size and not spare.outage():
+            obstacle = self._autoscalers.raised_by_extra(pod)
         return obstacle or self._backing_off.get(claim.workload)
 
     def _awaited(self, pod: Pod, spare: Spare, claim: Attempt) -> str | None:
@@ -240,6 +240,10 @@ class Judge:
     @cached_property
     def _surge_rules(self) -> Surges:
         return Surges(self.cluster)
+
+    @cached_property
+    def _autoscalers(self) -> Autoscalers:
+        return Autoscalers(self.cluster)
 
     @cached_property
     def _backing_off(self) -> dict[str, str]:

@@ -54,7 +54,8 @@ def chores(judge: Judge, released: Iterable[Pod]) -> Chores:
 def give_up(judge: Judge, uid: str) -> None:
     """The pod cannot be released, so its eviction passes."""
     if (case := judge.ledger.cases.get(uid)) and case.step is Step.SURGING:
-        judge.ledger.cases[uid] = replace(case, step=Step.EXPIRED, changed=judge.time)
+        since = min(case.since, judge.time - judge.terms.timeout.total_seconds())
+        judge.ledger.cases[uid] = replace(case, step=Step.EXPIRED, since=since, changed=judge.time)
 
 
 def end_surge(judge: Judge, pod: Pod) -> None:

@@ -57,7 +57,7 @@ class Desk:
         self._failure: str | None = "still reading the state"
 
     def staleness(self) -> str | None:
-        if problem := self._mirror.problem() or next(iter(self._mirror.unreadable.values()), None):
+        if problem := self._mirror.problem():
             return problem
         return (
             "its view of the cluster is not confirmed" if time.monotonic() > self._proven_at + STALE_SECONDS else None

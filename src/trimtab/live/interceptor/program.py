@@ -22,12 +22,13 @@ from trimtab.live.mirror import Mirror
 from trimtab.live.server import serve_status
 from trimtab.live.state.store import Store
 from trimtab.objects.decoder import Decoder
-from trimtab.objects.kinds import ADMISSION_KINDS, KINDS, SURGE_KINDS
+from trimtab.objects.kinds import KINDS, OPTIONAL_KINDS, SURGE_KINDS
 
 _OWNERS = ("ReplicaSet", "ReplicationController", "StatefulSet", "Job")
 _PLAIN = ("Pod", "Node", "Namespace", "Service", "PodDisruptionBudget", "PersistentVolumeClaim", *_OWNERS)
-READ_KINDS = (*(KINDS[name] for name in _PLAIN), *SURGE_KINDS, *ADMISSION_KINDS)
+READ_KINDS = (*(KINDS[name] for name in _PLAIN), *SURGE_KINDS, *OPTIONAL_KINDS)
 """It never schedules, so it needs no volumes, devices or priorities."""
+_LINGER_SECONDS = 5
 _log = Log(__name__)
 
 
@@ -46,6 +47,8 @@ class Interceptor:
             webhook = Webhook(mirror.cluster, Record(mirror.cluster, metrics, events))
 
             def problem() -> str | None:
+                if webhook.is_closing:
+                    return "it is stopping"
                 return webhook.desk.problem() if webhook.desk else arrival.problem or mirror.problem() or "starting"
 
             metrics.protecting.set_function(lambda: not problem())
@@ -61,7 +64,7 @@ class Interceptor:
             store = Store(await stack.enter_async_context(client.sibling()), settings.state_config_map)
             webhook.desk = desk = self._desk(client, mirror, store)
             async with background(keep_responsive(), desk.keep_proving(), desk.keep_storing(), desk.keep_tending()):
-                await asyncio.Future()
+                await _until_stopped(webhook)
 
     def _desk(self, client: Client, mirror: Mirror, store: Store) -> Desk:
         terms, metrics = self._settings.terms, self._metrics
@@ -71,3 +74,13 @@ class Interceptor:
         metrics.released.set_function(lambda: len(releases.pods()))
         metrics.paused.set_function(lambda: desk.brake.interceptor_paused is not None)
         return desk
+
+
+async def _until_stopped(webhook: Webhook) -> None:
+    """A replica is often stopped by a drain, and gets requests until its Service has dropped it. They must not pass."""
+    try:
+        await asyncio.Future()
+    finally:
+        webhook.is_closing = True
+        await asyncio.sleep(_LINGER_SECONDS)
+        webhook.desk = None

@@ -63,6 +63,7 @@ class Webhook:
     def __init__(self, cluster: Cluster, record: Record) -> None:
         self.desk: Desk | None = None
         """None until the cluster has been read."""
+        self.is_closing = False
         self._cluster, self._record = cluster, record
 
     async def handle(self, request: web.Request) -> web.Response:
@@ -85,11 +86,14 @@ class Webhook:
         if not verdict.allows:  # Every evictor retries a 429, and kubectl prints its message.
             response["status"] = {"code": 429, "reason": "TooManyRequests", "message": verdict.why}
         review = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}
-        return web.Response(body=msgspec.json.encode(review), content_type="application/json")
+        answer = web.Response(body=msgspec.json.encode(review), content_type="application/json")
+        if self.is_closing:  # so that the API server's next request finds another replica
+            answer.force_close()
+        return answer
 
     async def _verdict(self, pod: Pod | None, seconds: float) -> Verdict:
         if self.desk is None:
-            return Verdict(Outcome.STALE, "the cluster has not been read yet")
+            return Verdict(Outcome.STALE, "it is starting or stopping")
         if pod is None:
             return Verdict(Outcome.IGNORED)
         return await self.desk.decide(pod, seconds)
