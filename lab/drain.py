@@ -1,6 +1,7 @@
 """Holds `drain --check` to real drains on generated clusters: `make drain ARGS="--seeds 3"`.
 
 Each drain runs with --partial, so it goes ahead whatever the check said. Every other one is interrupted and run again.
+The last of each cluster go in batches, and a stand-in for the cloud replaces each emptied node.
 """
 
 import argparse
@@ -14,46 +15,62 @@ from random import Random
 
 from lab.churn.ledger import Ledger
 from lab.churn.loop import Trial, bring_up
-from lab.controlplane import ControlPlane, wait_for
+from lab.controlplane import ControlPlane, Process, wait_for
+from lab.controlplane.cloud import Cloud
 from lab.generate import generate
 from lab.programs import MissingProgram
 from trimtab.objects.node import ZONE
 
-_COLUMNS = ("seed", "nodes", "check", "moves", "stuck", "interrupted", "drain", "evicted", "left Pending", "agree")
+_COLUMNS = ("seed", "nodes", "batch", "check", "moves", "stuck", "interrupted", "drain", "evicted", "Pending", "agree")
 _PODS_PER_NODE = 9
 
 
-def _choices(zones: dict[str, str], random: Random) -> Iterator[list[str]]:
-    """From easy to hard, so that both answers come up."""
+def _choices(zones: dict[str, str], random: Random) -> Iterator[tuple[list[str], int]]:
+    """From easy to hard, so that both answers come up. Each comes with its --batch, or 0."""
     names = sorted(zones)
     for size in (1, 1, 2, len(names) // 3):
-        yield sorted(random.sample(names, size))
+        yield sorted(random.sample(names, size)), 0
     lost = random.choice(sorted(set(zones.values())))
-    yield [name for name in names if zones[name] == lost]
+    yield [name for name in names if zones[name] == lost], 0
+    random.shuffle(names)
+    yield sorted(names[::2]), 1
+    yield sorted(names[1::2]), 2
 
 
-def _trial(plane: ControlPlane, ledger: Ledger, nodes: list[str], stop: signal.Signals | None) -> tuple[object, ...]:
-    command = ("drain", *nodes, f"--kubeconfig={plane.kubeconfig}", "--delete-emptydir-data")
+def _log_so_far(drain: Process, cloud: Cloud) -> str:
+    cloud.act()
+    return drain.log()
+
+
+def _trial(
+    plane: ControlPlane, ledger: Ledger, nodes: list[str], batch: int, stop: signal.Signals | None
+) -> tuple[object, ...]:
+    cloud = Cloud(plane, plane.folder / "orders")
+    command: tuple[str, ...] = ("drain", *nodes, f"--kubeconfig={plane.kubeconfig}", "--delete-emptydir-data")
+    command += (f"--batch={batch}", cloud.flag, "--timeout=3m") if batch else ()
     open_before = [name for name in nodes if not (plane.api.get("Node", name) or {})["spec"].get("unschedulable")]
     check, evicted, stranded = plane.trimtab(*command, "--check", "-o=json"), ledger.evicted, ledger.stranded
     check.wait()
     answer = json.JSONDecoder().raw_decode(check.log(), check.log().index("{"))[0]
     if interrupted := stop is not None and len(answer["moves"]) > 1:
         first = plane.trimtab(*command, "--partial", "--yes")
-        first.wait_for_log("Evicted ")
+        first.wait_until(lambda: "Evicted " in _log_so_far(first, cloud), "an eviction")
         first.send(stop or signal.SIGINT)
         first.wait()
     drain = plane.trimtab(*command, "--partial", "--yes")
-    finished = drain.wait(900) == 0
+    wait_for(lambda: _log_so_far(drain, cloud) and not drain.running, "the drain to end", 900)
+    finished = drain.wait() == 0
+    cloud.act()
     wait_for(ledger.at_rest, "the cluster to come to rest", 900)
     pending = max(0, ledger.stranded - stranded)
     if not (agree := answer["safe"] == finished and not pending):
         print(drain.log(), file=sys.stderr)
-    for name in open_before:
+    for name in set(open_before) - set(cloud.orders):
         plane.api.patch("Node", name, {"spec": {"unschedulable": False}})
     checked = ("yes" if answer["safe"] else "no", len(answer["moves"]), len(answer["stuck"]))
     how = stop.name if stop and interrupted else ""
-    return len(nodes), *checked, how, "finished" if finished else "stuck", ledger.evicted - evicted, pending, agree
+    ended = "finished" if finished else "stuck"
+    return len(nodes), batch or "", *checked, how, ended, ledger.evicted - evicted, pending, agree
 
 
 def main() -> None:
@@ -68,8 +85,8 @@ def main() -> None:
         zones = {node["metadata"]["name"]: node["metadata"]["labels"][ZONE] for node in generated.nodes}
         with ControlPlane() as plane:
             ledger = bring_up(plane, list(generated.objects()), Trial(Path()))
-            for nodes in _choices(zones, Random(seed)):
-                row = _trial(plane, ledger, nodes, next(stops))
+            for nodes, batch in _choices(zones, Random(seed)):
+                row = _trial(plane, ledger, nodes, batch, next(stops))
                 agreed &= bool(row[-1])
                 print(f"| {' | '.join(map(str, (seed, *row)))} |", flush=True)
     sys.exit(not agreed)

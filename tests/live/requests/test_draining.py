@@ -1,5 +1,7 @@
 import signal
 
+from lab.controlplane import is_ready, wait_for
+from tests.analysis.drain.test_routine_drains import manager, placeholders
 from tests.descheduling.plans import deployment
 from trimtab.testing import budget, node, pod, workload
 
@@ -61,3 +63,26 @@ def test_a_failed_move_ends_the_drain_and_a_set_brake_starts_none(scene):
     assert scene.plane.trimtab("pause", f"--kubeconfig={scene.plane.kubeconfig}").wait() == 0
     braked = drain(scene, "--yes", "--partial")
     assert braked.wait() == 1 and "the brake is set" in braked.log() and not is_cordoned(scene)
+
+
+def test_a_drain_waits_for_operators_and_autoscalers_and_leaves_a_tied_pod_pending(scene):
+    nodes = node("a", cpu=8, labels={"karpenter.sh/nodepool": "x"}), node("b")
+    tied = workload("osd", ["a"], nodeSelector={"kubernetes.io/hostname": "a"}), [budget("osd", allowed=1)]
+    movers = deployment("web", ["a"], cpu=2), deployment("big", ["a"], cpu=5), placeholders(["b"], "spare", "pause", -1)
+    for each in movers[-1]:
+        (each["spec"].get("template") or each)["spec"]["priorityClassName"] = "spare"
+    low = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "spare"}, "value": -1}
+    scene.plane.load([*nodes, low, *manager("a"), *(each for group in (*tied, *movers) for each in group)])
+    scene.come_alive()
+    wait_for(lambda: all(b["status"].get("currentHealthy") for b in scene.api.list("PodDisruptionBudget")), "budgets")
+    running = drain(scene, "--yes", "--allow-pending")
+    running.wait_for_log("Starting a replacement beside default/big-0")
+    wait_for(lambda: len(scene.api.list("Pod", labels="app=big")) == 2, "a replacement")
+    assert is_ready(scene.api.get("Pod", "default/big-0"))
+    scene.plane.load([node("bought", cpu=5)])
+    running.wait_for_log("Waiting for the operator of default/im-a")
+    assert [each["metadata"]["name"] for each in scene.staying_on("a")] == ["im-a"]
+    scene.api.delete("PodDisruptionBudget", "default/im-a")
+    assert running.wait() == 0, running.log()
+    pending = {each["metadata"]["labels"]["app"] for each in scene.api.list("Pod", fields="spec.nodeName=")}
+    assert (scene.staying_on("a"), pending) == ([], {"osd", "spare"})
