@@ -18,6 +18,8 @@ _OBSTACLES: dict[str, str] = {
     Code.BACKING_OFF: "back-offs",
     Code.LIMIT: "the policy's limits",
     Code.PROTECTED: "not evictable",
+    Code.WINDOW: "windows that are shut",
+    Code.BAD_WINDOW: "windows that cannot be read",
     Code.NO_FIT: "no fit on another node",
     Code.WOULD_RETURN: "no fit on a node that the scheduler prefers",
     Code.NODE_FIT: "no fit on another node",
