@@ -61,7 +61,10 @@ def test_no_switchover_is_counted_on_that_would_not_come():
 def manager(on):
     data = [{"name": "data", "hostPath": {"path": "/var/lib/longhorn"}}]
     manifest = pod(f"im-{on}", on=on, labels={"app": f"im-{on}"}, volumes=data)
-    return [owned(manifest, "longhorn.io/v1beta2", "InstanceManager", f"im-{on}"), budget(f"im-{on}", allowed=0)]
+    own = budget(f"im-{on}", allowed=0) | {
+        "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": f"im-{on}"}}}
+    }
+    return [owned(manifest, "longhorn.io/v1beta2", "InstanceManager", f"im-{on}"), own]
 
 
 @pytest.mark.parametrize(("driver", "held"), [("driver.longhorn.io", {"im-a": "operator"}), ("disk.example", {})])

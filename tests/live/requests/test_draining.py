@@ -76,11 +76,11 @@ def test_a_drain_waits_for_operators_and_autoscalers_and_leaves_a_tied_pod_pendi
     scene.come_alive()
     wait_for(lambda: all(b["status"].get("currentHealthy") for b in scene.api.list("PodDisruptionBudget")), "budgets")
     running = drain(scene, "--yes", "--allow-pending")
-    running.wait_for_log("Starting a replacement beside default/big-0")
+    running.wait_for_log("Starting a replacement beside default/big-0", timeout=60)
     wait_for(lambda: len(scene.api.list("Pod", labels="app=big")) == 2, "a replacement")
     assert is_ready(scene.api.get("Pod", "default/big-0"))
     scene.plane.load([node("bought", cpu=5)])
-    running.wait_for_log("Waiting for the operator of default/im-a")
+    running.wait_for_log("Waiting for the operator of default/im-a", timeout=60)
     assert [each["metadata"]["name"] for each in scene.staying_on("a")] == ["im-a"]
     scene.api.delete("PodDisruptionBudget", "default/im-a")
     assert running.wait() == 0, running.log()

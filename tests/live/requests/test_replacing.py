@@ -13,7 +13,7 @@ from trimtab.testing import node, workload
 
 def drain(scene, *arguments):
     kubeconfig = f"--kubeconfig={scene.plane.kubeconfig}"
-    return scene.plane.trimtab("drain", "-l=pool=web", "--batch=1", "--yes", kubeconfig, *arguments)
+    return scene.plane.trimtab("drain", "--selector=pool=web", "--batch=1", "--yes", kubeconfig, *arguments)
 
 
 def until(process, cloud, words):

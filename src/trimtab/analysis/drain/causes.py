@@ -6,11 +6,10 @@ from datetime import datetime
 from trimtab.analysis.drain.answer import Obstacle, Stuck
 from trimtab.analysis.drain.operators import AWAITS_OPERATOR
 from trimtab.analysis.drain.policies import LOCAL_DATA, TOLERATES_CORDON, Emptied
-from trimtab.analysis.drain.waiting import NO_NODE
+from trimtab.analysis.drain.waiting import NO_NODE, confinement, open_nodes
 from trimtab.analysis.remedies.blockers import Blockers, Kind
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.landing.replacement import likeness, renew
-from trimtab.descheduling.measures.nodes import ready_nodes
 from trimtab.descheduling.plan import Code, Skip
 from trimtab.descheduling.workloads import workload_of
 from trimtab.objects.pod import Pod
@@ -43,7 +42,7 @@ _NARROWING = (
 class Judge:
     def __init__(self, cluster: Cluster, emptied: Emptied, engine: Engine, now: datetime) -> None:
         self._cluster, self._engine, self._now = cluster, engine, now
-        self._open = ready_nodes(cluster) & ~cluster.node_labels.named(emptied.nodes + emptied.others)
+        self._open = open_nodes(emptied.nodes + emptied.others, cluster)
         self._known: dict[Hashable, Obstacle] = {}
 
     def stuck(self, pod: Pod, skip: Skip | None) -> Stuck:
@@ -52,6 +51,8 @@ class Judge:
         return Stuck(pod.key, pod.node_name, workload_of(pod, self._cluster), str(code), cause, detail)
 
     def _why_no_node(self, pod: Pod) -> Obstacle:
+        if confined := confinement(pod, self._open, self._cluster):
+            return confined[0]
         if (kind := likeness(pod)) not in self._known:
             with self._cluster.trial():
                 self._cluster.remove("Pod", pod.key)

@@ -63,6 +63,8 @@ class Player:
     def start(self, pod: Pod) -> bool:
         """Whether a Pending replacement gets a node now. It is then Ready, and its budget has it back."""
         cluster = self.cluster
+        if cluster.pods[pod.key].ready:
+            return True
         if pod.key in cluster.waiting and not self.request.engine.place_one(pod, cluster, preempt=False).node:
             return False
         cluster.put(cluster.pods[pod.key].changed(phase="Running", ready=True, started=self.now))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from trimtab.analysis.drain.operators import left_to_operator
-from trimtab.analysis.drain.waiting import NO_NODE, Prospects
+from trimtab.analysis.drain.waiting import NO_NODE, Prospects, confinement, open_nodes
 from trimtab.analysis.simulation.nodes import CORDON
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
@@ -20,7 +20,7 @@ from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.descheduling.plugin import EvictionContext, EvictionFilter
 from trimtab.descheduling.policy.reading import Configured, Policy, PolicyProfile
-from trimtab.descheduling.workloads import is_placeholder, is_static, tenants
+from trimtab.descheduling.workloads import is_placeholder, is_static, return_of, tenants
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
 from trimtab.objects.selectors import EVERYTHING, Selector
@@ -147,6 +147,7 @@ class Drain(Strategy):
         nodes = frozenset(emptied.nodes + emptied.others)
         self._goals = {wait: _Leave(nodes, wait, forced=consent.force) for wait in (None, *Wait)}
         self._planner, self._prospects = planner, Prospects(planner.cluster)
+        self._open = open_nodes(nodes, planner.cluster)
         pods = sorted(emptied.leaving(planner.cluster), key=_hardest_first)
         ordinary, critical = [pod for pod in pods if not _is_critical(pod)], list(filter(_is_critical, pods))
         movable = self._could_move(critical) if ordinary else []
@@ -173,7 +174,7 @@ class Drain(Strategy):
     def _move(self, pod: Pod) -> bool:
         cluster = self._planner.cluster
         wait = Wait.ROOM if is_placeholder(pod, cluster) else None
-        refusal = left_to_operator(pod, cluster) or self._offer(pod, wait)
+        refusal = left_to_operator(pod, cluster) or (None if wait else self._confined(pod)) or self._offer(pod, wait)
         if refusal and refusal.code in NO_NODE:
             refusal = self._let_wait(pod, refusal)
         elif refusal and refusal.code in _ON_A_DRAINED_NODE and CORDON.tolerated_by(pod.tolerations):
@@ -182,13 +183,20 @@ class Drain(Strategy):
             self._planner.skip(pod, refusal)
         return refusal is None
 
+    def _confined(self, pod: Pod) -> Refusal | None:
+        """Most of a zone's stuck pods are, and every round would ask the scheduler about them again."""
+        cluster = self._planner.cluster
+        if (confined := confinement(pod, self._open, cluster)) and return_of(pod, cluster).is_scheduled:
+            return self._planner.protection(pod) or Refusal(Code.NO_FIT, confined[1])
+        return None
+
     def _let_wait(self, pod: Pod, refusal: Refusal) -> Refusal | None:
         wait, is_allowed = self._prospects.of(pod), self.args[1].allow_pending
         if wait is Wait.OWN_NODE:
             hint = "it is tied to its node (with --allow-pending it is evicted, and waits for that node)"
             return self._offer(pod, wait) if is_allowed else Refusal(refusal.code, hint)
         if wait is Wait.NEW_NODE and is_allowed and (why := self._offer(pod, wait)):
-            return Refusal(refusal.code, f"{refusal.detail} It cannot surge to wait for a new node: {why.detail}")
+            return Refusal(refusal.code, f"{refusal.detail.rstrip('.')}; no surge to wait for a node: {why.detail}")
         return None if wait and is_allowed else refusal
 
     def _offer(self, pod: Pod, wait: Wait | None) -> Refusal | None:

@@ -1,10 +1,16 @@
 """What a pod that fits nowhere could wait for: its own node's return, or a node from an autoscaler."""
 
+from collections.abc import Collection
 from functools import cached_property
 
+import numpy as np
+
+from trimtab.analysis.drain.answer import Obstacle
+from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.goals import Wait
 from trimtab.descheduling.landing.new_nodes import beyond_new_nodes
+from trimtab.descheduling.measures.nodes import ready_nodes, suitable, uncordoned
 from trimtab.descheduling.plan import Code
 from trimtab.objects.pod import Pod
 
@@ -12,6 +18,24 @@ NO_NODE = (Code.NO_FIT, Code.WOULD_PREEMPT, Code.NO_GAIN)
 _KARPENTER = ("karpenter.sh/nodepool", "karpenter.sh/provisioner-name")
 _CLUSTER_AUTOSCALER = "cluster-autoscaler"
 _ITS_TAINTS = ("DeletionCandidateOfClusterAutoscaler", "ToBeDeletedByClusterAutoscaler")
+
+
+def open_nodes(drained: Collection[str], cluster: Cluster) -> Mask:
+    return ready_nodes(cluster) & ~cluster.node_labels.named(drained)
+
+
+def confinement(pod: Pod, nodes: Mask, cluster: Cluster) -> tuple[Obstacle, str] | None:
+    """Why none of these nodes would take the pod, however much room it had. That takes no scheduler to tell."""
+    if not np.count_nonzero(nodes & uncordoned(cluster)):
+        return None  # what it lacks is any node
+    if not np.count_nonzero(nodes := nodes & suitable(pod, cluster)):
+        return Obstacle.PLACEMENT, "its selector, node affinity and tolerations admit no node that stays"
+    for name in pod.volumes.claims:
+        claim = cluster.claims.get(f"{pod.namespace}/{name}")
+        volume = cluster.volumes.get(claim.volume) if claim else None
+        if volume and not np.count_nonzero(nodes := nodes & cluster.node_labels.accepted_by(volume.node_rules)):
+            return Obstacle.VOLUME, f"the volume of its claim {name} reaches no node that stays"
+    return None
 
 
 class Prospects:
