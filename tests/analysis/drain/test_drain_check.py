@@ -3,9 +3,11 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from lab.generate import generate
 from tests.descheduling.plans import DATA, NOW, deployment, drain_check, spread
 from trimtab.analysis.drain.policies import Consent, Emptied
 from trimtab.cli.app import app
+from trimtab.descheduling.landing import prediction
 from trimtab.descheduling.options import PlanOptions
 from trimtab.objects.selectors import parse_selector
 from trimtab.scheduling.engine import Engine
@@ -156,3 +158,12 @@ def test_the_answer_comes_first_in_each_format():
 def test_bad_flags_name_their_cause(arguments, message):
     result = drain(*arguments)
     assert (result.exit_code, result.stdout) == (2, "") and message in result.stderr
+
+
+def test_skipping_the_second_decision_on_a_cordoned_node_changes_nothing(monkeypatch):
+    state = generate(24, 12, 1).cluster()
+    emptied = Emptied(tuple(sorted(state.nodes))[::3])
+    arguments = state, emptied, Consent(delete_emptydir_data=True), Engine(), NOW, PlanOptions()
+    quick = drain_check(*arguments)
+    monkeypatch.setattr(prediction, "same_at_both", lambda *_: False)
+    assert drain_check(*arguments) == quick and any(state.pods[move.pod].affinity.terms for move in quick.moves)

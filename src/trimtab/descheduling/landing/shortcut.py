@@ -7,6 +7,7 @@ any doubt, means deciding twice.
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.landing.resource_scoring import FIT, resource_scoring
 from trimtab.descheduling.workloads import next_requests
+from trimtab.objects.node import HOSTNAME
 from trimtab.objects.pod import Pod
 from trimtab.scheduling.decision import Decision
 from trimtab.scheduling.framework import MAX_SCORE
@@ -20,9 +21,11 @@ _BALANCE = "NodeResourcesBalancedAllocation"
 
 def same_at_both(old: Pod, gone: Decision, profile: Profile, cluster: Cluster) -> bool:
     """`gone` is the decision at T1, and the cluster is still as it was then."""
-    if gone.node is None or cluster.nominated or not only_fills_its_node(old, profile, cluster):
+    if gone.node is None or cluster.nominated:
         return False
     row = cluster.columns.row_of[old.node_name]
+    if not only_fills_its_node(old, profile, cluster):
+        return not gone.outcome.feasible[row] and _only_shuts_its_node(old, profile, cluster)
     if not gone.outcome.feasible[row]:
         return True  # a fuller node is no more feasible
     # The node must stay feasible, since other nodes' scores are normalized over the feasible ones.
@@ -63,6 +66,18 @@ def only_fills_its_node(pod: Pod, profile: Profile, cluster: Cluster) -> bool:
         return False
     labels = cluster.namespace_labels(pod.namespace)
     return not any(term.selects(pod.labels, pod.namespace, labels) for term in pod.affinity.terms)
+
+
+def _only_shuts_its_node(pod: Pod, profile: Profile, cluster: Cluster) -> bool:
+    """Whether, beyond resources, it matters by nothing but host ports and terms about its own host."""
+    volumes, labels = pod.volumes, cluster.namespace_labels(pod.namespace)
+    if pod.affinity.required or pod.resource_claims or not _is_stock(profile):
+        return False
+    if volumes.claims or volumes.ephemeral or volumes.disks or volumes.inline:
+        return False
+    own = (term for term in pod.affinity.terms if term.selects(pod.labels, pod.namespace, labels))
+    hosts = cluster.memo.of_nodes("hosts", lambda: len({node.labels.get(HOSTNAME) for node in cluster.nodes.values()}))
+    return hosts == len(cluster.nodes) and all(term.topology_key == HOSTNAME for term in own)
 
 
 def _fits_twice(pod: Pod, row: int, cluster: Cluster) -> bool:
