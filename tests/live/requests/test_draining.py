@@ -1,5 +1,7 @@
 import signal
 
+import pytest
+
 from lab.controlplane import is_ready, wait_for
 from tests.analysis.drain.test_routine_drains import manager, placeholders
 from tests.descheduling.plans import deployment
@@ -65,6 +67,7 @@ def test_a_failed_move_ends_the_drain_and_a_set_brake_starts_none(scene):
     assert braked.wait() == 1 and "the brake is set" in braked.log() and not is_cordoned(scene)
 
 
+@pytest.mark.long
 def test_a_drain_waits_for_operators_and_autoscalers_and_leaves_a_tied_pod_pending(scene):
     nodes = node("a", cpu=8, labels={"karpenter.sh/nodepool": "x"}), node("b")
     tied = workload("osd", ["a"], nodeSelector={"kubernetes.io/hostname": "a"}), [budget("osd", allowed=1)]
