@@ -27,11 +27,13 @@ def run_live(dump: Path) -> None:
         plane.start_kubelets()
         wait_for(lambda: all(map(is_ready, plane.api.list("Pod"))), "every pod to be Ready")
         cluster, _ = fetch_cluster(plane.kubeconfig, None)
-        plan = preview(Request(load_policy(str(POLICY)), Engine(), PlanOptions(steer=True)), cluster, NOW)
+        options = PlanOptions(steer=True, allow_outage=True)
+        plan = preview(Request(load_policy(str(POLICY)), Engine(), options), cluster, NOW)
         assert plan.freed
         say("planned", f"{plan.freed.before:,.0f} to {plan.freed.after:,.0f} in {len(plan.all_moves)} moves")
         port = free_port()
         flags = [*register_steering(plane, port), f"--kubeconfig={plane.kubeconfig}", f"--policy-config-file={POLICY}"]
+        flags.append("--allow-outage")
         for label in ("first cycle", "second cycle"):
             process = plane.trimtab("descheduler", *flags, "--bind-address=127.0.0.1", f"--secure-port={port}")
             if process.wait(_LIMIT):

@@ -35,8 +35,8 @@ def compare(label: str, cluster: Cluster) -> None:
 
     print(f"\n{label}: price {before:,.0f}, and no placement is cheaper than {bound:,.0f}")
     say("  best-fit", outcome(*best_fit(cluster)))
-    began = time.process_time()
-    plan = preview(Request(load_policy(str(POLICY)), Engine(), PlanOptions(steer=True)), cluster, NOW)
+    began, options = time.process_time(), PlanOptions(steer=True, allow_outage=True)  # best-fit heeds no outage either
+    plan = preview(Request(load_policy(str(POLICY)), Engine(), options), cluster, NOW)
     assert plan.freed
     say("  trimtab", f"{outcome(plan.freed.after, len(plan.all_moves))}, {time.process_time() - began:.1f} CPU-s")
 

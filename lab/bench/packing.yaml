@@ -11,6 +11,7 @@ profiles:
       - name: Consolidate
         args:
           thresholds: {cpu: 100, memory: 100}
+          minNodeAge: 0s
     plugins:
       balance:
         enabled: [Consolidate]

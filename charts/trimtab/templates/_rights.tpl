@@ -33,9 +33,9 @@
 {{- end }}
 {{- end }}
 
-{{/* Measured usage, if the policy asks for it: a cluster rule, and a rule for the one Secret that it names. */}}
+{{/* Measured usage, if the policy asks for it or packs: a cluster rule, and a rule for the one Secret that it names. */}}
 {{- define "trimtab.usageReads" -}}
-{{- if regexMatch "KubernetesMetrics|metricsServer|metricsCollector" (include "trimtab.policy" .) }}
+{{- if regexMatch "KubernetesMetrics|metricsServer|metricsCollector|Consolidate|HighNodeUtilization" (include "trimtab.policy" .) }}
 - {apiGroups: [metrics.k8s.io], resources: [nodes, pods], verbs: [list]}
 {{- end }}
 {{- end }}

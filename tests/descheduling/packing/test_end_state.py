@@ -75,7 +75,7 @@ def test_it_pushes_a_pod_aside_where_best_fit_is_stuck():
 
 def easy():
     """Best-fit empties it, and so sets how many moves are reasonable."""
-    return node("easy"), [workload(f"tiny-{n}", ["easy"]) for n in range(8)]
+    return node("easy"), [workload(f"tiny-{n}", ["easy"], memory="1Mi") for n in range(8)]
 
 
 def test_prices_come_from_the_policy_and_decide_which_node_goes():
@@ -129,9 +129,9 @@ def test_the_last_look_before_an_eviction_keeps_replicas_apart_too():
         [node(name) for name in "abc"], workload("web", ["a", "b"], cpu=1), pod("x", on="b"), pod("y", on="c")
     )
     (command,) = planned(state, {"Consolidate": ALL}, steer=True).commands
-    assert command.goal.landings(command.pod, state).any()
+    assert command.candidate.target(state, NOW).good.any()
     state.put(state.pods["default/web-1"].changed(node_name="c"))
-    assert not command.goal.landings(command.pod, state).any()
+    assert not command.candidate.target(state, NOW).good.any()
 
 
 def test_a_budget_spreads_the_emptying_of_one_node_over_rounds():
@@ -181,7 +181,7 @@ def test_a_node_that_an_autoscaler_may_not_remove_is_not_emptied():
 
 def test_without_outages_only_pods_that_surge_move():
     state = cluster(
-        node("a"), node("b"), node("c"), deployment("web", ["a"]), workload("x", ["b"]), workload("y", ["c"])
+        [*map(node, "abc")], deployment("web", ["a"], cpu=1), workload("x", ["b"], cpu=1), workload("y", ["c"], cpu=1)
     )
     assert not cycle(state, flags={"allow_outage": None, "surge": False}).moves
     assert [move.method for move in cycle(state, flags={"allow_outage": None, "surge": True}).moves] == ["surge"]
@@ -190,9 +190,9 @@ def test_without_outages_only_pods_that_surge_move():
 def test_rules_between_pods_and_other_strategies_measures_hold():
     nodes = [node(f"n{n}", zone=f"z{n % 2}") for n in range(8)]
     apps = (
-        workload("apart", ["n0", "n1", "n2"], affinity=pod_rule("podAntiAffinity", "apart")),
-        workload("even", ["n2", "n3", "n4", "n5"], topologySpreadConstraints=[spread("even")]),
-        workload("plain", ["n4", "n5", "n6", "n7"]),
+        workload("apart", ["n0", "n1", "n2"], cpu="1m", affinity=pod_rule("podAntiAffinity", "apart")),
+        workload("even", ["n2", "n3", "n4", "n5"], cpu="1m", topologySpreadConstraints=[spread("even")]),
+        workload("plain", ["n4", "n5", "n6", "n7"], cpu="1m"),
     )
     assert len(freed(cycle(cluster(nodes, apps)))) == 5
     state = cluster(nodes, apps)

@@ -56,6 +56,11 @@ def command(
     cluster, engine, time, warnings = where.load(setup, old.kinds if old else ())
     stored, state_notes = state_flags.stored_state(where, state_configmap)
     request = Request(policy, engine, flags, stored)
+    if not where.files:
+        from trimtab.live.moves.usage import usage_for_packing
+
+        usage = state_flags.with_client(where.kubeconfig, where.context, lambda c: usage_for_packing(c, policy, time))
+        request = replace(request, usage=usage)
     gated = max_moves is not None or max_outages is not None
     planned = partial(preview, cluster=cluster, now=time, first_round=first_round and not gated)
     with progress("Planning") as show:

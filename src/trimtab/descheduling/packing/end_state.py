@@ -10,8 +10,10 @@ from trimtab.descheduling.measures.price import in_use
 from trimtab.descheduling.packing.goals import Aims
 from trimtab.descheduling.packing.passes import Passes, Steps
 from trimtab.descheduling.packing.problem import Bounds, Packing, Problem, Survey
-from trimtab.descheduling.packing.rules import kept_apart, nodes_of_replicas
+from trimtab.descheduling.packing.reserve import Reserve
+from trimtab.descheduling.packing.rules import kept_apart
 from trimtab.descheduling.packing.search import search
+from trimtab.descheduling.packing.usage import Use
 from trimtab.descheduling.plan import Cause, Code, Refusal
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.workloads import tenants
@@ -31,28 +33,28 @@ class Brief(NamedTuple):
     aims: Aims
     bounds: Bounds
     excluded: Callable[[Pod], Refusal | None]
+    use: Use
+    reserve: Reserve | None
 
 
 def choose(brief: Brief, planner: Planner) -> Packing:
     """The search counts only some of what the planner checks. Where a rehearsal shows that, it searches again."""
-    problem, holders = _survey(brief, planner)
-    owners = {pod.controller.uid: pod for pod in problem.pods if pod.controller}
-    together = frozenset(uid for uid, pod in owners.items() if len(set(nodes_of_replicas(pod, planner.cluster))) == 1)
+    problem, holders = survey(brief, planner)
     best, most = Packing(), -1.0
     for _ in range(_SEARCHES):
-        found = search(problem, planner.options.best_fit)._replace(together=together)
+        found = with_reserve(search(problem, planner.options.best_fit), brief, planner)
         packing, refused = _rehearse(found, brief, planner)
-        if (saving := _saving(packing, brief, planner)) > most:
+        if (saving := saving_of(packing, brief, planner)) > most:
             reasons = {**dict(found.holders), **refused, **holders}
             best, most = packing._replace(holders=_staying(reasons, packing, planner)), saving
-        if saving >= _GOOD_ENOUGH * _saving(found, brief, planner):
+        if saving >= _GOOD_ENOUGH * saving_of(found, brief, planner):
             break
         _learn(problem, found, refused)
     return best
 
 
-def _survey(brief: Brief, planner: Planner) -> tuple[Problem, dict[str, Refusal]]:
-    cluster, survey = planner.cluster, Survey(planner, brief.aims.targets)
+def survey(brief: Brief, planner: Planner) -> tuple[Problem, dict[str, Refusal]]:
+    cluster, gathered = planner.cluster, Survey(planner, brief.aims.targets, brief.use)
     anywhere = Onto("", [*_used(planner), *brief.empty], Rank.PACKING, "stay in use")
     holders: dict[str, Refusal] = {}
     optional = list(brief.empty)
@@ -62,7 +64,7 @@ def _survey(brief: Brief, planner: Planner) -> tuple[Problem, dict[str, Refusal]
             for pod in pods:
                 prospects = brief.excluded(pod) or ahead.prospects(pod, anywhere)
                 if not isinstance(prospects, Refusal):
-                    survey.add(pod, prospects)
+                    gathered.add(pod, prospects)
                     movable += 1
                 elif prospects.code != Code.ALREADY_MOVED:
                     holders[pod.key] = prospects
@@ -71,7 +73,19 @@ def _survey(brief: Brief, planner: Planner) -> tuple[Problem, dict[str, Refusal]
             elif movable == len(pods):
                 optional.append(node)
         bounds = brief.bounds._replace(moves=ahead.moves_left())
-    return survey.problem(optional, brief.prices, bounds), holders
+    return gathered.problem(optional, brief.prices, bounds), holders
+
+
+def with_reserve(packing: Packing, brief: Brief, planner: Planner) -> Packing:
+    cluster, reserve = planner.cluster, brief.reserve
+    if not (reserve and (kept := reserve.needed(packing.emptied, dict(packing.landings), cluster))):
+        return packing
+    staying = {pod.uid: pod.key for node in sorted(kept) for pod in tenants(cluster.pods_on(node))}
+    return packing._replace(
+        landings=tuple((uid, node) for uid, node in packing.landings if uid not in staying),
+        emptied=packing.emptied - kept,
+        holders=(*packing.holders, *((key, Refusal(Code.LIMIT, reserve.reason)) for key in staying.values())),
+    )
 
 
 def _used(planner: Planner) -> list[str]:
@@ -91,7 +105,6 @@ def _rehearse(packing: Packing, brief: Brief, planner: Planner) -> tuple[Packing
         packing = Packing(
             landings=tuple((pod.uid, node) for pod, node in steps),
             emptied=packing.emptied - kept,
-            together=packing.together,
             filled=packing.filled & {node for _, node in steps},
         )
         if len(steps) == len(made):
@@ -105,7 +118,7 @@ def _worth_making(made: Steps, emptied: frozenset[str], kept: set[str]) -> Steps
     return [(pod, node) for pod, node in steps if pod.node_name in emptied or pod.node_name in arrivals]
 
 
-def _saving(packing: Packing, brief: Brief, planner: Planner) -> float:
+def saving_of(packing: Packing, brief: Brief, planner: Planner) -> float:
     def total(nodes: Iterable[str]) -> float:
         return sum(brief.prices[planner.cluster.columns.row_of[node]] for node in sorted(nodes))
 

@@ -11,7 +11,6 @@ from trimtab.cluster.state import Cluster
 from trimtab.descheduling.goals import Goal, Rank, Worth
 from trimtab.descheduling.measures.price import Pricing
 from trimtab.descheduling.measures.utilization import Thresholds
-from trimtab.descheduling.packing.rules import nodes_of_replicas
 from trimtab.descheduling.workloads import newcomer_on, next_requests
 from trimtab.objects.pod import Pod
 
@@ -39,25 +38,16 @@ class Packed(Goal):
 
 
 class Steered(Packed):
-    """Onto these nodes, within the targets. Replicas that were `apart` do not end up all on one."""
+    """Onto these nodes, within the targets."""
 
-    def __init__(
-        self, nodes: Collection[str], aims: Aims, empties: str, leaving: Collection[str], *, apart: bool
-    ) -> None:
+    def __init__(self, nodes: Collection[str], aims: Aims, empties: str, leaving: Collection[str]) -> None:
         super().__init__(f"empties {empties}" if empties else "makes room for a pod of a node that is emptied")
         self.empties, self._leaving, self._nodes = empties, leaving, nodes
         self.aims = aims
-        self._apart = apart
         self.aim = "take it as the search for the cheapest nodes has planned"
 
     def landings(self, pod: Pod, cluster: Cluster) -> Mask:
-        open_ = cluster.node_labels.named(self._nodes) & within(self.aims.targets, pod, cluster)
-        others = nodes_of_replicas(pod, cluster) if self._apart else []
-        if pod.node_name in others:
-            others.remove(pod.node_name)
-        if len(set(others)) == 1 and others[0] in cluster.nodes:
-            open_[cluster.columns.row_of[others[0]]] = False
-        return open_
+        return cluster.node_labels.named(self._nodes) & within(self.aims.targets, pod, cluster)
 
 
 def within(targets: Thresholds, pod: Pod, cluster: Cluster) -> Mask:

@@ -26,6 +26,7 @@ class Layout:
         self.sizes: list[float] = (problem.needs @ problem.worth).tolist()
         self.saving = 0.0
         self.moves = 0
+        self.regret = 0  # how much less the pods like their places than they did
         self.work = 0  # how often it has looked over all nodes
         self.displaced: set[int] = set()  # the pods that leave a node which stays
         self._needs = list(problem.needs)
@@ -143,6 +144,8 @@ class Layout:
     def is_within_bounds(self) -> bool:
         was, bounds = self.problem.in_use, self.problem.bounds
         emptied, filled = int(np.count_nonzero(was > self.in_use)), int(np.count_nonzero(was < self.in_use))
+        if any(np.count_nonzero(self.in_use & nodes) < least for nodes, least in self.problem.floors):
+            return False
         return self.moves <= bounds.moves and emptied <= bounds.emptied and emptied - filled <= bounds.fewer
 
     def has_order(self) -> bool:
@@ -199,16 +202,29 @@ class Layout:
 
     def _count(self, pod: int, node: int, change: int) -> None:
         self.slack[node] -= change * self.sizes[pod]
+        if change > 0:
+            self.regret += self._dislike(pod, node)
         for tally in self.problem.rules[pod].counted_in:
             counts, domain = self._counts[tally], self.problem.tallies[tally].domains[node]
             counts[domain] = counts.get(domain, 0) + change
             if tally in self._followers:
                 self._deserted.add(tally)
+        if change < 0:
+            self.regret -= self._dislike(pod, node)
         for number in self.problem.rules[pod].balances if node != (home := self.problem.homes[pod]) else ():
             domains = self.problem.balances[number].domains
             shift(self._spread[number], *(domains[home], domains[node])[::change])
             self._spreading[number] ^= {pod}
             self._unchecked.add(number)
+
+    def _dislike(self, pod: int, node: int) -> int:
+        """While the pod is on no node."""
+        liking = self.problem.liking[pod]
+        total = 0 if liking is None else -int(liking[node])
+        for tally, weight in self.problem.rules[pod].dislikes:
+            if (domain := self.problem.tallies[tally].domains[node]) >= 0:
+                total += weight * self._counts[tally].get(domain, 0)
+        return total
 
     def _switch(self, node: int) -> None:
         self.in_use[node] = used = not self.in_use[node]

@@ -82,8 +82,7 @@ class Passes:
 
     def goal(self, pod: Pod, nodes: Collection[str]) -> Goal:
         empties = pod.node_name if pod.node_name in self._packing.emptied else ""
-        apart = pod.controller is None or pod.controller.uid not in self._packing.together
-        return Steered(nodes, self._aims, empties, self._leaving, apart=apart)
+        return Steered(nodes, self._aims, empties, self._leaving)
 
     def _staying(self) -> frozenset[str]:
         cluster = self._planner.cluster

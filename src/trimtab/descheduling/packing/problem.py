@@ -10,7 +10,10 @@ from trimtab.cluster.arrays import Floats, Ints, Mask, Rows
 from trimtab.descheduling.landing.replacement import likeness, renew
 from trimtab.descheduling.measures.price import in_use, unit_price
 from trimtab.descheduling.measures.utilization import Thresholds
+from trimtab.descheduling.packing.domains import Crowding
+from trimtab.descheduling.packing.preferences import attachment
 from trimtab.descheduling.packing.rules import Balance, Rulebook, Rules, Tally
+from trimtab.descheduling.packing.usage import MEASURED, Use
 from trimtab.descheduling.plan import Refusal
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.workloads import next_requests
@@ -30,8 +33,7 @@ class Packing(NamedTuple):
     emptied: frozenset[str] = frozenset()
     filled: frozenset[str] = frozenset()
     """The empty nodes that come into use."""
-    together: frozenset[str] = frozenset()
-    """The UIDs of the owners whose pods were all on one node to begin with."""
+    before: Crowding = {}  # noqa: RUF012 (it is never changed)
     holders: tuple[tuple[str, Refusal], ...] = ()
     """The pods that keep other nodes in use."""
 
@@ -41,6 +43,7 @@ class Bounds(NamedTuple):
     emptied: float  # nodes
     fewer: float  # by how many the nodes in use may fall
     saving_per_move: float
+    floors: tuple[tuple[frozenset[str], int], ...] = ()  # so many of these nodes stay in use
 
 
 @dataclass
@@ -61,13 +64,17 @@ class Problem:
     needs: Ints  # by pod and resource
     allowed: list[Mask]  # by pod, the nodes other than its home that it could go to
     rules: list[Rules]
+    liking: list[Ints | None]  # by pod, the weight of its preferred node affinity on each node
+    attachments: list[int]  # by node
     bounds: Bounds
+    floors: list[tuple[Mask, int]]
 
 
 class Survey:
     """Gathers a problem, pod by pod."""
 
-    def __init__(self, planner: Planner, targets: Thresholds) -> None:
+    def __init__(self, planner: Planner, targets: Thresholds, use: Use) -> None:
+        self._use = use
         self._planner, self._cluster, self._targets = planner, planner.cluster, targets
         self._nodes = sorted(planner.cluster.nodes)  # so that the order of a dump decides nothing
         self._place = {name: at for at, name in enumerate(self._nodes)}
@@ -98,22 +105,35 @@ class Survey:
         resources = sorted({"pods"}.union(*wanted))
         room = np.array([self._room(resource)[rows] for resource in resources])
         worth = [unit_price(each) or _TRIFLE / max(1, cluster.columns.allocatable[each].max()) for each in resources]
+        sizes = np.array(worth) @ (room + np.array([cluster.columns.requested[r][rows] for r in resources]))
+        needs = [[each.get(r, 0) for r in resources] for each in wanted]
+        for resource in MEASURED if self._use else ():  # a further resource, which has no price
+            room, worth = np.vstack([room, self._use.room(resource, cluster)[rows]]), [*worth, 0]
+            needs = [[*each, self._use.of_pod(pod).get(resource, 0)] for each, pod in zip(needs, pods, strict=True)]
+        choosy = {pod.node_rules for pod in pods if pod.node_rules.preferred}
+        liking = {rules: cluster.node_labels.preference(rules)[rows] for rules in choosy}
+        floors = [(cluster.node_labels.named(nodes)[rows], least) for nodes, least in bounds.floors]
         return Problem(
             nodes=self._nodes,
             prices=prices[rows],
             in_use=in_use(cluster)[rows],
             optional=cluster.node_labels.named(optional)[rows],
             room=room,
-            sizes=np.array(worth) @ (room + np.array([cluster.columns.requested[r][rows] for r in resources])),
+            sizes=sizes,
             worth=np.array(worth),
             tallies=self._rulebook.tallies,
             balances=self._rulebook.balances,
             pods=pods,
             homes=[self._place[pod.node_name] for pod in pods],
-            needs=np.array([[each.get(r, 0) for r in resources] for each in wanted], np.int64).reshape(-1, len(room)),
+            needs=np.array(needs, np.int64).reshape(-1, len(room)),
             allowed=self._allowed,
             rules=self._rules,
+            liking=[liking.get(pod.node_rules) for pod in pods],
+            attachments=[attachment(node, cluster) if choosy else 0 for node in self._nodes],
             bounds=bounds,
+            floors=[
+                (nodes, min(least, int(np.count_nonzero(nodes & in_use(cluster)[rows])))) for nodes, least in floors
+            ],
         )
 
     def _room(self, resource: str) -> Ints:

@@ -12,10 +12,15 @@ import numpy as np
 
 from trimtab.cluster.arrays import Counts, Rows
 from trimtab.cluster.state import Cluster
+from trimtab.descheduling.packing.domains import NODE, ZONE, members, most_in_one
+from trimtab.descheduling.packing.domains import domains as domains_at
+from trimtab.descheduling.workloads import workload_of
 from trimtab.objects.node import HOSTNAME
 from trimtab.objects.pod import Pod
 from trimtab.objects.pod_rules import PodTerm, Role, Spread
 from trimtab.scheduling.plugins.pod_topology_spread import scope_of
+
+_SOFT_SPREAD = 100  # weighs as much as the strongest preference
 
 
 class Tally(NamedTuple):
@@ -26,7 +31,7 @@ class Tally(NamedTuple):
 
 
 class Balance(NamedTuple):
-    """A hard spread constraint over zones, or over other domains of several nodes."""
+    """A hard spread constraint over domains of several nodes. Without `enough_domains`, a cap on each."""
 
     domains: Sequence[int]  # for each node; negative if the constraint ignores it
     counts: dict[int, int]  # of every domain
@@ -63,6 +68,7 @@ class Rules(NamedTuple):
     limits: tuple[tuple[int, int], ...]  # a tally, and the count that bars the pod from a domain
     company: tuple[int, ...]  # the tallies that must have a pod in its domain
     balances: tuple[int, ...]
+    dislikes: tuple[tuple[int, int], ...]  # a tally, and what each of its pods in the same domain weighs
 
 
 class Rulebook:
@@ -78,12 +84,42 @@ class Rulebook:
     def rules(self, pod: Pod, spreads: Sequence[Spread]) -> Rules:
         found = [*self._apart(pod), *self._ports(pod), *self._by_host(pod, spreads), *self._replicas(pod)]
         sought = [term for term, _ in self._cluster.terms_about(pod) if term.role == Role.REQUIRED]
+        soft = [*self._preferred(pod), *self._softly_spread(pod)]
         return Rules(
-            tuple(dict.fromkeys([*(counted for counted, _, _ in found), *map(self._selected, sought)])),
+            tuple(dict.fromkeys([*(counted for counted, _, _ in (*found, *soft)), *map(self._selected, sought)])),
             tuple(dict.fromkeys((limited, limit) for _, limited, limit in found)),
             tuple(map(self._selected, pod.affinity.required)),
-            tuple(self._balance(pod, each, spreads) for each in spreads if each.topology_key != HOSTNAME),
+            (*(self._balance(pod, e, spreads) for e in spreads if e.topology_key != HOSTNAME), *self._zones(pod)),
+            tuple((disliked, weight) for _, disliked, weight in soft),
         )
+
+    def _zones(self, pod: Pod) -> Iterator[int]:
+        counts = Counter(members(pod, ZONE, self._cluster).tolist())
+        if len(counts) > 1:
+            if (name := (workload_of(pod, self._cluster), ZONE)) not in self._numbers:
+                codes = domains_at(ZONE, self._cluster)[self._rows]
+                zones = self._domains.setdefault(ZONE, codes.tolist())
+                everywhere = {zone: counts[zone] for zone in range(codes.max() + 1)}
+                self._numbers[name] = len(self.balances)
+                most = most_in_one(pod, counts.total(), max(counts.values()))
+                self.balances.append(Balance(zones, everywhere, most, enough_domains=False))
+            yield self._numbers[name]
+
+    def _preferred(self, pod: Pod) -> Iterator[tuple[int, int, int]]:
+        cluster = self._cluster
+        about = [term for term, _ in cluster.terms_about(pod) if term.role == Role.PREFERRED]
+        for term in dict.fromkeys([*pod.affinity.preferred, *about]):
+            selected, holders = self._selected(term), self._holders(term)
+            if term in pod.affinity.preferred:
+                yield holders, selected, -term.weight
+            if term in about:
+                yield selected, holders, -term.weight
+
+    def _softly_spread(self, pod: Pod) -> Iterator[tuple[int, int, int]]:
+        for each in (each for each in pod.spread if not each.hard and each.selector.matches(pod.labels)):
+            matching = partial(self._cluster.count, each.selector, (pod.namespace,), terminating=False)
+            peers = self._tally((each.selector, pod.namespace, each.topology_key), each.topology_key, matching)
+            yield peers, peers, _SOFT_SPREAD
 
     def _balance(self, pod: Pod, spread: Spread, all_: Sequence[Spread]) -> int:
         keys = tuple(each.topology_key for each in all_)
@@ -101,12 +137,14 @@ class Rulebook:
         cluster = self._cluster
         about = {term: holders for term, holders in cluster.terms_about(pod) if term.role == Role.FORBIDDEN}
         for term in dict.fromkeys([*pod.affinity.forbidden, *about]):
-            selected = self._selected(term)
-            holders = self._tally(("holders", term), term.topology_key, partial(cluster.footprints.holders_of, term))
+            selected, holders = self._selected(term), self._holders(term)
             if term in pod.affinity.forbidden:
                 yield holders, selected, 1
             if term in about:
                 yield selected, holders, 1
+
+    def _holders(self, term: PodTerm) -> int:
+        return self._tally(("holders", term), term.topology_key, partial(self._cluster.footprints.holders_of, term))
 
     def _selected(self, term: PodTerm) -> int:
         matching = partial(self._cluster.count, term.selector, self._cluster.namespaces_of(term))
@@ -128,11 +166,9 @@ class Rulebook:
 
     def _replicas(self, pod: Pod) -> Iterator[tuple[int, int, int]]:
         """Last among a pod's rules, so that `kept_apart` can find it."""
-        assert pod.controller
-        nodes = nodes_of_replicas(pod, self._cluster)
-        rows = np.array([self._cluster.columns.row_of[node] for node in nodes], np.intp)
-        replicas = self._tally(pod.controller.uid, "", lambda: Counts(rows, np.ones(len(rows), np.int64)))
-        yield replicas, replicas, len(nodes) - (len(set(nodes)) > 1)
+        rows = members(pod, NODE, self._cluster)
+        replicas = self._tally(workload_of(pod, self._cluster), "", lambda: Counts(rows, np.ones(len(rows), np.int64)))
+        yield replicas, replicas, most_in_one(pod, len(rows), int(np.bincount(rows).max()))
 
     def _tally(self, name: Hashable, topology_key: str, count: Callable[[], Counts]) -> int:
         if name not in self._numbers:
@@ -155,9 +191,3 @@ class Rulebook:
 def kept_apart(rules: Rules) -> Rules:
     """The same rules, and no node that has one of its owner's pods."""
     return rules._replace(limits=(*rules.limits[:-1], (rules.limits[-1][0], 1)))
-
-
-def nodes_of_replicas(pod: Pod, cluster: Cluster) -> list[str]:
-    """One for each running pod of its owner, itself included."""
-    pods = cluster.pods_of(pod.controller.uid) if pod.controller else (pod,)
-    return [each.node_name for each in pods if each.node_name and not (each.deleted or each.finished)]

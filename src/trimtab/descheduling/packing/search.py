@@ -2,6 +2,7 @@
 
 Best-fit sets the floor, and how many moves are reasonable. Annealing then empties and fills nodes at random. An end
 state counts only if best-fit finds nothing more in it, since the next cycle starts with best-fit and must move nothing.
+Between states of one price, the pods' preferences decide.
 The work is counted and the random numbers are seeded, so the same problem gives the same answer on any machine.
 """
 
@@ -14,6 +15,7 @@ import numpy as np
 from trimtab.cluster.arrays import Mask
 from trimtab.descheduling.packing.fitting import Fitter
 from trimtab.descheduling.packing.layout import NOWHERE, Layout
+from trimtab.descheduling.packing.preferences import least_attached_first
 from trimtab.descheduling.packing.problem import Packing, Problem
 from trimtab.descheduling.plan import Code, Refusal
 
@@ -24,23 +26,26 @@ _STAGES = 20
 _HEAT = 0.15  # at first, as a share of a usual node's price
 _PUSHES = 6
 _SHORT_WALK = 100
+_NODES_OFFERED = 30
 _STEPS = ((1, 0), (1, 0), (1, 1), (1, 1), (1, 1), (2, 1), (1, 2), (0, 1), (0, 0), (0, 0))  # nodes to empty and to fill
 TOO_LITTLE = Refusal(Code.NO_GAIN, "emptying its node would save nothing, or less than minSavingPerMove")
 _NO_ROOM = Refusal(Code.NO_GAIN, "no node that stays in use could take it, along with the other pods of its node")
-_BOUNDED = Refusal(Code.LIMIT, "emptying its node would go beyond maxNodes, minNodes or maxNoOfPodsToEvictTotal")
+_BOUNDED = Refusal(
+    Code.LIMIT, "emptying its node would go beyond maxNodes, minNodes, minNodesIn or maxNoOfPodsToEvictTotal"
+)
 _NO_ORDER = Refusal(Code.NO_GAIN, "the moves that would empty its node cannot be made one by one")
 _NOISE = 1e-9
 
 
 class _Found(NamedTuple):
-    rank: tuple[float, float, int]  # the lower, the better
+    rank: tuple[float, float, int, int]  # the lower, the better
     at: list[int]
     in_use: Mask
     reasons: dict[int, Refusal]
 
 
 def search(problem: Problem, best_fit: bool = False) -> Packing:
-    found, layout = _Search(problem).run(best_fit), Layout(problem)
+    found, layout = _Search(problem).start() if best_fit else _Search(problem).run(), Layout(problem)
     layout.become(found.at, found.in_use)
     emptied = (problem.in_use > found.in_use).nonzero()[0].tolist()
     moving = [*(layout.turns() or ()), *(pod for node in emptied for pod in layout.natives[node])]
@@ -60,15 +65,31 @@ class _Search:
         self._per_move = 0.0  # what annealing charges for a move; it rises while there are too many
         self._next_look = 0
 
-    def run(self, best_fit: bool) -> _Found:
+    def start(self) -> _Found:
         layout, problem = self._layout, self._problem
-        sweep(layout, self._fitter)
+        self._first_sweep()
         self._floor = layout.saving
         if not layout.moves:
             sweep(layout, self._fitter, _REPLACING)
         self._allowance = min(int(_MORE_MOVES * layout.moves), problem.bounds.moves)
         self._best = self._rested()
-        if best_fit or not layout.moves:
+        return self._best
+
+    def _first_sweep(self) -> None:
+        layout = self._layout
+
+        def outcome(heeding: bool) -> tuple[float, int]:
+            sweep(layout, self._fitter, heeding=heeding)
+            found = -round(layout.saving, 6), layout.regret
+            layout.undo(0)
+            return found
+
+        sweep(layout, self._fitter, heeding=any(self._problem.attachments) and outcome(True) < outcome(False))
+
+    def run(self) -> _Found:
+        layout, problem = self._layout, self._problem
+        self.start()
+        if not layout.moves:
             return self._best
         self._per_move = max(problem.bounds.saving_per_move, 0.3 * layout.saving / layout.moves)
         heat = _HEAT * float(np.median(problem.prices[problem.optional]))
@@ -80,7 +101,24 @@ class _Search:
             self._consider()
             is_short_of_moves = layout.moves > 0.9 * self._allowance
             self._improve_best(layout.work + work // 2 * is_short_of_moves)
+        layout.become(self._best.at, self._best.in_use)
+        for pod, home in enumerate(problem.homes):
+            if layout.at[pod] != home and (problem.liking[pod] is not None or problem.rules[pod].dislikes):
+                self._please(pod)
+        self._consider()
         return self._best
+
+    def _please(self, pod: int) -> None:
+        """A pod that moves anyway takes the node that it likes best."""
+        layout, liking = self._layout, self._problem.liking[pod]
+        nodes = (layout.with_room(pod) & layout.in_use).nonzero()[0].tolist()
+        for node in (nodes if liking is None else sorted(nodes, key=lambda node: -liking[node]))[:_NODES_OFFERED]:
+            mark, regret = layout.mark(), layout.regret
+            layout.move(pod, NOWHERE)
+            if obeys := layout.obeys(pod, node):
+                layout.move(pod, node)
+            if not (obeys and layout.regret < regret and layout.has_order()):
+                layout.undo(mark)
 
     def _improve_best(self, until: int) -> None:
         """Annealing favours states from which best-fit would go on. Short walks from the best one find others."""
@@ -93,10 +131,10 @@ class _Search:
     def _gain(self, saving: float, moves: int) -> float:
         return saving - self._per_move * (moves + max(0, moves - self._allowance) / 2)
 
-    def _rank(self) -> tuple[float, float, int]:
+    def _rank(self) -> tuple[float, float, int, int]:
         layout = self._layout
         worth = layout.saving - layout.moves * self._problem.bounds.saving_per_move
-        return max(layout.moves, self._allowance), -round(worth, 6), layout.moves
+        return max(layout.moves, self._allowance), -round(worth, 6), layout.regret, layout.moves
 
     def _rested(self) -> _Found:
         """What best-fit makes of the layout, which is left as it was. Such looks take a fifth of the work at most."""
@@ -165,14 +203,18 @@ class _Search:
         return [pod for pod in pods if layout.at[pod] == NOWHERE]
 
 
-def sweep(layout: Layout, fitter: Fitter, replacing: float = 0) -> dict[int, Refusal]:
+def sweep(layout: Layout, fitter: Fitter, replacing: float = 0, *, heeding: bool = False) -> dict[int, Refusal]:
     """Plain best-fit: empties each node in turn, the least used for its price first, if its pods fit elsewhere.
 
     For each node that stays, gives a pod and why. Empty nodes may stand in for one at this share of its price.
+    With `heeding`, the pods' preferences order the nodes of one price.
     """
     problem, reasons = layout.problem, {}
     nodes = (layout.in_use & problem.optional).nonzero()[0]
-    for node in nodes[np.argsort(layout.fullness()[nodes], kind="stable")].tolist():
+    order = nodes[np.argsort(layout.fullness()[nodes], kind="stable")].tolist()
+    if heeding:
+        order = least_attached_first(order, problem.prices.tolist().__getitem__, problem.attachments.__getitem__)
+    for node in order:
         mark, saving = layout.mark(), layout.saving
         pods = layout.empty(node)
         misfit = fitter.fit(pods, to_spend=replacing * problem.prices[node])

@@ -9,6 +9,8 @@ from trimtab.descheduling.eligibility.order import largest_first
 from trimtab.descheduling.goals import Goal, Guard, Onto, Rank
 from trimtab.descheduling.measures.nodes import names_in, uncordoned
 from trimtab.descheduling.measures.utilization import Load, why_none_underused
+from trimtab.descheduling.packing.domains import crowding
+from trimtab.descheduling.packing.safeguards import Safeguards
 from trimtab.descheduling.plan import Code, NodeClasses, Refusal
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.strategy import Strategy
@@ -46,11 +48,14 @@ class HighNodeUtilization(Strategy):
     Args = Args
 
     def prepare(self, planner: Planner) -> Iterable[Guard]:
+        self._safeguards = Safeguards(planner, {})
         classes = NodeClasses(self.name, planner.profile, tuple(self.classify(planner)), (), self.args.thresholds, 0)
         self._underused = planner.classes(classes).underused
-        return ()
+        return self._safeguards.guards()
 
     def balance(self, planner: Planner) -> None:
+        leaving = (pod for node in self._underused for pod in tenants(planner.pods_on(node)))
+        self._safeguards.before = crowding(leaving, planner.cluster)
         for node, goal in self.to_empty(self._underused, planner):
             self._empty(node, goal, planner)
 
@@ -72,7 +77,7 @@ class HighNodeUtilization(Strategy):
         return planner.node_mask & uncordoned(planner.cluster) & ~planner.cluster.node_labels.named(underused)
 
     def classify(self, planner: Planner) -> list[str]:
-        load = Load.requested(planner.cluster, self.args.thresholds)
+        load = self._safeguards.with_unrequested(Load.requested(planner.cluster, self.args.thresholds), planner.cluster)
         names = names_in(planner.node_mask & load.below(self.args.thresholds), planner.cluster)
         nodes = (planner.cluster.nodes[name] for name in names)
         kept = {node.key: why for node in nodes if (why := planner.marks.kept(node, planner.cluster, planner.now))}

@@ -10,6 +10,7 @@ import msgspec
 
 from trimtab.descheduling.cycle.rounds import usage_needs
 from trimtab.descheduling.options import Usage
+from trimtab.descheduling.policy.conflicts import PACKERS
 from trimtab.descheduling.policy.reading import Policy
 from trimtab.descheduling.policy.schema import Prometheus
 from trimtab.errors import TrimtabError
@@ -53,6 +54,9 @@ async def read_usage(client: Client, policy: Policy, now: datetime) -> tuple[Usa
     try:
         if wants_metrics:
             nodes, pods = await _read_metrics_api(client, now)
+        else:
+            found = await usage_for_packing(client, policy, now)
+            nodes, pods = found.nodes, found.pods
     except (TrimtabError, msgspec.DecodeError) as error:
         problems.append(f"cannot read metrics.k8s.io (is metrics-server running?): {error}")
     for query in queries:
@@ -61,6 +65,17 @@ async def read_usage(client: Client, policy: Policy, now: datetime) -> tuple[Usa
         except TrimtabError as error:
             problems.append(f"cannot use Prometheus: {error}")
     return Usage(nodes, pods, shares), problems
+
+
+async def usage_for_packing(client: Client, policy: Policy, now: datetime) -> Usage:
+    """Packing heeds usage where it can be read, and needs none."""
+    try:
+        if any(each.plugin.name in PACKERS for profile in policy.profiles for each in profile.balance):
+            nodes, pods = await _read_metrics_api(client, now)
+            return Usage(nodes, pods)
+    except (TrimtabError, msgspec.DecodeError) as error:
+        _log.info("Packing by requests alone, since metrics.k8s.io cannot be read", error=error)
+    return Usage()
 
 
 async def _read_metrics_api(client: Client, now: datetime) -> list[dict[str, dict[str, int]]]:
