@@ -39,6 +39,9 @@ def compare(label: str, cluster: Cluster) -> None:
     plan = preview(Request(load_policy(str(POLICY)), Engine(), options), cluster, NOW)
     assert plan.freed
     say("  trimtab", f"{outcome(plan.freed.after, len(plan.all_moves))}, {time.process_time() - began:.1f} CPU-s")
+    safe = preview(Request(load_policy(str(POLICY)), Engine(), PlanOptions(steer=True)), cluster, NOW)
+    assert safe.freed
+    say("  with no outage", outcome(safe.freed.after, len(safe.all_moves)))
 
 
 def compare_dumps(dumps: list[Path]) -> None:

@@ -1,5 +1,6 @@
 """Emptied nodes stay empty for long enough that an autoscaler can remove them."""
 
+import json
 import time
 
 from lab.controlplane import wait_for
@@ -30,6 +31,8 @@ def test_an_emptied_node_takes_no_new_pods_and_looks_unneeded_to_an_autoscaler(p
     scene.come_alive()
     log = scene.run_once(*flags, port=scene.port)
     assert closed(scene) == ["a"], log
+    (stored,) = [each["data"] for each in scene.api.list("ConfigMap") if "emptied.json" in each.get("data", {})]
+    assert json.loads(stored["emptied.json"])["nodes"]["a"]["price"] == 6
     scene.api.patch("ReplicaSet", "web", {"spec": {"replicas": 11}})
     wait_for(lambda: scene.ready_on("b") + scene.ready_on("c") == 11 + 2, "the new pods to run elsewhere")
     assert not any(map(needs_moving, scene.api.list("Pod", fields="spec.nodeName=a")))

@@ -1,6 +1,6 @@
 """What no packing may cost, whichever strategy packs: a workload's zones, or a node that its pods overload."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -23,7 +23,7 @@ class Safeguards:
         """Of the workloads that may move, before any has."""
 
     def guards(self) -> Iterator[Guard]:
-        harms = {
+        harms: dict[str, Callable[[Pod, Cluster], Mask | None]] = {
             "take an unknown amount, since it requests nothing and its usage is not measured": self._of_known_size,
             "have less memory than its limit": _large_enough,
             "overload the node, going by measured usage": self._not_overloaded,
