@@ -63,7 +63,7 @@ class Others:
         for drain in [each for each in self.drains if not each.running]:
             self.logs.append(log := drain.log())
             judges.judge_log("a drain", log, self._tally)
-            if drain.wait() not in (0, 1):
+            if drain.wait() not in (0, 1) and "there is no node" not in log:  # it may be deleted before the drain looks
                 self._tally.violate(judges.ALIVE, f"a drain ended with {drain.wait()}: {log[-500:]}")
             self._tally.count(DRAINED, "Evicted " in log)
             self.drains = [each for each in self.drains if each is not drain]
