@@ -1,16 +1,19 @@
-"""The SQLite file that holds every manifest and, for each cluster, the state carried between audits."""
+"""The SQLite file that holds every manifest and disruption and, for each cluster, the state carried between audits."""
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 
 from trimtab.errors import InputError
+from trimtab.sentinel.disruptions import store
+from trimtab.sentinel.disruptions.record import Disruption, Known, Period
 from trimtab.sentinel.manifest import Manifest, Status
+from trimtab.sentinel.observations import ClusterView
 from trimtab.sentinel.state import State, dump_state, load_state, new_state
 
 VERSION = 1
@@ -52,8 +55,17 @@ class Archive:
         except InputError as error:
             raise ArchiveError(f"archive {self._path}: {error}") from None
 
+    def recall(self, cluster: str, since: datetime) -> Known:
+        with _reported(self._path):
+            return store.recall(self._connection, cluster, since)
+
     def save(
-        self, cluster: str, state: State, manifest: Manifest | None = None, keep_from: datetime | None = None
+        self,
+        cluster: str,
+        state: State,
+        manifest: Manifest | None = None,
+        keep_from: datetime | None = None,
+        seen: ClusterView | None = None,
     ) -> None:
         """One transaction, so that no eviction is reported twice or never."""
         with _reported(self._path), self._connection as connection:
@@ -62,7 +74,11 @@ class Archive:
                 text = msgspec.json.encode(manifest).decode()
                 row = (cluster, manifest.audit_timestamp.timestamp(), manifest.status.value, text)
                 connection.execute("INSERT INTO audits VALUES (NULL, ?, ?, ?, ?)", row)
+            if seen:
+                changed = (each for each in seen.disruptions if each != seen.known.disruptions.get(each.id))
+                store.put(connection, cluster, changed, seen.known)
             if keep_from:
+                store.delete_before(connection, cluster, keep_from)
                 connection.execute(
                     "DELETE FROM audits WHERE cluster = ? AND time < ?", (cluster, keep_from.timestamp())
                 )
@@ -81,6 +97,8 @@ def locked(path: Path, patience: float = 300) -> Iterator[Archive]:
                 connection.executescript(_SCHEMA)
             if (problem := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise _damaged(path, " ".join(problem.split()))
+            if not store.exists(connection):
+                connection.executescript(store.SCHEMA)
         yield Archive(path, connection)
 
 
@@ -107,15 +125,58 @@ def read_clusters(path: Path) -> list[str]:
     return _select(path, "SELECT DISTINCT cluster FROM audits ORDER BY cluster")
 
 
+def read_verdicts(path: Path, cluster: str) -> Iterator[Manifest]:
+    """Every audit, oldest first. A nominal one, as most are, comes with nothing but its time."""
+    query = "SELECT time, iif(status = 'NOMINAL', '', manifest) FROM audits WHERE cluster = ? ORDER BY time, id"
+    with _opened(path) as connection:
+        rows = connection.execute(query, (cluster,)).fetchall() if connection else []
+    with _reported(path):
+        for seconds, text in rows:
+            if text:
+                yield msgspec.json.decode(text, type=Manifest)
+            else:
+                yield Manifest(
+                    status=Status.NOMINAL, cluster_name=cluster, audit_timestamp=datetime.fromtimestamp(seconds, UTC)
+                )
+
+
+def read_disruptions(path: Path, wanted: store.Filter) -> tuple[list[store.Filed], dict[str, list[Period]]]:
+    """With the times when each cluster's pods were followed."""
+    with _opened(path) as connection:
+        if not (connection and store.exists(connection)):
+            return [], {}
+        return store.select(connection, wanted), store.followed(connection, wanted.cluster)
+
+
+def recall(path: Path, cluster: str, since: datetime) -> Known:
+    with _opened(path) as connection:
+        return store.recall(connection, cluster, since) if connection and store.exists(connection) else Known()
+
+
+def record(path: Path, cluster: str, disruptions: Iterable[Disruption], followed: Iterable[Period]) -> None:
+    """What `watch` has seen. It does not wait for a running audit, and leaves it to one to create the archive."""
+    with _opened(path) as connection:
+        if not (connection and store.exists(connection)):
+            raise ArchiveError(f"no audit has prepared the archive {path} yet")
+        with connection:
+            store.put(connection, cluster, disruptions, Known())
+            store.put_followed(connection, cluster, followed)
+
+
 def _select(path: Path, query: str, values: tuple[object, ...] = ()) -> list[str]:
+    with _opened(path) as connection:
+        return [str(text) for (text,) in connection.execute(query, values)] if connection else []
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[sqlite3.Connection | None]:
+    """None if the file is empty."""
     with _reported(path):
         if not path.exists():
             raise ArchiveError(f"there is no archive at {path}: run `trimtab sentinel audit` first, or pass --state")
         _check_header(path)
         with closing(_open(path, "rw")) as connection:  # rw: it may have to roll back a killed writer's journal
-            if not _has_schema(path, connection):
-                return []
-            return [str(text) for (text,) in connection.execute(query, values)]
+            yield connection if _has_schema(path, connection) else None
 
 
 def _lock(path: Path, patience: float) -> sqlite3.Connection:

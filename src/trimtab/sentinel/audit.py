@@ -6,14 +6,17 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from trimtab.sentinel.checks import balance, brake, churn, evictions, harm, progress
+from trimtab.sentinel.checks import balance, brake, churn, evictions, harm, outage, progress
 from trimtab.sentinel.counting import count_readings
-from trimtab.sentinel.event_counting import count_events
+from trimtab.sentinel.disruptions.coverage import coverage
+from trimtab.sentinel.disruptions.record import Evidence
+from trimtab.sentinel.event_counting import count_events, uncounted
 from trimtab.sentinel.manifest import Check, Manifest, Status, overall, severity_of
 from trimtab.sentinel.observations import ClusterView, MetricsView, Observations, total
+from trimtab.sentinel.replacements import SKEW, as_event
 from trimtab.sentinel.state import Process, State, Tally, new_state
 from trimtab.sentinel.thresholds import Thresholds
-from trimtab.sentinel.wording import ranked, shares
+from trimtab.sentinel.wording import ranked, shares, some
 
 _DEFAULTS = Thresholds()
 
@@ -39,6 +42,8 @@ def judge(
     if seen.cluster:
         manifest = _with_balance(manifest, seen.cluster)
         checks += _cluster_checks(state, seen.cluster, now, limits, notes, bool(braking and braking.value))
+        manifest, harms = _disruptions(manifest, state, seen.cluster, now, limits, notes)
+        checks += harms
     made = [check for check in checks if check] or [Check("blind", Status.UNKNOWN, "there is nothing to check")]
     return with_checks(replace(manifest, notes=tuple(notes)), *made), state
 
@@ -148,13 +153,35 @@ def _cluster_checks(
         if braked:
             notes.append("rebalancing_stall is not judged while the brake is set")
         checks += [thresholds, None if braked else balance.rebalancing_stall(state, nodes, limits)]
-    if cluster.events is None or (cluster.events and not cluster.workloads):
+    return (
+        [*checks, churn.churn(cluster, now, limits)] if cluster.events is not None and _shows_harm(cluster) else checks
+    )
+
+
+def _shows_harm(cluster: ClusterView) -> bool:
+    if cluster.events or cluster.disruptions:
+        return bool(cluster.workloads) or any(each.witnessed or each.outages for each in cluster.disruptions)
+    return cluster.events is not None
+
+
+def _disruptions(
+    manifest: Manifest, state: State, cluster: ClusterView, now: datetime, limits: Thresholds, notes: list[str]
+) -> tuple[Manifest, list[Check]]:
+    if not _shows_harm(cluster):
         notes.append("churn, harm and outage are not judged: the dump lacks either Events or workloads")
-    else:
-        harm.remember(state, cluster, now)
-        checks += [
-            churn.churn(cluster, now, limits),
-            harm.harm(state, cluster, now, limits),
-            harm.outage(state, cluster),
-        ]
-    return checks
+        return manifest, []
+    seen, state.looked = coverage(cluster.known, state.looked, now), now
+    notes[:0] = seen.notes
+    if cluster.events is None:
+        notes.append("the dump has no Events, so only its pods tell of disruptions")
+    # The Event that names an actor comes a moment after the deed.
+    ripe = [e for e in cluster.disruptions if e.time < now - SKEW or e.evidence not in (Evidence.NONE, Evidence.NODE)]
+    fresh, state.disruptions = uncounted([as_event(each) for each in ripe], state.disruptions, now)
+    actors = Counter(each.actor for each in fresh)
+    manifest = replace(manifest, disruptions_by_actor=dict(actors.most_common()), saw_every_disruption=seen.complete)
+    judged = [each for each in cluster.disruptions if each.is_by(limits.actor or ())]
+    scope = f"by {some(limits.actor, ' or ')}" if limits.actor else "by anybody"
+    if not seen.complete:
+        scope = f"{scope} that is still to be seen".removeprefix("by anybody ")
+    harm.remember(state, cluster, judged, now)
+    return manifest, [harm.harm(state, cluster, now, limits, scope), outage.outage(state, cluster, judged, now, scope)]

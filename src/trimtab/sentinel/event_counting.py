@@ -30,6 +30,13 @@ def count_events(state: State, events: Sequence[EvictionEvent], now: datetime, l
     state.events = _mark(events, state.events, now)
 
 
+def uncounted(
+    events: Sequence[EvictionEvent], mark: EventMark | None, now: datetime
+) -> tuple[list[EvictionEvent], EventMark]:
+    """With the mark that has them counted."""
+    return [event for event in events if _uncounted(event, mark) > 0], _mark(events, mark, now)
+
+
 def cycles_of(events: Iterable[EvictionEvent], gap: timedelta) -> list[list[EvictionEvent]]:
     """Successful evictions, split wherever they pause: Events do not say which cycle they belong to."""
     cycles: list[list[EvictionEvent]] = []

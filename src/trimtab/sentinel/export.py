@@ -1,13 +1,16 @@
-"""Manifests for other programs: CSV for spreadsheets, and the outputs line for Kestra."""
+"""For other programs: CSV for spreadsheets, and the outputs line for Kestra."""
 
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable
+from functools import cache
 
 import msgspec
 
 from trimtab.formats.text import safe
+from trimtab.sentinel.disruptions.store import Filed
 from trimtab.sentinel.manifest import Manifest, Severity, Status
 from trimtab.sentinel.notify.channels import slack_text
 from trimtab.sentinel.state import Notice, State, dump_state
@@ -26,6 +29,12 @@ _COLUMNS = (
     "firing_checks",
     "details",
 )
+_OF_DISRUPTIONS = "time,cluster,pod,workload,node,kind,actor,evidence,reason,down_seconds,still_down,outages"
+# Names that a spreadsheet would turn into a number, a date or a truth value: 007, 1e5, 10-12, mar-1.
+_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_NO_TEXT = re.compile(
+    rf"\d*\.?\d+(e-?\d+)?|(\d+|({_MONTH})[a-z]*)([-/.:]\d+){{1,2}}|\d+[-/]({_MONTH})|true|false", re.I
+)
 
 
 def as_csv(manifests: Iterable[Manifest]) -> str:
@@ -41,6 +50,26 @@ def as_csv(manifests: Iterable[Manifest]) -> str:
         }
         writer.writerow(_cell(row[column]) for column in _COLUMNS)
     return text.getvalue()
+
+
+def disruptions_as_csv(disruptions: Iterable[Filed]) -> str:
+    text, name = io.StringIO(), cache(_name)
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(_OF_DISRUPTIONS.split(","))
+    writer.writerows(
+        (
+            *(moment(each.time), name(each.cluster), _name(each.pod), name(each.workload), name(each.node), each.kind),
+            *(name(each.actor), each.evidence, name(each.reason), each.down_seconds),
+            "true" if each.still_down else "false",
+            name(" ".join([outage.subject for outage in each.outages])),
+        )
+        for each in disruptions
+    )
+    return text.getvalue()
+
+
+def _name(name: str) -> object:
+    return f"'{name}" if _NO_TEXT.fullmatch(name) else _cell(name)
 
 
 def _cell(value: object) -> object:

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 import msgspec
 
-from trimtab.sentinel.wording import counted, moment
+from trimtab.sentinel.wording import counted, moment, shares
 
 
 class Status(StrEnum):
@@ -33,7 +33,7 @@ def severity_of(check: str) -> Severity:
 
 
 class Affected(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A workload behind a firing check."""
+    """A workload, or a Service, behind a firing check."""
 
     name: str
     desired: int
@@ -42,6 +42,9 @@ class Affected(msgspec.Struct, frozen=True, omit_defaults=True):
     evictions: int
     evicted_at: datetime
     back_at: datetime | None = None  # the end of an outage
+    actors: tuple[str, ...] = ()
+    services: tuple[str, ...] = ()  # those that were down with a workload
+    down_seconds: float | None = None
 
 
 class Check(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -77,6 +80,10 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     first_audit: bool = False
     counted_since: datetime | None = None
     notes: tuple[str, ...] = ()
+    disruptions_by_actor: dict[str, int] | None = None  # those that no audit before has counted
+    saw_every_disruption: bool = False
+    next_audit: datetime | None = None  # None unless it is on a schedule of its own
+    period_seconds: float | None = None  # from that to the one after
     version: int = 1
 
     @property
@@ -97,6 +104,14 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
         return msgspec.structs.replace(self, checks=checks, status=overall(checks) if checks else Status.NOMINAL)
 
     def counts_text(self) -> str:
+        if self.disruptions_by_actor is None:
+            return self._evictions_text()
+        text = counted(sum(self.disruptions_by_actor.values()), "disruption")
+        text += f" ({shares(self.disruptions_by_actor)})" if self.disruptions_by_actor else ""
+        text += "" if self.saw_every_disruption else " still to be seen, which may not be all"
+        return f"{text}; by a descheduler, {self._evictions_text()}"
+
+    def _evictions_text(self) -> str:
         if self.pods_evicted is None:
             return "evictions not counted"
         parts = [counted(self.pods_evicted, "eviction"), counted(self.eviction_errors or 0, "error")]

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from trimtab.sentinel.disruptions.record import Disruption, Known
 from trimtab.sentinel.manifest import Affected
 
 Outcome = Literal["evicted", "errors", "refusals", "dry_runs", "unrecognised"]
@@ -97,6 +98,7 @@ class EvictionEvent:
     node: str | None = None
     count: int = 1
     first_time: datetime | None = None  # of an Event that repeats
+    actor: str = ""
 
 
 class Member(NamedTuple):
@@ -118,6 +120,7 @@ class Workload:
     newest_on: Mapping[str, datetime] = field(default_factory=dict)  # by node, when its youngest pod there was created
     members: Sequence[Member] = ()  # oldest first
     service: bool = False  # its controller keeps a known number of pods running
+    a_pod: str = ""  # the key of any one, whose labels tell its Services
 
     def affected(self, evicted_at: datetime, evicted: Mapping[str, int]) -> Affected:
         time = evicted_at.astimezone(UTC).replace(microsecond=0)
@@ -158,6 +161,8 @@ class ClusterView:
     retired: Container[str] = ()  # the Events' nodes that are gone, or marked for removal
     brake: BrakeView | None = None  # from the state ConfigMap, if that was asked for
     brake_event: BrakeEvent | None = None  # the latest
+    disruptions: Sequence[Disruption] = ()  # by anybody, oldest first
+    known: Known = field(default_factory=Known)  # what was on record of them
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
+from trimtab.sentinel.disruptions.record import Disruption
 from trimtab.sentinel.event_counting import by_strategy, cycles_of
 from trimtab.sentinel.observations import EvictionEvent, Member, Workload, total, workload_key
 from trimtab.sentinel.state import Harm
@@ -16,6 +17,10 @@ from trimtab.sentinel.state import Harm
 SKEW = timedelta(seconds=5)
 # A StatefulSet replaces a pod only once it has ended, so evictions this close cannot be told apart by their pods.
 _PROMPTLY = timedelta(minutes=5)
+
+
+def as_event(found: Disruption) -> EvictionEvent:
+    return EvictionEvent(found.id, found.pod, found.time, found.strategy, actor=found.actor)
 
 
 def by_workload(events: Iterable[EvictionEvent]) -> dict[str, list[EvictionEvent]]:
@@ -28,7 +33,10 @@ def by_workload(events: Iterable[EvictionEvent]) -> dict[str, list[EvictionEvent
 
 def rounds_of(events: Iterable[EvictionEvent]) -> list[Harm]:
     """One workload's evictions in groups, oldest first."""
-    return [Harm(each[0].time, each[-1].time, by_strategy(each)) for each in cycles_of(events, _PROMPTLY)]
+    return [
+        Harm(each[0].time, each[-1].time, by_strategy(each), tuple(sorted({event.actor for event in each})))
+        for each in cycles_of(events, _PROMPTLY)
+    ]
 
 
 def not_made_good(workload: Workload, rounds: Sequence[Harm]) -> list[Harm]:

@@ -9,11 +9,15 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from trimtab.errors import TrimtabError
 from trimtab.formats.text import safe
+from trimtab.live.cron import Schedule
 from trimtab.live.lifecycle import in_thread
 from trimtab.sentinel.archive import Archive, ArchiveError, locked
 from trimtab.sentinel.audit import judge, observe, unknown, with_checks
+from trimtab.sentinel.disruptions.record import REMEMBERED, Known
 from trimtab.sentinel.manifest import Check, Manifest, Severity, Status
 from trimtab.sentinel.notify.channels import Channel
 from trimtab.sentinel.notify.notices import pass_on, post, reconcile
@@ -41,13 +45,15 @@ class Sentinel:
     cluster_name: str
     limits: Thresholds = field(default_factory=Thresholds)
     metrics: MetricsSource | None = None
-    cluster: Callable[[datetime], ClusterView] | None = None  # blocks, so it is called in a thread
+    cluster: Callable[[datetime, Known], ClusterView] | None = None  # blocks, so it is called in a thread
     channels: Sequence[Channel] = ()
     archive: Path | None = None
     retention: timedelta | None = None  # 0 is for ever
     timeout: float = 10.0
     clock: Callable[[], datetime] = wall_clock
     min_severity: Severity = Severity.WARNING  # of what the channels hear
+    schedule: Schedule | None = None
+    witnessed: Callable[[], Known] = Known  # what `watch` has seen, and may not have archived yet
     # While the archive cannot be used, notifying goes on from memory. `_stored` is what the archive last held.
     _outboxes: dict[str, Outbox] = field(default_factory=dict, init=False)
     _stored: dict[str, Outbox] = field(default_factory=dict, init=False)
@@ -84,26 +90,48 @@ class Sentinel:
 
     async def _audit(self, archive: Archive | None, previous: State) -> Result:
         now = self.clock()
-        manifest, state = judge(await self._look(previous, now), previous, now, self.limits, self.cluster_name)
+        seen = await self._look(archive, previous, now)
+        manifest, state = judge(seen, previous, now, self.limits, self.cluster_name)
+        if self.schedule:
+            due = self.schedule.next_after(now)
+            period = self.schedule.next_after(due) - due
+            manifest = replace(manifest, next_audit=due.astimezone(UTC), period_seconds=period.total_seconds())
         try:
-            return await self._record_and_notify(archive, manifest, state)
+            return await self._record_and_notify(archive, manifest, state, seen.cluster)
         except ArchiveError as error:
             return await self._without_archive(with_checks(manifest, _archive_check(error)), state)
 
-    async def _look(self, previous: State, now: datetime) -> Observations:
+    async def _look(self, archive: Archive | None, previous: State, now: datetime) -> Observations:
         metrics = await self.metrics.read(_last_seen(previous), now) if self.metrics else None
+        if self.cluster is None:
+            return Observations(metrics)
+        known = self._known(archive, previous, now)
         try:
-            return Observations(metrics, await in_thread(partial(self.cluster, now)) if self.cluster else None)
+            return Observations(metrics, await in_thread(partial(self.cluster, now, known)))
         except TrimtabError as error:
             return Observations(metrics, cluster_failure=str(error))
 
-    async def _record_and_notify(self, archive: Archive | None, manifest: Manifest, state: State) -> Result:
+    def _known(self, archive: Archive | None, state: State, now: datetime) -> Known:
+        """Read before the cluster is, so that no outage is taken as over because of pods that were listed before it."""
+        since = min(state.looked or now, now) - REMEMBERED
+        stored, live = archive.recall(self.cluster_name, since) if archive else Known(), self.witnessed()
+        seen = {id: each for id, each in live.disruptions.items() if each.witnessed}
+        return Known(
+            {**{each.id: each for each in state.down}, **stored.disruptions, **seen},
+            [*stored.followed, *live.followed],
+            live.problem,
+            {key: each.since for key, each in state.outages.items() if not each.over},
+        )
+
+    async def _record_and_notify(
+        self, archive: Archive | None, manifest: Manifest, state: State, seen: ClusterView | None
+    ) -> Result:
         self._queue(manifest, state)
         if archive:
             retention = self._retention(state)
             # A made-up time must not empty the archive.
             keep_from = min(manifest.audit_timestamp, wall_clock()) - retention if retention else None
-            archive.save(self.cluster_name, state, manifest, keep_from)
+            archive.save(self.cluster_name, state, manifest, keep_from, seen)
         self._outboxes, self._stored = state.outboxes, deepcopy(state.outboxes)
         if not any(outbox.waiting for outbox in state.outboxes.values()):
             return Result(manifest, state)

@@ -6,6 +6,7 @@ from typing import Literal
 import msgspec
 
 from trimtab.errors import InputError
+from trimtab.sentinel.disruptions.record import Disruption
 from trimtab.sentinel.manifest import Manifest, Status
 from trimtab.sentinel.observations import Counts, total
 
@@ -94,11 +95,12 @@ class Harm(msgspec.Struct, frozen=True):
 
     first: datetime
     last: datetime
-    evicted: dict[str, int]
+    evicted: dict[str, int]  # by strategy, which is empty for what no descheduler did
+    actors: tuple[str, ...] = ()
 
 
 class Outage(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Evictions that left a service with no Ready pod."""
+    """How an outage was kept before disruptions were. The next audit of the cluster takes it into `down` or `told`."""
 
     since: datetime
     evicted: dict[str, int]
@@ -138,6 +140,10 @@ class State(msgspec.Struct, omit_defaults=True):
     recovered: dict[str, datetime] = {}  # by workload, the last eviction after which it was seen whole
     outages: dict[str, Outage] = {}
     retention: float | None = None  # the last that was asked for, in seconds; 0 is for ever
+    looked: datetime | None = None  # the last audit that read the cluster
+    disruptions: EventMark | None = None  # those that are counted
+    down: list[Disruption] = []  # those with an outage that lasts
+    told: list[str] = []  # the ids of those whose outages are over, and reported as such
 
 
 def new_state() -> State:

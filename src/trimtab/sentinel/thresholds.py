@@ -1,5 +1,6 @@
 """The limits that an audit judges by. Each field is a flag of the same name."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -21,4 +22,5 @@ class Thresholds:
     churn_evictions: int = 3
     churn_window: timedelta = timedelta(hours=1)
     harm_after: timedelta = timedelta(minutes=5)
+    actor: Sequence[str] | None = None  # whose disruptions `harm` and `outage` judge; None is everybody's
     cycle_gap: timedelta = timedelta(seconds=30)

@@ -1,7 +1,7 @@
 """`sentinel watch`: audits on a schedule, and the metrics that it serves about them."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from datetime import datetime, timedelta
 
 from prometheus_client import CollectorRegistry, Counter, Gauge
@@ -10,11 +10,19 @@ from trimtab.live.cron import Schedule
 from trimtab.live.logs import Log
 from trimtab.live.server import Serving, new_registry, serve_status
 from trimtab.sentinel.archive import ArchiveError
+from trimtab.sentinel.disruptions.actors import CLUSTER_AUTOSCALER, KARPENTER, KUBELET, TAINT_CONTROLLER
+from trimtab.sentinel.disruptions.coverage import MAY_MISS
+from trimtab.sentinel.disruptions.record import UNKNOWN
 from trimtab.sentinel.manifest import Manifest, Severity, Status
 from trimtab.sentinel.runner import Result, Sentinel, wall_clock
 
 _log = Log(__name__)
 _LONGEST_SLEEP = 30  # the wall clock may be set meanwhile
+_USUAL_ACTORS = (
+    *("trimtab", "descheduler", KARPENTER, CLUSTER_AUTOSCALER),
+    *("default-scheduler", TAINT_CONTROLLER, KUBELET, UNKNOWN),
+)
+_MOST_ACTORS = 50  # a user's name can hold a session's
 
 
 class Metrics:
@@ -36,9 +44,14 @@ class Metrics:
         self._value = gauge("check_value", "What the check measured in the last audit.", "check")
         self._threshold = gauge("check_threshold", "What the check compared that with.", "check")
         self._evictions = counter("evictions", "Eviction attempts that audits counted.", "result")
+        self._disruptions = counter("disruptions", "Disruptions that audits counted, whoever caused them.", "actor")
+        self._actors = set(_USUAL_ACTORS)
+        self._complete = gauge("saw_every_disruption", "1 if the pods were followed ever since the audit before.")
         self._nodes = gauge("nodes", "Nodes beyond the LowNodeUtilization thresholds.", "class")
         self._spread = gauge("pool_spread_percent", "Most minus least requested node, in points.", "pool")
         self._undelivered = gauge("undelivered_notifications", "Notifications kept for the next audit.", "channel")
+        for actor in _USUAL_ACTORS:
+            self._disruptions.labels(actor)
         for status in Status:
             self._audits.labels(status)
         for result in ("success", "error", "limit", "dry_run"):
@@ -63,6 +76,11 @@ class Metrics:
         self._evictions.labels("error").inc(manifest.eviction_errors or 0)
         self._evictions.labels("limit").inc(manifest.limit_refusals or 0)
         self._evictions.labels("dry_run").inc(manifest.dry_run_evictions or 0)
+        self._complete.set(manifest.saw_every_disruption)
+        for actor, count in (manifest.disruptions_by_actor or {}).items():
+            if len(self._actors) < _MOST_ACTORS:
+                self._actors.add(actor)
+            self._disruptions.labels(actor if actor in self._actors else "other").inc(count)
 
 
 def _replace(gauge: Gauge, values: dict[str, float | None]) -> None:
@@ -72,12 +90,21 @@ def _replace(gauge: Gauge, values: dict[str, float | None]) -> None:
             gauge.labels(label).set(value)
 
 
-async def watch(sentinel: Sentinel, schedule: Schedule, scrape_interval: timedelta | None, serving: Serving) -> None:
+async def watch(
+    sentinel: Sentinel,
+    schedule: Schedule,
+    scrape_interval: timedelta | None,
+    serving: Serving,
+    following: AbstractAsyncContextManager[None] | None = None,
+) -> None:
     """Audits at once and then whenever the schedule says, until cancelled."""
     registry = new_registry()
     metrics = Metrics(registry)
-    audited = False
-    async with serve_status(serving, registry, lambda: None if audited else "the first audit has not ended"):
+    audited, sentinel.schedule = False, schedule
+    async with (
+        serve_status(serving, registry, lambda: None if audited else "the first audit has not ended"),
+        following or nullcontext(),
+    ):
         while True:
             result = await sentinel.audit()
             _report(result)
@@ -110,6 +137,9 @@ def _report(result: Result) -> None:
     manifest = result.manifest
     log = _log.info if manifest.status is Status.NOMINAL else _log.warning
     log("Audited", status=manifest.status, cluster=manifest.cluster_name, counts=manifest.counts_text())
+    for note in manifest.notes:
+        if note.startswith(MAY_MISS):
+            _log.info("Note", detail=note)
     for check in manifest.firing:
         _log.warning(
             "Check is firing", check=check.name, status=check.status, detail=check.detail, severity=check.severity

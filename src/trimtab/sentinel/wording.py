@@ -6,11 +6,29 @@ from datetime import UTC, datetime, timedelta
 from trimtab.descheduling.wording import count as counted
 from trimtab.formats.durations import format_duration
 
-__all__ = ["counted", "moment", "ranked", "shares", "some", "span"]
+__all__ = ["cause", "counted", "moment", "ranked", "shares", "some", "span", "to_the_second"]
+
+_CAUSES = {
+    "eviction": "an eviction",
+    "preemption": "a preemption",
+    "taint": "an eviction for a taint",
+    "node-pressure": "an eviction for node pressure",
+    "lost-node": "the loss of a node",
+}
+
+
+def cause(kind: str, actor: str) -> str:
+    return (
+        _CAUSES[kind] if actor == "unknown" or kind not in ("eviction", "preemption") else f"{_CAUSES[kind]} by {actor}"
+    )
+
+
+def to_the_second(time: datetime) -> datetime:
+    return time.astimezone(UTC).replace(microsecond=0)
 
 
 def moment(time: datetime) -> str:
-    return time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return f"{time.astimezone(UTC).isoformat()[:19]}Z"
 
 
 def span(duration: timedelta) -> str:

@@ -59,6 +59,7 @@ def _workload(name: str, desired: int | None, members: Iterable[Pod]) -> Workloa
         newest_on={pod.node_name: created for created, pod in dated if pod.node_name},
         members=summaries,
         service=desired is not None,
+        a_pod=pods[0].key if pods else "",
     )
 
 

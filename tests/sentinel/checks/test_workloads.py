@@ -1,12 +1,15 @@
 import pytest
 
 from tests.sentinel.scrapes import Audits, check, minutes
+from trimtab.sentinel.disruptions.record import Disruption
 from trimtab.sentinel.observations import ClusterView, EvictionEvent, Workload, workload_key
 
 
 def view(evicted_at, desired=10, ready=10, pods=10, **workload):
     events = [EvictionEvent(f"e{n}", f"shop/web-{n}", minutes(m), "S", node="a") for n, m in enumerate(evicted_at)]
-    return ClusterView(events, {"shop/web": Workload("shop/Deployment/web", desired, ready, pods, **workload)})
+    disruptions = [Disruption(id=each.uid, time=each.time, pod=each.pod, strategy="S") for each in events]
+    workloads = {"shop/web": Workload("shop/Deployment/web", desired, ready, pods, **workload)}
+    return ClusterView(events, workloads, disruptions=disruptions)
 
 
 @pytest.mark.parametrize(

@@ -32,14 +32,17 @@ def switch(flag: str, meaning: str, env: str | None = None) -> Any:
     return typer.Option(flag, help=meaning, envvar=env)
 
 
-def duration(meaning: str, *, zero: bool = False) -> Any:
+def read_duration(text: str) -> timedelta:
     """As in Go, or in whole days."""
+    return parse_duration(re.sub(r"^([0-9]{1,6})d$", lambda days: f"{int(days[1]) * 24}h", text))
 
+
+def duration(meaning: str, *, zero: bool = False) -> Any:
     def parse(text: str | timedelta) -> timedelta:
         if isinstance(text, timedelta):
             return text
         try:
-            value = parse_duration(re.sub(r"^([0-9]{1,6})d$", lambda days: f"{int(days[1]) * 24}h", text))
+            value = read_duration(text)
         except InputError as error:
             raise typer.BadParameter(str(error)) from None
         if value < timedelta() or not (value or zero):
@@ -118,6 +121,9 @@ class ThresholdFlags:
     churn_evictions: Annotated[int, _number("churn: of one workload.", least=2)] = Thresholds.churn_evictions
     churn_window: Annotated[timedelta, duration("churn: how far to look back.")] = Thresholds.churn_window
     harm_after: Annotated[timedelta, duration("harm: the time to recover.", zero=True)] = Thresholds.harm_after
+    actor: Annotated[
+        list[str] | None, option("harm, outage: only this actor's disruptions, such as karpenter. Repeatable.", "NAME")
+    ] = None
     cycle_gap: Annotated[timedelta, duration("The pause in Events that ends a cycle.", zero=True)] = (
         Thresholds.cycle_gap
     )
@@ -129,7 +135,8 @@ class ReportFlags:
     retention: Annotated[
         timedelta | None,
         duration(
-            "How long audits are kept; 0 is for ever. The default is 90d, or the last given if longer.", zero=True
+            "How long audits and disruptions are kept; 0 is for ever. The default is 90d, or the last given if longer.",
+            zero=True,
         ),
     ] = None
     slack_webhook_file: Annotated[

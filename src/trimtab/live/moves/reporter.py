@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from logging import DEBUG
 from typing import Any
 
+from trimtab.cluster.state import Cluster
 from trimtab.descheduling.cycle.attempts import Attempt, Moved
 from trimtab.descheduling.cycle.flight import Flight, Result
 from trimtab.descheduling.cycle.observer import Observer
@@ -18,6 +19,7 @@ from trimtab.objects.pod import Pod
 
 CONTROLLER = "trimtab.descheduler"
 _MOST_NAMED = 20
+_API_VERSIONS = {"ReplicaSet": "apps/v1", "StatefulSet": "apps/v1", "Job": "batch/v1", "ReplicationController": "v1"}
 _HARMFUL = (Code.OUTAGE, Code.NO_REPLACEMENT)
 _log = Log(__name__)
 
@@ -26,6 +28,7 @@ class Reporter(Observer):
     def __init__(self, metrics: Metrics, events: EventWriter, writes_events: bool = True) -> None:
         self.metrics, self._events, self.writes_events = metrics, events, writes_events
         self.store: Store | None = None
+        self.cluster: Cluster | None = None
 
     def first_plan(self, plan: Plan) -> None:
         self.metrics.nodes.labels("underused").set(len(plan.underused))
@@ -66,6 +69,10 @@ class Reporter(Observer):
         expected = f"expected on {move.to} ({move.confidence})" if move.to else "no node expected"
         note = f"pod eviction from {move.source} node by trimtab: owner {move.workload}, {expected}: {move.reason}"
         self._record(move, move.strategy, "Descheduled", note, warning=False)
+        if self.cluster and (workload := _workload_of(move, self.cluster)):
+            # Not the action Descheduled, by which those who count evictions know the pod's Event.
+            note = f"trimtab evicted {move.pod} from {move.source}, {expected}. {move.strategy}: {move.reason}"
+            self._events.record(workload, "PodMoved", "Moving", note, related=reference(move.pod, move.uid))
         if move.outage:
             _log.warning("Evicted a pod at the cost of an outage", pod=move.pod, detail=move.harm)
             self._record(move, "OutageAccepted", "Evicting", f"evicted from {move.source}, although {move.harm}")
@@ -168,6 +175,19 @@ class Reporter(Observer):
         facts = {"workload": move.workload, "from": move.source, "to": move.to or ""}
         annotations = {f"trimtab.io/{name}": value for name, value in facts.items()}
         self._events.record(regarding, reason, action, note, warning=warning, annotations=annotations)
+
+
+def _workload_of(move: Move, cluster: Cluster) -> dict[str, str] | None:
+    """`kubectl describe` finds an object's Events by its UID. The pod may be gone by now."""
+    namespace, kind, name = move.workload.split("/", 2)
+    own = (each for kind in _API_VERSIONS for each in cluster.all(kind).values() if each.uid == move.owner_uid)
+    if (controller := next(own, None)) and not controller.controller:
+        return reference(controller.key, controller.uid, controller.kind, _API_VERSIONS[controller.kind])
+    pod = cluster.pods.get(move.pod)
+    owner = controller.controller if controller else pod and pod.controller
+    if owner and (owner.kind, owner.name) == (kind, name):
+        return reference(f"{namespace}/{name}", owner.uid, kind, owner.api_version)
+    return reference(f"{namespace}/{name}", move.owner_uid, kind, "") if move.owner_uid else None
 
 
 def _fields(move: Move) -> dict[str, Any]:

@@ -104,7 +104,7 @@ async def open_services(
         steering = Steering(client, webhook or Webhook(mirror.cluster), gates)
         store, evacuations = Store(client, settings.state_config_map), Evacuations(settings.evictions_in_background)
         holds, surges = Holds(client, mirror, owner), Surges(client, mirror, store, owner, permit_eviction)
-        reporter.store = store
+        reporter.store, reporter.cluster = store, mirror.cluster
         closures = Closures(client, leaseless, mirror.cluster, store)
         ways = holds, surges, steering, gates, closures
         services = Services(settings, client, disrupter, mirror, reporter, store, evacuations, span, *ways)

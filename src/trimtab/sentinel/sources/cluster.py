@@ -16,8 +16,9 @@ from trimtab.descheduling.policy.reading import Policy
 from trimtab.kube.credentials import Credentials
 from trimtab.objects.dump import read_dumps
 from trimtab.objects.kinds import BUILT_IN_KINDS, Kind
+from trimtab.sentinel.disruptions.actors import Statement
 from trimtab.sentinel.observations import BrakeEvent, BrakeView, EvictionEvent
-from trimtab.sentinel.sources.events import BRAKE_SET, EVENT, EventDecoder
+from trimtab.sentinel.sources.events import BRAKE_SET, EVENT, OF_DISRUPTIONS, EventDecoder
 from trimtab.sentinel.sources.samples import SourceError
 
 
@@ -31,6 +32,7 @@ class Snapshot(NamedTuple):
     brake_event: BrakeEvent | None = None
     brake: BrakeView | None = None
     stored: State | None = None
+    statements: Collection[Statement] = ()
 
 
 def read_files(paths: Sequence[str], kinds: Collection[Kind]) -> Snapshot:
@@ -40,7 +42,9 @@ def read_files(paths: Sequence[str], kinds: Collection[Kind]) -> Snapshot:
         raise SourceError(f"{', '.join(paths)}: there are neither Nodes nor Events in it")
     events = list(decoder.evictions.values()) if decoder.saw_events else None
     notes = [" ".join(warning.split()) for warning in dump_warnings(cluster)]
-    return Snapshot(cluster, events, decoder.joined, None, notes, brake_event=decoder.brake)
+    return Snapshot(
+        cluster, events, decoder.joined, None, notes, brake_event=decoder.brake, statements=decoder.statements
+    )
 
 
 def read_live(
@@ -58,7 +62,7 @@ def read_live(
     from trimtab.sentinel.sources.connection import connect
 
     intake = Intake(decoder := EventDecoder(kinds))
-    wanted = "involvedObject.kind=Pod", f"involvedObject.kind=ConfigMap,reason={BRAKE_SET}"
+    wanted = *OF_DISRUPTIONS, f"involvedObject.kind=ConfigMap,reason={BRAKE_SET}"
     events = [Resource(EVENT.name, EVENT.api_version, EVENT.plural, fields) for fields in wanted]
 
     async def fetch() -> Snapshot:
@@ -75,6 +79,17 @@ def read_live(
         if problems:
             raise SourceError("; ".join(problems))
         evictions = list(decoder.evictions.values())
-        return Snapshot(intake.cluster, evictions, decoder.joined, version, notes, usage, decoder.brake, brake, stored)
+        return Snapshot(
+            intake.cluster,
+            evictions,
+            decoder.joined,
+            version,
+            notes,
+            usage,
+            decoder.brake,
+            brake,
+            stored,
+            decoder.statements,
+        )
 
     return asyncio.run(fetch())

@@ -1,4 +1,4 @@
-"""Picks the descheduler's Events out of a dump or a live list, in either Event API."""
+"""Picks the Events of evictions out of a dump or a live list, in either Event API."""
 
 import re
 from collections.abc import Iterable
@@ -12,10 +12,13 @@ from trimtab.objects.kinds import Kind, KubeObject
 from trimtab.objects.meta import Time, Wire
 from trimtab.objects.node import Node
 from trimtab.objects.pod import Condition
+from trimtab.sentinel.disruptions.actors import Statement
 from trimtab.sentinel.observations import BrakeEvent, BrakeView, EvictionEvent, Outcome
+from trimtab.sentinel.sources import statements
 
 EVENT = Kind("Event", "v1", "events")
 BRAKE_SET = "BrakeSet"
+OF_DISRUPTIONS = "involvedObject.kind=Pod", f"reportingComponent={statements.INTERCEPTOR}"
 _ACTION = "Descheduled"
 _NODE = re.compile(r"\bfrom (\S+) node\b")
 # Before it had an action, upstream's Event had this reason and named the strategy in its message.
@@ -26,6 +29,7 @@ class _Reference(Wire, frozen=True):
     name: str = ""
     namespace: str | None = None
     uid: str | None = None
+    kind: str | None = None
 
 
 class _Series(Wire, frozen=True):
@@ -41,6 +45,24 @@ class _Metadata(_Reference, frozen=True):
 class _Gist(Wire, frozen=True):
     action: str | None = None
     reason: str | None = None
+    reporting_component: str | None = None
+    reporting_controller: str | None = None
+
+    @property
+    def is_deschedulers(self) -> bool:
+        return _ACTION in (self.action, self.reason)
+
+    @property
+    def may_be_statement(self) -> bool:
+        return self.reason in statements.REASONS or statements.INTERCEPTOR in (
+            self.reporting_component,
+            self.reporting_controller,
+        )
+
+
+class _Source(Wire, frozen=True):
+    component: str | None = None
+    host: str | None = None
 
 
 class _Event(_Gist, frozen=True):
@@ -55,6 +77,9 @@ class _Event(_Gist, frozen=True):
     last_timestamp: Time | None = None
     count: int | None = None
     series: _Series | None = None
+    source: _Source | None = None
+    deprecated_source: _Source | None = None
+    deprecated_last_timestamp: Time | None = None
 
 
 class _NodeStatus(Wire, frozen=True):
@@ -73,6 +98,7 @@ class EventDecoder(Decoder):
         super().__init__([EVENT, *extra_kinds])
         self.saw_events = False
         self.evictions: dict[str, EvictionEvent] = {}
+        self.statements: set[Statement] = set()
         self.brake: BrakeEvent | None = None
         self.joined: dict[str, datetime] = {}
 
@@ -85,7 +111,9 @@ class EventDecoder(Decoder):
         self.saw_events = True
         try:
             gist = msgspec.json.decode(data, type=_Gist)
-            if _ACTION in (gist.action, gist.reason):
+            if statement := _statement(gist, data):
+                self.statements.add(statement)
+            if gist.is_deschedulers:
                 event = _read(msgspec.json.decode(data, type=_Event))
                 self.evictions[event.uid] = event
             elif gist.reason == BRAKE_SET and (told := _read_brake(msgspec.json.decode(data, type=_Event))):
@@ -93,6 +121,46 @@ class EventDecoder(Decoder):
         except msgspec.ValidationError as error:
             raise InputError(f"an Event cannot be read: {error}") from None
         return None
+
+
+def statement_in(data: Json) -> Statement | None:
+    """None too for an Event that cannot be read, of which the audits tell."""
+    try:
+        return _statement(msgspec.json.decode(data, type=_Gist), data)
+    except (msgspec.ValidationError, InputError):
+        return None
+
+
+def _statement(gist: _Gist, data: Json) -> Statement | None:
+    if not (gist.is_deschedulers or gist.may_be_statement):
+        return None
+    event = msgspec.json.decode(data, type=_Event)
+    if (told := _told(event)) is None:
+        return None
+    if not gist.is_deschedulers:
+        return statements.of_others(told)
+    eviction = _read(event)
+    return statements.of_descheduler(told, eviction) if eviction.outcome == "evicted" else None
+
+
+def _told(event: _Event) -> statements.Told | None:
+    meta, about = event.metadata, event.involved_object or event.regarding
+    source = event.source or event.deprecated_source or _Source()
+    last = (event.series and event.series.last_observed_time) or event.last_timestamp or event.deprecated_last_timestamp
+    time = last or event.event_time or event.first_timestamp or meta.creation_timestamp
+    if about is None or time is None:
+        return None
+    return statements.Told(
+        author=event.reporting_component or event.reporting_controller or source.component or "",
+        reason=event.reason or "",
+        text=event.message or event.note or "",
+        time=time,
+        about=f"{about.namespace or meta.namespace or 'default'}/{about.name}",
+        kind=about.kind or "",
+        uid=about.uid or meta.uid or f"{meta.namespace}/{meta.name}",
+        host=source.host or "",
+        facts=meta.annotations or {},
+    )
 
 
 def _joined(data: Json) -> datetime | None:

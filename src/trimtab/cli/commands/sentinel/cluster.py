@@ -1,5 +1,6 @@
 """The cluster that the sentinel's flags describe. Apart, so that an audit of metrics does not load the engine."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -10,7 +11,9 @@ from trimtab.cluster.state import Cluster
 from trimtab.descheduling.cycle.request import Request
 from trimtab.descheduling.cycle.state import State
 from trimtab.descheduling.options import Usage
-from trimtab.kube.credentials import in_cluster_credentials, load_credentials
+from trimtab.kube.credentials import Credentials, in_cluster_credentials, load_credentials
+from trimtab.sentinel.disruptions.record import Known
+from trimtab.sentinel.disruptions.traces import Traces
 from trimtab.sentinel.nodes import newcomers
 from trimtab.sentinel.observations import ClusterView
 from trimtab.sentinel.sources.cluster import Snapshot, read_files, read_live
@@ -22,7 +25,7 @@ def check_files(flags: SourceFlags) -> None:
     load_engine(_setup(flags).config, flags.kubernetes_version, Source(Cluster(), None, []))
 
 
-def view(flags: SourceFlags, now: datetime) -> ClusterView:
+def view(flags: SourceFlags, now: datetime, known: Known) -> ClusterView:
     """The policy is read again each time, since a mounted ConfigMap changes under a watch."""
     setup = _setup(flags)
     found = _read(flags, setup)
@@ -31,7 +34,13 @@ def view(flags: SourceFlags, now: datetime) -> ClusterView:
     stored, usage = found.stored or State(), found.usage or Usage()
     request = Request(setup.policy, engine, flags.planning.options(), stored, usage) if setup.policy else None
     seen = survey(found.cluster, found.events, now, request, flags.pool_label or (), new)
+    disruptions = Traces(found.cluster, seen.workloads, known, now).read(found.statements, found.joined)
+    seen = replace(seen, disruptions=disruptions, known=known)
     return replace(seen, notes=[*found.notes, *seen.notes], brake=found.brake, brake_event=found.brake_event)
+
+
+def log_in(flags: SourceFlags) -> Callable[[], Credentials]:
+    return in_cluster_credentials if flags.in_cluster else partial(load_credentials, flags.kubeconfig, flags.context)
 
 
 def _setup(flags: SourceFlags) -> Setup:
@@ -41,5 +50,4 @@ def _setup(flags: SourceFlags) -> Setup:
 def _read(flags: SourceFlags, setup: Setup) -> Snapshot:
     if flags.files:
         return read_files(flags.files, setup.kinds)
-    log_in = in_cluster_credentials if flags.in_cluster else partial(load_credentials, flags.kubeconfig, flags.context)
-    return read_live(log_in, setup.kinds, setup.policy, flags.timeout.total_seconds(), flags.state_configmap)
+    return read_live(log_in(flags), setup.kinds, setup.policy, flags.timeout.total_seconds(), flags.state_configmap)

@@ -9,20 +9,24 @@ from typing import Annotated
 import msgspec
 import typer
 
+from trimtab.cli.commands.sentinel.disruptions import disruptions
 from trimtab.cli.commands.sentinel.history import history
-from trimtab.cli.commands.sentinel.setup import build
+from trimtab.cli.commands.sentinel.setup import build, follow
 from trimtab.cli.flags import serving
 from trimtab.cli.flags.groups import with_flag_groups
 from trimtab.cli.flags.options import Now, parse_now
 from trimtab.cli.flags.sentinel_flags import ReportFlags, SourceFlags, ThresholdFlags, duration, option, switch
 from trimtab.cli.render.output import console, print_document, print_warnings, safe, table
 from trimtab.errors import InputError
+from trimtab.sentinel.disruptions.coverage import MAY_MISS
 from trimtab.sentinel.export import kestra_line
 from trimtab.sentinel.manifest import Manifest, Status
 from trimtab.sentinel.runner import wall_clock
 from trimtab.sentinel.state import load_state
 
-command = typer.Typer(help="Audit any descheduler.", no_args_is_help=True, rich_markup_mode=None)
+command = typer.Typer(
+    help="Record who took which pod, and audit any descheduler.", no_args_is_help=True, rich_markup_mode=None
+)
 
 _USUAL_PERIOD = timedelta(minutes=20)
 _STYLES = {Status.NOMINAL: "green", Status.ALERT: "bold red", Status.UNKNOWN: "bold yellow"}
@@ -74,8 +78,9 @@ def audit(
 
 
 def _print_audit(manifest: Manifest, all_checks: bool) -> None:
-    print(safe(manifest.summary()))
+    print(safe(manifest.summary()), flush=True)
     if not (manifest.firing or all_checks):
+        sys.stderr.writelines(f"note: {safe(note)}\n" for note in manifest.notes if note.startswith(MAY_MISS))
         return
     from rich.text import Text
 
@@ -103,7 +108,7 @@ def watch(
     tls_min_version: serving.TlsMinVersion = "VersionTLS12",
     logging_format: serving.LoggingFormat = "text",
 ) -> None:
-    """Audit now and then on a schedule, until stopped."""
+    """Record each disruption as it happens, and audit now and then on a schedule, until stopped."""
     from trimtab.live.cron import Schedule
     from trimtab.live.lifecycle import run_until_signalled
     from trimtab.live.logs import configure_logging
@@ -115,7 +120,8 @@ def watch(
     sentinel = build(sources, limits, report, watching.longest_gap(times, wall_clock()))
     configure_logging(logging_format)
     served = serving.serving(bind_address, secure_port, cert_file, key_file, tls_min_version)
-    run_until_signalled(watching.watch(sentinel, times, scrape_interval or None, served))
+    run_until_signalled(watching.watch(sentinel, times, scrape_interval or None, served, follow(sources, sentinel)))
 
 
 command.command()(history)
+command.command()(disruptions)

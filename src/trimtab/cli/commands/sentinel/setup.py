@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from trimtab.cli.flags.sentinel_flags import ReportFlags, SourceFlags, Threshold
 from trimtab.cli.render.output import print_warnings
 from trimtab.errors import InputError
 from trimtab.sentinel.archive import default_path
+from trimtab.sentinel.disruptions.record import Known
 from trimtab.sentinel.notify import channels
 from trimtab.sentinel.observations import ClusterView
 from trimtab.sentinel.runner import Sentinel
@@ -29,6 +31,10 @@ def build(sources: SourceFlags, limits: ThresholdFlags, report: ReportFlags, per
             "there is nothing to audit: pass --metrics-url or --prometheus-url,"
             " or a cluster with -f, --kubeconfig, --context or --in-cluster"
         )
+    if limits.actor and not cluster:
+        raise InputError("--actor needs a cluster: pass -f, --kubeconfig, --context or --in-cluster")
+    if "" in (limits.actor or ()):
+        raise InputError("--actor: the name is empty")
     return Sentinel(
         _cluster_name(sources),
         Thresholds(**vars(limits)),
@@ -40,6 +46,18 @@ def build(sources: SourceFlags, limits: ThresholdFlags, report: ReportFlags, per
         sources.timeout.total_seconds(),
         min_severity=report.min_severity,
     )
+
+
+def follow(flags: SourceFlags, sentinel: Sentinel) -> AbstractAsyncContextManager[None] | None:
+    """Only a live cluster can be followed."""
+    if flags.files or not (sentinel.cluster and sentinel.archive):
+        return None
+    from trimtab.cli.commands.sentinel.cluster import log_in
+    from trimtab.sentinel.sources.following import Following
+
+    following = Following(log_in(flags), sentinel.timeout, sentinel.archive, sentinel.cluster_name)
+    sentinel.witnessed = following.known
+    return following.running()
 
 
 def _metrics(flags: SourceFlags) -> MetricsSource | None:
@@ -64,7 +82,7 @@ def _metrics(flags: SourceFlags) -> MetricsSource | None:
     return MetricsSource(locations, prometheus, flags.prometheus_selector, access)
 
 
-def _cluster(flags: SourceFlags) -> Callable[[datetime], ClusterView] | None:
+def _cluster(flags: SourceFlags) -> Callable[[datetime, Known], ClusterView] | None:
     ways = sum(map(bool, (flags.files, flags.kubeconfig or flags.context, flags.in_cluster)))
     if ways > 1:
         raise InputError("give only one of -f, --kubeconfig with --context, and --in-cluster")
