@@ -95,6 +95,26 @@ def test_the_next_audit_counts_on_from_the_last(release, kept_in, tmp_path, monk
     assert printed("sentinel", "history", "--state", archive)[:2] == before
 
 
+@releases
+def test_an_archive_gains_the_disruptions_and_goes_on_with_its_outages(release, tmp_path):
+    """That release audited `outages.json` at 12:10: `down` had no Ready pod, and `back` had one again."""
+    archive = f"--state={shutil.copy(release / 'outages.db', tmp_path)}"
+    before = printed("sentinel", "history", archive)
+    assert printed("sentinel", "disruptions", archive) == []
+    dump = json.loads((HERE / "outages.json").read_text())
+    dump["items"] = [each for each in dump["items"] if each["metadata"]["name"] != "down-gone0.1"]  # it has expired
+    (tmp_path / "dump.json").write_text(json.dumps(dump))
+    for minute in 20, 30:
+        flags = ["-f", f"{tmp_path / 'dump.json'}", f"--now=2026-03-01T12:{minute}:00Z", "--retention=0"]
+        checks = {each["name"]: each for each in printed("sentinel", "audit", archive, *flags)["checks"]}
+        assert [each["name"] for each in checks["harm"]["workloads"]] == ["default/ReplicaSet/down"]
+        if release == SHOP:  # the first had no such check
+            assert [each["name"] for each in checks["outage"]["workloads"]] == ["default/ReplicaSet/down"]
+    seconds = sorted(each["down_seconds"] for each in printed("sentinel", "disruptions", archive))
+    assert seconds == ([30, 1800] if release == SHOP else [30])
+    assert printed("sentinel", "history", archive)[:1] == before
+
+
 def test_the_state_is_written_back_with_all_that_it_held():
     data = json.loads((SHOP / "configmap.json").read_text())["data"]
     state = ConfigMap(data=data).state()

@@ -16,7 +16,7 @@ rules:
   - alert: TrimtabSentinelHarm
     expr: max by (check) (trimtab_sentinel_check_critical{$scope, check!~"blind|archive"}) == 1
     severity: critical
-    summary: An eviction hurt a workload, says the sentinel's check {{ $labels.check }}.
+    summary: A disruption hurt a workload or a Service, says the sentinel's check {{ $labels.check }}.
   - alert: TrimtabSentinelCheckFiring
     expr: max by (check) (trimtab_sentinel_check_firing{$scope, check!~"blind|archive"}) == 1
     summary: The sentinel's check {{ $labels.check }} fired in the last audit.

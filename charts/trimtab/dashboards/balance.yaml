@@ -42,6 +42,19 @@ sections:
           about: By the policy's LowNodeUtilization. While there are nodes of both classes, there is work to do.
           queries:
             <class>: max by (class) (trimtab_sentinel_nodes{$scope})
+  - title: Disruptions
+    lines:
+      - - title: Disruptions by actor
+          type: bars
+          about: Evictions, preemptions, taints, node pressure and lost nodes, as each audit counted them. `trimtab sentinel disruptions` lists the pods.
+          queries:
+            <actor>: sum by (actor) (added(trimtab_sentinel_disruptions_total{$scope}[$__interval]))
+        - title: Whose disruptions were seen
+          type: timeline
+          about: After a start, or without the right to watch, an audit sees only what Events and pods still show.
+          words: [[some, orange], [all, green]]
+          queries:
+            seen: min(trimtab_sentinel_saw_every_disruption{$scope})
   - title: Audits
     lines:
       - - title: Checks

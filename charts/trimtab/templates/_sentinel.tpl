@@ -34,7 +34,11 @@ args:
 {{- if $slack }}
 - --slack-webhook-file=/etc/slack/url
 {{- end }}
-{{ include "trimtab.planningFlags" . }}
+{{- $planning := include "trimtab.planningFlags" . }}
+{{- if not (or .Values.descheduler.enabled $url) }}{{/* nobody follows the policy, so its thresholds are not judged */}}
+  {{- $planning = regexReplaceAll "- --policy-config-file=\\S+" $planning "" }}
+{{- end }}
+{{ $planning }}
 {{- include "trimtab.deschedulersFlags" . }}
 {{- include "trimtab.flags" (dict "path" "sentinel.cmdOptions" "options" $values.cmdOptions "owned" $owned) }}
 port: 10261
@@ -77,7 +81,10 @@ files: {{- $files | nindent 2 }}
 clusterRules:
 {{- include "trimtab.reads" (dict "root" . "verbs" (list "list") "files" $files "planning" true) }}
 {{- include "trimtab.usageReads" . }}
-- {apiGroups: [""], resources: [events], verbs: [list]}
+- {apiGroups: [""], resources: [events], verbs: [list, watch]}
+- {apiGroups: [""], resources: [nodes, pods, replicationcontrollers, services], verbs: [watch]}
+- {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [watch]}
+- {apiGroups: [batch], resources: [jobs], verbs: [watch]}
 rules:
 {{- if $brake }}{{ include "trimtab.stateRule" (dict "root" . "verbs" "get") }}{{ end }}
 {{- include "trimtab.usageSecrets" . }}

@@ -108,13 +108,15 @@ def read_history(
     since: datetime | None = None,
     status: Status | None = None,
     limit: int | None = None,
+    until: datetime | None = None,
 ) -> list[Manifest]:
     """The last `limit` audits that match, oldest first. Does not wait for a running audit, and creates nothing."""
     rows = _select(
         path,
         "SELECT manifest FROM audits WHERE cluster = coalesce(?, cluster) AND time >= coalesce(?, time)"
-        " AND status = coalesce(?, status) ORDER BY time DESC, id DESC LIMIT coalesce(?, -1)",
-        (cluster, since.timestamp() if since else None, status, limit),
+        " AND time <= coalesce(?, time) AND status = coalesce(?, status)"
+        " ORDER BY time DESC, id DESC LIMIT coalesce(?, -1)",
+        (cluster, since.timestamp() if since else None, until.timestamp() if until else None, status, limit),
     )
     with _reported(path):
         return [msgspec.json.decode(text, type=Manifest) for text in reversed(rows)]

@@ -13,7 +13,7 @@ from trimtab.cluster.state import Cluster
 from trimtab.live.lifecycle import in_thread
 from trimtab.objects.pod import Pod
 from trimtab.sentinel.manifest import Status
-from trimtab.web.audits import audit_at, audits_of, clusters_document
+from trimtab.web.audits import audit_at, audits_of, clusters_document, disruptions_document, history_document
 from trimtab.web.documents.cluster import map_document, node_document, search_document
 from trimtab.web.documents.explanation import explanation_document
 from trimtab.web.replies import read_body, read_query, reply
@@ -41,7 +41,8 @@ class SceneRoutes:
         self._run = secrets.token_hex(8)  # by which an open tab notices a restart
 
     def table(self) -> list[web.RouteDef]:
-        reads = (self.status, self.map, self.node, self.pods, self.clusters, self.audits, self.audit)
+        sentinel = (self.clusters, self.audits, self.audit, self.history, self.disruptions)
+        reads = (self.status, self.map, self.node, self.pods, *sentinel)
         questions = (self.tuning, self.plan, self.explain, self.simulation, self.report)
         return [
             web.get("/api/scenes", self.scenes),
@@ -89,6 +90,14 @@ class SceneRoutes:
     async def audits(self, request: web.Request) -> web.Response:
         scene, asked = self._worker(request).scene, read_query(request, _Audits)
         return reply(await in_thread(lambda: audits_of(scene, asked.cluster, asked.status)))
+
+    async def history(self, request: web.Request) -> web.Response:
+        scene, cluster = self._worker(request).scene, request.query.get("cluster", "")
+        return reply(await in_thread(lambda: history_document(scene, cluster)))
+
+    async def disruptions(self, request: web.Request) -> web.Response:
+        scene, cluster = self._worker(request).scene, request.query.get("cluster", "")
+        return reply(await in_thread(lambda: disruptions_document(scene, cluster)))
 
     async def audit(self, request: web.Request) -> web.Response:
         scene, asked = self._worker(request).scene, read_query(request, _Audits)

@@ -19,7 +19,8 @@ def down_without(pod: Pod, cluster: Cluster) -> list[str]:
     """The workload and the Services that nothing else serves. A Job, or a pod with no owner, is no service."""
     lost = outages([_as_serving(pod)], cluster)
     is_service = pod.controller is not None and pod.controller.kind != "Job" and not _has_stand_in(pod, cluster)
-    return [each.subject for each in lost if each.loss is Loss.SERVICE or (each.loss is Loss.WORKLOAD and is_service)]
+    losses = (Loss.WORKLOAD, Loss.SERVICE) if is_service else (Loss.SERVICE,)
+    return [each.subject for loss in losses for each in lost if each.loss is loss]
 
 
 def services_down_with(pod: Pod, cluster: Cluster) -> list[str]:

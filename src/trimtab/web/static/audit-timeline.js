@@ -6,12 +6,11 @@ import { highest, lasting, moment, number } from "./format.js";
 
 export const TONES = { NOMINAL: "good", ALERT: "bad", UNKNOWN: "warn" };
 const MOST_CAPTIONED = 9;
+const TICKS = 4;
 
-/** Whether at least two audits are missing between these times. */
-export const isGap = (from, to, { periodSeconds }) => new Date(to) - new Date(from) > 2.5 * periodSeconds * 1000;
-
-export function timeline(audits, shown, cluster, now, pick) {
+export function timeline({ audits, silentAfter }, shown, cluster, now, pick) {
   const captioned = audits.length <= MOST_CAPTIONED;
+  const ticks = new Set(Array.from({ length: TICKS }, (_, tick) => Math.round((tick * (audits.length - 1)) / (TICKS - 1))));
   const chosen = audits.find((audit) => audit.audit_timestamp === shown?.audit_timestamp);
 
   function column(audit, index, bar) {
@@ -22,8 +21,15 @@ export function timeline(audits, shown, cluster, now, pick) {
       `button.column.${TONES[status]}.${evicted == null ? "blind" : ""}`,
       { ...attributes, tabindex: audit === (chosen ?? audits.at(-1)) ? 0 : -1, onclick: () => pick(audit), onkeydown: (event) => step(event, index) },
       bar("audit", evicted ?? 0, captioned && (evicted == null ? "?" : number(evicted))),
-      captioned && h("span", moment(time).split(" ")[1]),
+      (captioned || ticks.has(index)) && tick(time, index),
     );
+  }
+
+  /** Columns are evenly wide whatever the time between them, so each label is its own audit's time. */
+  function tick(time, index) {
+    const [day, hour] = moment(time).split(" ");
+    const edge = captioned ? "" : ({ 0: "first", [audits.length - 1]: "last" }[index] ?? "");
+    return h(`span.tick.${edge}`, hour, h("br"), day.slice(5));
   }
 
   function step(event, index) {
@@ -38,9 +44,12 @@ export function timeline(audits, shown, cluster, now, pick) {
   function gapAfter({ audit_timestamp: time }, index) {
     const until = audits[index + 1]?.audit_timestamp ?? now;
     const label = `No audit for ${lasting(time, until)}`;
-    return isGap(time, until, cluster) && h("div.column.gap", { role: "img", title: label, "aria-label": label }, h("em", lasting(time, until)));
+    const isGap = index + 1 < audits.length ? silentAfter.includes(time) : cluster.silent;
+    return isGap && h("div.column.gap", { vars: { width: gapWidth }, role: "img", title: label, "aria-label": label }, h("em", lasting(time, until)));
   }
 
+  // All gaps together take no more than a third of the width.
+  const gapWidth = Math.min(Math.max(1, audits.length / 16), audits.length / 2 / (silentAfter.length + 1));
   const most = highest(audits.map((audit) => audit.pods_evicted ?? 0));
   const key = (mark, text) => h("span", h(`i.swatch.${mark}`), text);
   const period = `${moment(audits[0].audit_timestamp)} to ${moment(audits.at(-1).audit_timestamp)}`;

@@ -10,11 +10,12 @@ export const highest = (values) => values.reduce((most, value) => Math.max(most,
 export const byName = new Intl.Collator("en", { numeric: true }).compare;
 export const moment = (time) => `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;
 
-export function lasting(from, to) {
-  const minutes = (new Date(to) - new Date(from)) / 60_000;
-  const [size, unit] = [[1440, "day"], [60, "hour"]].find(([each]) => minutes >= 2 * each) ?? [1, "minute"];
-  return count(Math.floor(minutes / size), unit);
+export function seconds(length) {
+  const [size, unit] = [[86_400, "day"], [3600, "hour"], [60, "minute"]].find(([each]) => length >= 2 * each) ?? [1, "second"];
+  return count(size > 1 ? Math.floor(length / size) : Math.ceil(length), unit);
 }
+
+export const lasting = (from, to) => seconds((new Date(to) - new Date(from)) / 1000);
 
 export function amount(resource, value) {
   if (resource === "cpu") return value < 1000 ? `${value}m` : number(value / 1000);

@@ -1,25 +1,30 @@
-// The sentinel's audits over time, its alerts, and the checks of one audit. The address names the cluster and the audit.
+// The sentinel's audits over time, the disruptions, its alerts, and the checks of one audit. The address names the cluster and the audit.
 
-import { isGap, timeline, TONES } from "./audit-timeline.js";
+import { timeline, TONES } from "./audit-timeline.js";
+import { disruptionList } from "./disruption-list.js";
 import { card, fill, h, segmented, stat, table, whenChanged } from "./dom.js";
 import { count, lasting, moment, number, sum } from "./format.js";
 import { latest, repeat } from "./http.js";
 
-const MOST_SHOWN = 144; // two days, at the default schedule
 const FIRST_ALERTS = 8;
+const FOLLOWED_WITHIN = 60_000; // a running watch notes its progress several times in that
 
 const status = (name) => h(`span.tag.${TONES[name]}`, name);
-const firing = (audit) => audit.checks.filter((check) => check.status !== "NOMINAL");
 const critical = (checks) => checks.some((check) => check.severity === "critical") && h("span.tag.bad", "critical");
-const byTime = (a, b) => new Date(a.audit_timestamp) - new Date(b.audit_timestamp);
+/** As the archive writes it, or null. Date would take 30 February for a day in March. */
+function auditTime(text) {
+  const time = /^(19[7-9]|[2-8]\d\d)\d-\d\d-\d\dT\d\d:\d\d:\d\dZ$/.test(text) && new Date(text).toJSON()?.replace(".000", "");
+  return time === text ? time : null;
+}
 
 export function sentinelView({ source, attempt, link, notices }) {
   const [element, nextSignal] = [h("div.stack.sentinel"), latest()];
   let asked = new URLSearchParams();
   let history, stop;
 
-  const draw = whenChanged(({ clusters, cluster, now, audits, alerts, shown }) => {
-    const linkTo = (audit) => link("sentinel", { cluster: cluster.name, audit: audit.audit_timestamp });
+  const draw = whenChanged(({ clusters, cluster, now, history, disruptions, shown }) => {
+    const linkTo = (time) => link("sentinel", { cluster: cluster.name, audit: time });
+    const opened = [...element.querySelectorAll("details[open]")].map((each) => each.dataset.part);
     const label = (each) => [each.name, " ", each.silent ? h("span.tag.warn", "SILENT") : status(each.status)];
     const choose = (name) => (location.hash = link("sentinel", { cluster: name }));
     fill(
@@ -27,32 +32,32 @@ export function sentinelView({ source, attempt, link, notices }) {
       clusters.length > 1 && segmented("Cluster", clusters.map((each) => [each.name, label(each)]), cluster?.name, choose),
       cluster
         ? [
-            summary(audits, cluster),
-            card(["Evictions", h("span.quiet", "in each audit; choose one to see its checks")], timeline(audits, shown, cluster, now, (audit) => location.replace(linkTo(audit)))),
-            h("div.pair", shown ? details(shown) : h("p.card.empty", "The archive holds no such audit."), alertList(episodes(alerts, cluster), linkTo)),
+            summary(history.audits, cluster),
+            card(["Evictions", h("span.quiet", "by a descheduler, in each audit; choose one to see its checks")], timeline(history, shown, cluster, now, (audit) => location.replace(linkTo(audit.audit_timestamp)))),
+            h("div.pair", shown ? details(shown) : h("p.card.empty", "The archive holds no such audit."), alertList(history, linkTo)),
+            disruptionList(disruptions),
           ]
         : h("p.card.empty", clusters.length ? "The archive holds no audit of this cluster." : "The archive holds no audits yet."),
     );
+    for (const each of element.querySelectorAll("details")) each.open = opened.includes(each.dataset.part);
   });
 
   async function load(signal) {
     const { now, clusters } = await source.clusters(signal);
-    for (const each of clusters) each.silent = isGap(each.last, now, each) && lasting(each.last, now);
+    for (const each of clusters) each.silent = each.silent && lasting(each.last, now);
     const silent = clusters.filter((each) => each.silent);
     notices.post("sentinel", silent.map((each) => `No audit of ${each.name} for ${each.silent}. Is its sentinel running?`), ["sentinel"]);
     // Unless the address names one, the cluster stays the one that was first shown.
     const name = asked.get("cluster") ?? history?.name ?? clusters[0]?.name;
     const cluster = clusters.find((each) => each.name === name);
     if (!cluster) return draw({ clusters });
-    if (history?.name !== name || history.last !== cluster.last) history = await historyOf(cluster, signal);
-    const [{ audits, alerts }, at] = [history, asked.get("audit")];
-    const shown = at ? ([...audits, ...alerts].find((audit) => audit.audit_timestamp === at) ?? (await source.audit(name, at, signal))) : audits.at(-1);
-    draw({ clusters, cluster, now: cluster.silent ? `${now.slice(0, 16)}Z` : cluster.last, audits, alerts, shown });
-  }
-
-  async function historyOf({ name, last }, signal) {
-    const [all, ...bad] = await Promise.all([{}, { status: "ALERT" }, { status: "UNKNOWN" }].map((only) => source.audits({ cluster: name, ...only }, signal)));
-    return { name, last, audits: all.slice(-MOST_SHOWN), alerts: bad.flat().sort(byTime) };
+    if (history?.name !== name || history.last !== cluster.last) history = { name, last: cluster.last, ...(await source.history(name, signal)) };
+    const [{ audits }, at] = [history, asked.get("audit")];
+    const shown = at ? auditTime(at) && (audits.findLast((audit) => audit.audit_timestamp === at) ?? (await source.audit(name, at, signal))) : audits.at(-1);
+    const found = await source.disruptions(name, signal);
+    const stopped = new Date(now) - new Date(found.followed) > FOLLOWED_WITHIN;
+    const disruptions = { ...found, stopped, followed: found.followed && (stopped ? found.followed : cluster.last) };
+    draw({ clusters, cluster, now: cluster.silent ? `${now.slice(0, 16)}Z` : cluster.last, history, disruptions, shown });
   }
 
   const reload = () => attempt("audits", () => load(nextSignal()));
@@ -82,29 +87,18 @@ function summary(audits, cluster) {
   );
 }
 
-/** Audits in a row in which the same checks fire are one alert. The latest comes first. */
-function episodes(audits, { periodSeconds }) {
-  const names = (audit) => firing(audit).map((check) => check.name).join();
-  const runs = [];
-  for (const audit of audits) {
-    const before = runs[0]?.at(-1);
-    if (before && names(before) === names(audit) && byTime(audit, before) < 1.5 * periodSeconds * 1000) runs[0].push(audit);
-    else runs.unshift([audit]);
-  }
-  return runs;
-}
-
-function alertList(runs, linkTo) {
-  const row = (run) => {
-    const [first, checks] = [run[0], firing(run[0])];
-    const start = h("a.accent", { href: linkTo(first), "data-key": `alert/${first.audit_timestamp}` }, moment(first.audit_timestamp));
-    return [start, [h("div.who", status(first.status), critical(checks)), checks.map((check) => check.name).join(", ")], number(run.length)];
+function alertList({ alerts, earlierAlerts }, linkTo) {
+  const row = (alert) => {
+    const start = h("a.accent", { href: linkTo(alert.began), "data-key": `alert/${alert.check}/${alert.began}` }, moment(alert.began));
+    const end = alert.ended ? `over after ${lasting(alert.began, alert.ended)}` : "not over";
+    return [[start, h("div.quiet", end)], [h("div.who", status(alert.status), critical([alert])), alert.check], number(alert.audits)];
   };
-  const rows = (some) => table(["Began", "Checks", "Audits"], some.map(row));
+  const rows = (some) => table(["Began", "Check", "Audits"], some.map(row));
   return card(
     "Alerts",
-    runs.length ? rows(runs.slice(0, FIRST_ALERTS)) : h("p.quiet", "None in the archive."),
-    runs.length > FIRST_ALERTS && h("details", h("summary", `${number(runs.length - FIRST_ALERTS)} earlier`), rows(runs.slice(FIRST_ALERTS))),
+    alerts.length ? rows(alerts.slice(0, FIRST_ALERTS)) : h("p.quiet", "None in the archive."),
+    alerts.length > FIRST_ALERTS && h("details", { "data-part": "alerts" }, h("summary", `${number(alerts.length - FIRST_ALERTS)} earlier`), rows(alerts.slice(FIRST_ALERTS))),
+    earlierAlerts > 0 && h("p.quiet", `${count(earlierAlerts, "older alert")} not shown; trimtab sentinel history has them.`),
   );
 }
 
