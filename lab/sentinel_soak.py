@@ -1,8 +1,8 @@
 """A healthy cluster whose nodes come and go, under `sentinel watch`. Exits with 1 if any audit is not NOMINAL.
 
 Each turn is one wave of an autoscaler: nodes join empty, a workload grows, and the oldest node is marked, drained
-and deleted. The descheduler moves that node's pods, so there are evictions to judge. Every limit of the sentinel is
-its default.
+and deleted. The descheduler moves that node's pods, and kubectl drains another node through the interceptor. Each of
+the two has a lone replica, which must be surged. Every limit of the sentinel is its default.
 """
 
 import argparse
@@ -13,10 +13,15 @@ from collections import Counter
 from collections.abc import Iterator
 from random import Random
 
-from lab.controlplane import ControlPlane, Object, Process, free_port, is_ready, key_of, wait_for
+from lab.controlplane import ControlPlane, Object, Process, free_port, is_ready, wait_for
+from lab.controlplane.interceptors import Interceptors
 from lab.programs import MissingProgram
-from trimtab.sentinel.archive import read_history
+from trimtab.objects.node import HOSTNAME
+from trimtab.sentinel.archive import read_disruptions, read_history
+from trimtab.sentinel.disruptions.record import Evidence
+from trimtab.sentinel.disruptions.store import Filed, Filter
 from trimtab.sentinel.manifest import Manifest
+from trimtab.sentinel.wording import shares
 from trimtab.testing import budget, node, pod, workload
 
 _NODES, _WORKLOADS, _REPLICAS = 8, 8, 4
@@ -66,10 +71,13 @@ class Soak:
         sentinel.stop()
         return read_history(self._archive)
 
+    def disruptions(self) -> list[Filed]:
+        return read_disruptions(self._archive, Filter())[0]
+
     def _start(self) -> Process:
         plane, port = self._plane, free_port()
         plane.load(_first_objects())
-        plane.start_controllers(["replicaset", "disruption"])
+        plane.start_controllers(["deployment", "replicaset", "disruption", "garbagecollector"])
         plane.start_kubelets(ready_after=3, gone_after=2)
         plane.start_scheduler()
         policy = plane.write("policy", _policy())
@@ -85,18 +93,31 @@ class Soak:
     def _turn(self, new: str, old: str) -> None:
         """The descheduler fills the new node. A spare joins empty beside it and goes unused, as autoscalers do."""
         start, app, spare = time.monotonic(), f"default/app{self._random.randrange(_WORKLOADS)}", f"spare-{self.turns}"
+        self._deploy_lone(old)
         self._api.create(node(new, labels=_POOL))
         self._api.patch("Node", old, {"spec": {"taints": [_LEAVING]}})
         wait_for(lambda: not self._pods_on(old), f"the descheduler to drain {old}", 300)
         self._api.delete("Node", old)
         self._scale(app, _REPLICAS + 1)
         self._api.create(node(spare, labels=_POOL))
+        self._deploy_lone(spare)
         time.sleep(max(0.0, start + _TURN_SECONDS - time.monotonic()))
         self._scale(app, _REPLICAS)
-        self._api.patch("Node", spare, {"spec": {"unschedulable": True}})
-        for each in self._pods_on(spare):
-            self._api.delete("Pod", key_of(each))
+        plane = self._plane
+        drain = plane.run([plane.program("kubectl"), f"--kubeconfig={plane.kubeconfig}", "drain", spare])
+        if drain.wait(300):
+            raise TimeoutError(f"kubectl could not drain {spare}: {drain.log()}")
         self._api.delete("Node", spare)
+        for home in old, spare:
+            self._api.delete("Deployment", f"default/lone-{home}")
+
+    def _deploy_lone(self, home: str) -> None:
+        name, term = f"lone-{home}", {"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": [home]}]}
+        wish = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference": term}]}
+        template = {"metadata": {"labels": {"app": name}}, "spec": pod(name, affinity={"nodeAffinity": wish})["spec"]}
+        spec = {"selector": {"matchLabels": {"app": name}}, "template": template}
+        self._api.create({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec})
+        wait_for(lambda: any(map(is_ready, self._api.list("Pod", labels=f"app={name}"))), f"{name} to be Ready")
 
     def _scale(self, app: str, replicas: int) -> None:
         def settled() -> bool:
@@ -125,6 +146,16 @@ def faults(audits: list[Manifest]) -> list[str]:
     return found
 
 
+def unseen(disruptions: list[Filed]) -> list[str]:
+    """Both kinds of surge must be on record, with no second down."""
+    surges = [each for each in disruptions if each.surged_at and each.down_seconds == 0]
+    seen = {
+        "trimtab": any(each.is_by(["trimtab"]) for each in surges),
+        "the interceptor": any(each.evidence is Evidence.INTERCEPTOR and not each.program for each in surges),
+    }
+    return [f"no surge by {who} was recorded" for who, was in seen.items() if not was]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m lab.sentinel_soak", description=__doc__)
     parser.add_argument("--minutes", type=float, default=10, help="from 1 to 1440; the last turn and audit come on top")
@@ -132,14 +163,18 @@ def main() -> int:
     arguments = parser.parse_args()
     if not 1 <= arguments.minutes <= 1440:
         parser.error("--minutes must be from 1 to 1440")
-    with ControlPlane() as plane:
+    with ControlPlane() as plane, Interceptors(plane, count=1):
         soak = Soak(plane, arguments.seed)
         audits = soak.run(arguments.minutes * 60)
+        disruptions = soak.disruptions()
     statuses = Counter(each.status for each in audits)
     print(f"{2 * soak.turns} nodes joined and as many left; {sum(a.pods_evicted or 0 for a in audits)} evictions")
     print(f"{len(audits)} audits: {', '.join(f'{count} {status}' for status, count in statuses.items())}")
-    sys.stdout.writelines(f"{fault}\n" for fault in faults(audits))
-    return int(bool(faults(audits)))
+    actors, surges = Counter(each.actor for each in disruptions), sum(bool(each.surged_at) for each in disruptions)
+    print(f"{len(disruptions)} disruptions, {surges} of them surges: {shares(actors)}")
+    found = [*faults(audits), *unseen(disruptions)]
+    sys.stdout.writelines(f"{fault}\n" for fault in found)
+    return int(bool(found))
 
 
 if __name__ == "__main__":

@@ -106,15 +106,30 @@ def test_a_flag_narrows_harm_and_outage_and_all_are_recorded(audit_at):
 
 def test_a_drained_pod_is_seen_while_it_ends_and_its_outage_is_carried_on(audit_at):
     controller, old, new = web(OLD, pending(0), replicas=1)
-    target = {"type": "DisruptionTarget", "status": "True", "reason": "EvictionByEvictionAPI"}
-    old["status"] = old["status"] | {
-        "conditions": [*old["status"]["conditions"], target | {"lastTransitionTime": at(0)}]
-    }
-    old["metadata"]["deletionTimestamp"] = at(0.5)
+    marked(old, 0, "EvictionByEvictionAPI")["metadata"]["deletionTimestamp"] = at(0.5)
     first = audit_at(0.2, [controller, old, new], "--state-json={}")
     second = audit_at(10, [controller, new], f"--state-json={json.dumps(first['state'])}")
     assert "has had no Ready pod since an eviction at" in firing(first)["outage"]
     assert list(firing(second)) == ["harm", "outage"]
+
+
+def marked(member, minute, reason):
+    target = {"type": "DisruptionTarget", "status": "True", "reason": reason, "lastTransitionTime": at(minute)}
+    member["status"] = member["status"] | {"conditions": [*member["status"]["conditions"], target]}
+    return member
+
+
+def test_taking_a_pod_that_was_broken_does_no_harm(audit_at):
+    controller, old, new = web(failing(-99, -99), failing(0, 0), replicas=1)
+    marked(old, 0, "EvictionByEvictionAPI")["metadata"]["deletionTimestamp"] = at(0.5)
+    assert firing(audit_at(0.2, [controller, old, new])) == firing(audit_at(10, [controller, new])) == {}
+    assert len(listed()) == 1
+
+
+def test_a_pod_that_a_kubelet_ended_long_ago_is_no_news(audit_at):
+    controller, old, new = web(failing(-9999, -5000, phase="Failed", reason="Evicted"), running(-5000, -9), replicas=1)
+    manifest = audit_at(0, [controller, marked(old, -5000, "TerminationByKubelet"), new])
+    assert (firing(manifest), manifest["disruptions_by_actor"]) == ({}, {})
 
 
 def test_a_pod_on_a_lost_node_is_one_disruption_with_its_later_deletion(audit_at):

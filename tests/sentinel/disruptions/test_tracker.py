@@ -137,7 +137,7 @@ def test_a_finished_job_is_none_and_a_running_one_is_no_service():
 def test_a_pod_that_did_not_serve_takes_nothing_down(world):
     world.ready(1, "web-0", "False")
     world.delete(5, "web-0", EVICTED)
-    assert (world.only.time, world.only.outages) == (at(5), ())
+    assert (world.only.time, world.only.outages, world.only.was_ready) == (at(5), (), False)
 
 
 def test_a_service_goes_down_while_its_workload_serves():

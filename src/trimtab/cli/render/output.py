@@ -52,7 +52,8 @@ def print_document(document: Any, format: str) -> None:
         sys.stdout.write(dump([msgspec.json.decode(msgspec.json.encode(document))]))
         return
     text = msgspec.json.format(msgspec.json.encode(document), indent=2).decode()
-    print(_BEYOND_ASCII.sub(lambda found: json.dumps(found[0])[1:-1], text))
+    is_plain = text.isascii() and "\x7f" not in text
+    print(text if is_plain else _BEYOND_ASCII.sub(lambda found: json.dumps(found[0])[1:-1], text))
 
 
 def print_warnings(warnings: Iterable[str]) -> None:

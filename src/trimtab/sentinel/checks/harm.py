@@ -19,8 +19,9 @@ _IN_FULL, _BY_NAME = 5, 20
 
 def remember(state: State, cluster: ClusterView, judged: Sequence[Disruption], now: datetime) -> None:
     """An eviction is held against its workload until it is made good, however long its Event lasts, and never after."""
-    # A surge's replacement is older than its eviction.
-    dated = (dataclasses.replace(as_event(each), time=each.surged_at or each.time) for each in judged)
+    # A pod that was broken is no loss, and a surge's replacement is older than its eviction.
+    lost = (each for each in judged if each.was_ready is not False)
+    dated = (dataclasses.replace(as_event(each), time=each.surged_at or each.time) for each in lost)
     evictions, before = by_workload(dated), state.harmed
     state.harmed, state.recovered = {}, {key: time for key, time in state.recovered.items() if key in evictions}
     for key in sorted((evictions.keys() | before.keys()) & cluster.workloads.keys()):

@@ -58,6 +58,7 @@ class Disruption(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     down_seconds: float | None = None  # of the longest outage, as of the last look; None if that cannot be told
     still_down: bool = False
     outages: tuple[Downtime, ...] = ()
+    was_ready: bool | None = None  # None if only an Event tells of it
     witnessed: bool = False  # by `watch`, as it happened
     surged_at: datetime | None = None  # its replacement may have been started from then on
     id: str  # the pod's UID; with a time, for a pod that is left on a lost node and may come back

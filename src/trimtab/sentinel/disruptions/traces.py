@@ -11,7 +11,7 @@ from trimtab.objects.pod import Pod
 from trimtab.sentinel.disruptions import causes
 from trimtab.sentinel.disruptions.actors import CLUSTER_AUTOSCALER, Statement, named, standing
 from trimtab.sentinel.disruptions.downtime import down_without, services_down_with, settled
-from trimtab.sentinel.disruptions.record import Disruption, Downtime, Evidence, Kind, Known
+from trimtab.sentinel.disruptions.record import REMEMBERED, Disruption, Downtime, Evidence, Kind, Known
 from trimtab.sentinel.observations import Member, Workload, workload_key
 from trimtab.sentinel.replacements import SKEW, as_event, last_outage, rounds_of
 
@@ -52,11 +52,13 @@ class Traces:
             return
         if self._known.was_followed(found.time):
             return
-        # A pod that has ended may stay for weeks, and says nothing of what is down today.
-        served = not pod.finished and (pod.ready or (changed is not None and changed >= found.time))
-        subjects = down_without(pod, cluster) if served and pod.phase == "Running" else []
-        subjects = [each for each in subjects if not self._is_down(each, found.time)]
-        self._found[found.id] = found.with_outages(map(Downtime, subjects), self._now) if subjects else found
+        was_ready = pod.ready or (pod.phase != "Pending" and changed is not None and changed >= found.time - SKEW)
+        found = replace(found, was_ready=None if pod.finished else was_ready)
+        subjects = down_without(pod, cluster) if found.was_ready else []
+        if subjects := [each for each in subjects if not self._is_down(each, found.time)]:
+            self._found[found.id] = found.with_outages(map(Downtime, subjects), self._now)
+        elif found.time > self._now - REMEMBERED:  # one that has ended may stay for weeks, and is no news
+            self._found[found.id] = found
 
     def _from_statements(self, uid: str, said: Sequence[Statement]) -> None:
         if not said:
@@ -83,7 +85,7 @@ class Traces:
         """Of the disruptions that nobody saw, from the times on the pods that came after."""
         unseen, members = defaultdict(list), defaultdict[str, list[Member]](list)
         for each in sorted(self._found.values(), key=lambda each: each.time):
-            if not each.witnessed and each.strategy != _OF_BROKEN_PODS:
+            if not each.witnessed and each.was_ready is not False and each.strategy != _OF_BROKEN_PODS:
                 unseen[workload_key(each.pod)].append(each)
         for workload in self._workloads.values():  # during a rollout, a Deployment serves from several ReplicaSets
             members[workload.name] += workload.members

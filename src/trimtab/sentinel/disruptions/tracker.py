@@ -101,7 +101,7 @@ class Tracker:
     def _timed(self, found: Disruption, old: Pod, now: datetime) -> Disruption:
         """Taking a pod that did not serve brings nothing down."""
         subjects = down_without(old, self._cluster) if serves(old) else []
-        return replace(found, witnessed=True).with_outages(map(Downtime, subjects), now)
+        return replace(found, witnessed=True, was_ready=serves(old)).with_outages(map(Downtime, subjects), now)
 
     def _suspect(self, suspect: Disruption, pod: Pod) -> None:
         self._suspects[pod.uid] = suspect
@@ -141,8 +141,8 @@ class Tracker:
 
 
 def _timed_like(found: Disruption, suspect: Disruption) -> Disruption:
-    timing = {name: getattr(suspect, name) for name in ("time", "outages", "down_seconds", "still_down", "witnessed")}
-    return replace(found, **timing)
+    timing = "time", "outages", "down_seconds", "still_down", "was_ready", "witnessed"
+    return replace(found, **{name: getattr(suspect, name) for name in timing})
 
 
 def _back(found: Disruption, subject: str, time: datetime) -> Disruption:

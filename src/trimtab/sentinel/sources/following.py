@@ -78,7 +78,7 @@ class Following:
             try:
                 await self._follow()
             except TrimtabError as error:
-                self._problem = str(error)
+                self._in_step, self._problem = False, str(error)
                 _log.warning("Cannot follow the pods, so only what audits find is recorded", error=self._problem)
             self._tried.set()
             await asyncio.sleep(_RETRY_SECONDS)
