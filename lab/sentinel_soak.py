@@ -37,7 +37,11 @@ def _policy() -> Object:
         "deschedule": {"enabled": ["RemovePodsViolatingNodeTaints"]},
         "balance": {"enabled": ["LowNodeUtilization"]},
     }
-    profile = {"name": "soak", "pluginConfig": [{"name": "LowNodeUtilization", "args": arguments}], "plugins": plugins}
+    configs = [
+        {"name": "LowNodeUtilization", "args": arguments},
+        {"name": "RemovePodsViolatingNodeTaints", "args": {"includedTaints": [_LEAVING["key"]]}},
+    ]
+    profile = {"name": "soak", "pluginConfig": configs, "plugins": plugins}
     return {"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy", "profiles": [profile]}
 
 

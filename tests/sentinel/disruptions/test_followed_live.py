@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 
+import msgspec
 import pytest
 
 from lab.controlplane import free_port, is_ready, key_of, wait_for
@@ -14,6 +15,8 @@ from lab.controlplane.plane import CONTROLLERS
 from tests.sentinel.commands import audit, firing, sentinel
 from tests.sentinel.policies import policy
 from trimtab.objects.kinds import KINDS
+from trimtab.sentinel.archive import read_disruptions
+from trimtab.sentinel.disruptions.store import Filter
 from trimtab.sentinel.sources.events import EVENT
 from trimtab.testing import node, pod
 
@@ -84,14 +87,17 @@ class Scene:
         return self.api.list("Pod", labels=f"app={app}")
 
     def listed(self):
-        return json.loads(sentinel("disruptions", f"--state={self.archive}", "-o", "json").stdout)
+        return json.loads(msgspec.json.encode(read_disruptions(self.archive, Filter())[0]))
 
     def settled(self, count):
         def look():
             found = self.listed()
             return len(found) >= count and not any(each["still_down"] for each in found) and found
 
-        return {each["workload"].rpartition("/")[2]: each for each in wait_for(look, "the outages to end")}
+        with suppress(TimeoutError):
+            wait_for(look, timeout=60)
+        assert look(), json.dumps(self.listed())
+        return {each["workload"].rpartition("/")[2]: each for each in self.listed()}
 
     def assert_timed_rightly(self, app, found):
         (seconds,) = wait_for(lambda: self.witness.outages[app], "the witness")
