@@ -60,6 +60,12 @@ def test_the_sentinel_plans_as_the_descheduler_does(helm):
     }
 
 
+def test_the_sentinel_follows_the_pods_and_needs_no_descheduler(helm):
+    objects = helm.render({"descheduler": {"enabled": False}, "sentinel": ON})
+    assert {"watch pods", "watch events", "watch services", "watch replicasets.apps"} <= rights(objects, "sentinel")
+    assert not [arg for arg in args(objects, "sentinel") if arg.startswith(("--policy", "--metrics-url"))]
+
+
 def test_outages_are_allowed_only_by_their_value(helm, everything):
     objects = helm.render({"allowOutage": True, "ui": ON, "sentinel": ON})
     for component in ("descheduler", "ui", "sentinel"):
