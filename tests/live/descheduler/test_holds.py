@@ -89,7 +89,9 @@ def test_consolidate_empties_nodes_that_are_all_alike(scene):
     scene.plane.load([each for name in "abc" for each in (node(name), *workload(name, [name], cpu=1, memory="4Gi"))])
     scene.come_alive(PACKING)
     log = scene.run_once(f"--scheduler-config={scene.plane.write('scheduler', PACKING)}")
-    assert (apps_on(scene, "c"), taints(scene), "totalEvicted=2" in log) == (["a", "b", "c"], {}, True)
+    assert (apps_on(scene, "c"), "totalEvicted=2" in log) == (["a", "b", "c"], True)
+    left = {name: [taint["key"] for taint in found] for name, found in taints(scene).items()}
+    assert left == {"a": ["trimtab.io/closed"], "b": ["trimtab.io/closed"]}
 
 
 def test_no_pod_of_a_group_goes_while_the_workload_of_another_is_starting(scene):
