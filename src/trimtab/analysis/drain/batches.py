@@ -95,7 +95,8 @@ def _short_of_room(stuck: Sequence[Stuck], cluster: Cluster) -> list[str]:
     """The nodes that are held by nothing but what a new node might cure."""
 
     def lacks_node(each: Stuck) -> bool:
-        return each.code in NO_NODE and not beyond_new_nodes(cluster.pods[each.pod], cluster)
+        pod = cluster.pods.get(each.pod)
+        return each.code in NO_NODE and not (pod and beyond_new_nodes(pod, cluster))
 
     blocked = {each.node for each in stuck if not lacks_node(each)}
     return list(dict.fromkeys(each.node for each in stuck if each.node not in blocked))

@@ -28,7 +28,8 @@ def check_drain(request: Request, cluster: Cluster, emptied: Emptied, consent: C
             cluster.put(cordoned(cluster.nodes[name]))
         played = replace_pool(player, emptied) if emptied.batch else Replaced(player.empty(emptied), (), ())
     outcome, context = played.outcome, EvictionContext(cluster, now, request.options)
-    lacking = [cluster.pods[each.pod] for each in outcome.stuck if each.cause is Obstacle.CAPACITY]
+    # The replacement of a preempted pod is in no cluster but the played one.
+    lacking = [pod for e in outcome.stuck if e.cause is Obstacle.CAPACITY and (pod := cluster.pods.get(e.pod))]
     missing: Counter[str] = Counter()
     for pod in lacking:
         missing.update(pod.containers.fresh_requests.wanted)
@@ -49,13 +50,13 @@ def check_drain(request: Request, cluster: Cluster, emptied: Emptied, consent: C
 
 def cautions(moves: Sequence[Move], context: EvictionContext) -> Iterator[str]:
     """What a person should know of these moves before agreeing to them."""
-    pods = [context.cluster.pods[move.pod] for move in moves]
-    if once := [pod.key for pod in pods if pod.runs_once]:
+    moved = [(move, pod) for move in moves if (pod := context.cluster.pods.get(move.pod))]
+    if once := [pod.key for _, pod in moved if pod.runs_once]:
         yield f"evicting ends the work of pods that run once: {some(once)}"
     if surges := [move.pod for move in moves if is_stranded(move) and move.method is Method.SURGE]:
         yield f"these pods serve until an autoscaler adds a node, which has --recovery-timeout to come: {some(surges)}"
     outside: dict[tuple[str, str], list[str]] = {}
-    for move, pod in zip(moves, pods, strict=True):
+    for move, pod in moved:
         if refusal := outside_window(pod, context):
             outside.setdefault((move.workload, refusal.detail), []).append(pod.key)
     for (_, why), keys in outside.items():
