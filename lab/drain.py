@@ -9,13 +9,14 @@ import json
 import signal
 import sys
 from collections.abc import Iterator
-from itertools import cycle
+from functools import partial
+from itertools import chain, cycle
 from pathlib import Path
 from random import Random
 
 from lab.churn.ledger import Ledger
 from lab.churn.loop import Trial, bring_up
-from lab.controlplane import ControlPlane, Process, wait_for
+from lab.controlplane import ControlPlane, Object, Process, wait_for
 from lab.controlplane.cloud import Cloud
 from lab.generate import generate
 from lab.programs import MissingProgram
@@ -23,18 +24,35 @@ from trimtab.objects.node import ZONE
 
 _COLUMNS = ("seed", "nodes", "batch", "check", "moves", "stuck", "interrupted", "drain", "evicted", "Pending", "agree")
 _PODS_PER_NODE = 9
+_BATCHES = (1, 2)
 
 
-def _choices(zones: dict[str, str], random: Random) -> Iterator[tuple[list[str], int]]:
-    """From easy to hard, so that both answers come up. Each comes with its --batch, or 0."""
+def _choices(zones: dict[str, str], random: Random) -> Iterator[list[str]]:
+    """From easy to hard, so that both answers come up."""
     names = sorted(zones)
     for size in (1, 1, 2, len(names) // 3):
-        yield sorted(random.sample(names, size)), 0
+        yield sorted(random.sample(names, size))
     lost = random.choice(sorted(set(zones.values())))
-    yield [name for name in names if zones[name] == lost], 0
-    random.shuffle(names)
-    yield sorted(names[::2]), 1
-    yield sorted(names[1::2]), 2
+    yield [name for name in names if zones[name] == lost]
+
+
+def _check(plane: ControlPlane, *command: str) -> Object:
+    check = plane.trimtab(*command, "--check", "-o=json")
+    check.wait()
+    answer: Object = json.JSONDecoder().raw_decode(check.log(), check.log().index("{"))[0]
+    return answer
+
+
+def _pool(plane: ControlPlane, ledger: Ledger, batch: int) -> list[str]:
+    """Some nodes that can be replaced. The spare nodes that the check asks for are added, to see that they do."""
+    flags = f"--batch={batch}", f"--kubeconfig={plane.kubeconfig}", "--delete-emptydir-data"
+    names = [node["metadata"]["name"] for node in plane.api.list("Node") if not node["spec"].get("unschedulable")]
+    free = [name for each in _check(plane, "drain", *names, *flags)["batches"] for name in each]
+    pool = sorted((free or names)[-2 - batch :])
+    for number, like in enumerate(_check(plane, "drain", *pool, *flags)["spare"]["like"]):
+        Cloud(plane, plane.folder / "orders").add(like, f"spare-{batch}-{number}")
+    wait_for(ledger.at_rest, "the cluster to come to rest", 900)
+    return pool
 
 
 def _log_so_far(drain: Process, cloud: Cloud) -> str:
@@ -49,9 +67,7 @@ def _trial(
     command: tuple[str, ...] = ("drain", *nodes, f"--kubeconfig={plane.kubeconfig}", "--delete-emptydir-data")
     command += (f"--batch={batch}", cloud.flag, "--timeout=3m") if batch else ()
     open_before = [name for name in nodes if not (plane.api.get("Node", name) or {})["spec"].get("unschedulable")]
-    check, evicted, stranded = plane.trimtab(*command, "--check", "-o=json"), ledger.evicted, ledger.stranded
-    check.wait()
-    answer = json.JSONDecoder().raw_decode(check.log(), check.log().index("{"))[0]
+    answer, evicted, stranded = _check(plane, *command), ledger.evicted, ledger.stranded
     if interrupted := stop is not None and len(answer["moves"]) > 1:
         first = plane.trimtab(*command, "--partial", "--yes")
         first.wait_until(lambda: "Evicted " in _log_so_far(first, cloud), "an eviction")
@@ -77,6 +93,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m lab.drain", description=__doc__)
     parser.add_argument("--seeds", type=int, default=3, choices=range(1, 51), metavar="N", help="clusters to generate")
     parser.add_argument("--nodes", type=int, default=12, choices=range(6, 301), metavar="N")
+    parser.add_argument("--only-batches", action="store_true", help="leave out the drains that go all at once")
     arguments = parser.parse_args()
     print(f"| {' | '.join(_COLUMNS)} |\n|{'---|' * len(_COLUMNS)}")
     stops, agreed = cycle((None, signal.SIGINT, None, signal.SIGKILL)), True
@@ -85,7 +102,9 @@ def main() -> None:
         zones = {node["metadata"]["name"]: node["metadata"]["labels"][ZONE] for node in generated.nodes}
         with ControlPlane() as plane:
             ledger = bring_up(plane, list(generated.objects()), Trial(Path()))
-            for nodes, batch in _choices(zones, Random(seed)):
+            at_once = () if arguments.only_batches else ((nodes, 0) for nodes in _choices(zones, Random(seed)))
+            pools = zip(map(partial(_pool, plane, ledger), _BATCHES), _BATCHES, strict=True)
+            for nodes, batch in chain(at_once, pools):
                 row = _trial(plane, ledger, nodes, batch, next(stops))
                 agreed &= bool(row[-1])
                 print(f"| {' | '.join(map(str, (seed, *row)))} |", flush=True)

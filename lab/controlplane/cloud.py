@@ -21,6 +21,10 @@ class Cloud:
         """The nodes for which the command has run."""
         return self._orders.read_text().split("\n")[:-1]
 
+    def add(self, like: str, name: str) -> None:
+        found = filter(None, (self._plane.api.get(kind, like) for kind in ("Node", "CSINode")))
+        self._plane.load([_like(each, name) for each in found])
+
     def act(self) -> None:
         """Call it often: nothing happens in between."""
         api = self._plane.api
