@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, timedelta
 
 from trimtab.cluster.state import Cluster
@@ -23,6 +24,8 @@ class Gates:
     def __init__(self, client: Client, cluster: Cluster) -> None:
         self._client, self._cluster = client, cluster
         self._first_seen: dict[str, float] = {}
+        self.steer: Callable[[Pod], Awaitable[bool]] | None = None
+        """Is offered each pod that has waited too long, and says whether it has lifted the gate."""
 
     def gated(self) -> list[Pod]:
         return [pod for pod in self._cluster.waiting.values() if GATE in pod.gates]
@@ -40,9 +43,10 @@ class Gates:
         now, pods = time.monotonic(), self.gated()
         self._first_seen = {pod.uid: self._first_seen.get(pod.uid, now) for pod in pods}
         for pod in [pod for pod in pods if now - self._first_seen[pod.uid] >= older_than]:
-            _log.warning("Lifting a scheduling gate that was left behind", pod=pod.key)
             self._first_seen[pod.uid] = now
-            await self.lift(pod)
+            if not (self.steer and await self.steer(pod)):
+                _log.warning("Lifting a scheduling gate that was left behind", pod=pod.key)
+                await self.lift(pod)
 
     async def watch_over(self) -> None:
         while True:

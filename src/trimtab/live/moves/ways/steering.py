@@ -1,6 +1,7 @@
 """Sends a replacement to the chosen node: the webhook gates it, and this nominates the node and lifts the gate."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
@@ -17,24 +18,55 @@ from trimtab.live.moves.ways.gates import Gates
 from trimtab.live.moves.ways.way import LiveWay, Needs
 from trimtab.live.moves.ways.webhook import GATE, Webhook
 from trimtab.live.state.store import ConfigMap
+from trimtab.objects.pod import Pod
 
 _log = Log(__name__)
+
+
+@dataclass(slots=True)
+class _Steered:
+    owner: str
+    to: str | None
+    flight: Flight | None = None
+    let_through: str = ""
+    """The UID of the replacement whose gate was lifted."""
 
 
 class Steering(LiveWay):
     def __init__(self, client: Client, webhook: Webhook, gates: Gates) -> None:
         self._client, self._webhook, self._gates = client, webhook, gates
-        self._gated: dict[str, str] = {}  # the UID of a moved pod, to that of the replacement that was let through
+        self._moves: dict[str, _Steered] = {}  # by the UID of the moved pod, the latest last
+        gates.steer = self._steer_meanwhile
 
     async def prepare(self, command: Command, attempt: Attempt) -> None:
         self._webhook.expect(attempt)
+        if attempt.steered:
+            self._moves.pop(attempt.uid, None)
+            self._moves[attempt.uid] = _Steered(attempt.strength.uid, command.move.to)
 
     async def execute(self, flight: Flight) -> None:
-        new = flight.replacement
-        if not (new and GATE in new.gates) or self._gated.get(flight.move.uid) == new.uid:
+        if not (steered := self._moves.get(flight.move.uid)):
             return
-        self._gated[flight.move.uid], flight.was_gated = new.uid, True
-        patch = {"metadata": {"uid": new.uid}, "status": {"nominatedNodeName": flight.move.to}}
+        steered.flight, steered.to, new = flight, flight.move.to, flight.replacement
+        if new and GATE in new.gates and steered.let_through != new.uid:
+            await self._steer(new, steered)
+        flight.was_gated |= bool(new and steered.let_through == new.uid)
+
+    async def _steer_meanwhile(self, new: Pod) -> bool:
+        """The applier is one task, and may be waiting for something else for longer than a gate stays."""
+        owner = new.controller.uid if new.controller else None
+        steered = next((each for each in reversed(self._moves.values()) if each.owner == owner), None)
+        if steered and not steered.let_through:
+            with suppress(NotLeader):
+                await self._steer(new, steered)
+                return True
+        return False
+
+    async def _steer(self, new: Pod, steered: _Steered) -> None:
+        steered.let_through = new.uid
+        if steered.flight:
+            steered.flight.was_gated = True
+        patch = {"metadata": {"uid": new.uid}, "status": {"nominatedNodeName": steered.to}}
         try:
             await self._client.request(
                 "PATCH", PODS.path(new.key, "status"), patch, content_type=MERGE_PATCH, timeout=5
@@ -47,7 +79,7 @@ class Steering(LiveWay):
 
     async def undo(self, needs: Needs) -> None:
         self._webhook.keep_only(needs.pods)
-        self._gated = {old: new for old, new in self._gated.items() if old in needs.pods}
+        self._moves = {uid: each for uid, each in self._moves.items() if uid in needs.pods}
 
     async def recover(self) -> None:
         await self.undo(Needs())
