@@ -5,6 +5,7 @@ import compileall
 from pathlib import Path
 
 import trimtab
+from lab.autoscalers import bench as autoscalers
 from lab.bench import answers, consolidation, cycles, offline, packing, planning
 from lab.bench.live import Bench
 from lab.bench.measure import hardware
@@ -23,11 +24,17 @@ def main() -> None:
     parser.add_argument("--descheduler", type=Path, help="an upstream descheduler binary to compare the plan with")
     parser.add_argument("--offline", action="store_true", help="measure the engine alone, with no control plane")
     parser.add_argument(
-        "--only", nargs="+", choices=(*LIVE, *OFFLINE, "yaml", "consolidation"), help="run only these parts"
+        "--only",
+        nargs="+",
+        choices=(*LIVE, *OFFLINE, "yaml", "consolidation", "intercepted"),
+        help="run only these parts",
     )
     parser.add_argument("--dumps", type=Path, nargs="+", default=[], help="clusters to pack, in place of the recorded")
     parser.add_argument("--against", type=Path, help="the src folder of another checkout, to compare cycles with")
+    autoscalers.add_arguments(parser)
     arguments = parser.parse_args()
+    if autoscalers.run_if_asked(arguments, parser):
+        return
     wanted = arguments.only or (OFFLINE if arguments.offline else LIVE)
     compileall.compile_dir(Path(trimtab.__file__).parent, quiet=1)  # as pip does when it installs
     if "packing" in wanted:

@@ -31,10 +31,15 @@ _SYSTEM_KEYS = {f"/registry/namespaces/{name}" for name in ("default", "kube-sys
 class ControlPlane:
     """Use as `with ControlPlane() as plane`. Everything that it starts listens on loopback and ends with it."""
 
-    def __init__(self, version: str = programs.DEFAULT_VERSION, apiserver_flags: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        version: str = programs.DEFAULT_VERSION,
+        apiserver_flags: Sequence[str] = (),
+        etcd_flags: Sequence[str] = (),
+    ) -> None:
         self.version = version
         self._programs = {name: programs.find(name, version) for name in programs.CONTROL_PLANE}
-        self._apiserver_flags = apiserver_flags
+        self._apiserver_flags, self._etcd_flags = apiserver_flags, etcd_flags
         self.folder = Path(tempfile.mkdtemp(prefix="trimtab-plane-"))
         self.authority = Authority(self.folder)
         self.port, self.etcd_port = free_port(), free_port()
@@ -60,7 +65,7 @@ class ControlPlane:
         self.stop()
 
     def start(self) -> None:
-        self.etcd = self._serve("etcd", self._etcd_arguments())
+        self.etcd = self._serve("etcd", [*self._etcd_arguments(), *self._etcd_flags])
         self.apiserver = self._serve("kube-apiserver", [*self._apiserver_arguments(), *self._apiserver_flags])
         self.wait_until_ready()
         self._store = Store(self.etcd_port)
