@@ -32,6 +32,7 @@ def upgrade(cluster: Cluster, losses: Sequence[Loss], now: datetime) -> Upgrade:
 class _Drain:
     def __init__(self, pods: Sequence[Pod], loss: Loss, cluster: Cluster, surges: Surges) -> None:
         self._pods, self._cluster, self._surges = pods, cluster, surges
+        self._at_risk = {*loss.dark, *loss.majority, *loss.services}
         self._stranded = {each.workload: each for each in loss.pending}
 
     def blocks(self, now: datetime) -> Iterator[Block]:
@@ -60,6 +61,7 @@ class _Drain:
             if all(spent[each.key] < each.disruptions_allowed for each in budgets):
                 spent.update(each.key for each in budgets)
                 going.append(pod)
+        going = list(filter(self._matters, going))
         found = outages(going, cluster)
         gone = {workload_of(pod, cluster) for pod in going}
         whole = {each.subject for each in found if each.loss is not Lost.SERVICE} & gone
@@ -69,9 +71,14 @@ class _Drain:
 
     def one_at_a_time(self) -> Iterator[str]:
         """The interceptor surges what can, and lets the rest go singly."""
-        for pod in filter(self._goes, self._pods):
+        for pod in filter(self._goes, filter(self._matters, self._pods)):
             if (outage := outage_of(pod, self._cluster)) and not self._can_surge(pod):
                 yield outage.subject
+
+    def _matters(self, pod: Pod) -> bool:
+        """A drain takes down no more than the node's loss would."""
+        services = (f"{each.namespace}/Service/{each.name}" for each in self._cluster.services_for(pod))
+        return workload_of(pod, self._cluster) in self._at_risk or not self._at_risk.isdisjoint(services)
 
     def _goes(self, pod: Pod) -> bool:
         is_job = pod.controller is not None and pod.controller.kind == "Job"

@@ -73,6 +73,9 @@ def _mend(pods: Sequence[Pod], measure: Exposure, planner: Planner) -> None:
     def place(pod: Pod) -> str | None:
         return cluster.nodes[pod.node_name].zone if measure.scope == "zone" else pod.node_name
 
+    is_set = pods[0].controller is not None and pods[0].controller.kind == "StatefulSet"
+    if not is_set and len(set(map(place, pods))) > 1:
+        return
     safe: set[str | None] = set()
     hopeless: set[Hashable] = set()
     for pod in sorted(pods, key=lambda pod: (-crowds[pod.node_name], pod.ready, eviction_order(pod))):
