@@ -27,7 +27,7 @@ class PlanOptions:
     min_ready: timedelta = timedelta(seconds=60)
     """A replacement is proven once it has been Ready for this long, and for its workload's minReadySeconds."""
     best_fit: bool = False
-    """Consolidate takes its first packing, and searches for no better one."""
+    """Consolidate tries only as many nodes as could go, and takes the first packing that it finds."""
     prices: PriceList | None = None
     """Takes the place of Consolidate's `prices`."""
     suspect_nodes: Mapping[str, str] = field(default_factory=dict)

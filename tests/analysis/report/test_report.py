@@ -7,11 +7,15 @@ from typer.testing import CliRunner
 
 from tests.descheduling.plans import DATA, NOW
 from trimtab.analysis.report.losses import losses
+from trimtab.analysis.report.policies import Offer
 from trimtab.analysis.report.room import Room
 from trimtab.analysis.report.survey import Survey
 from trimtab.analysis.simulation.controllers import settle
 from trimtab.analysis.simulation.what_if import WhatIf
 from trimtab.cli.app import app
+from trimtab.descheduling.cycle.preview import play
+from trimtab.descheduling.cycle.request import Request
+from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.workloads import workload_of
 from trimtab.objects.node import HOSTNAME, ZONE
 from trimtab.scheduling.engine import Engine
@@ -233,3 +237,20 @@ def test_a_what_if_leads_with_what_goes_down():
     lines = run("simulate", "-f", FLEET, "--fail-zone", "us-east-1a", "--cycles", "1").stdout.splitlines()
     assert lines[0].startswith("3 workloads would go dark")
     assert lines[0].endswith("14 pods would have no node.")
+
+
+def test_a_large_zone_strands_what_the_others_have_no_room_for():
+    nodes = [node(f"{zone}{n}", zone=zone) for zone, size in (("a", 35), ("b", 105)) for n in range(size)]
+    made = cluster(nodes, workload("web", [f"a{n}" for n in range(35)] * 4, cpu=1, memory="1Gi"))
+    assert Room(made, Engine(), NOW).stranded([f"a{n}" for n in range(35)]) == ()
+    made = cluster(nodes, workload("web", [f"a{n}" for n in range(35)] * 4, cpu=3))
+    assert [each.count for each in Room(made, Engine(), NOW).stranded([f"a{n}" for n in range(35)])] == [35]
+
+
+def test_the_offered_packing_frees_what_was_promised():
+    made = cluster(NODES, *(workload(f"w{n}", ["a1", "a2", "b1", "b2", "c1", "c2"], cpu="300m") for n in range(2)))
+    before = Survey(made, Engine(), NOW).report()
+    play(Request(Offer.PACK.policy(), Engine(), PlanOptions(steer=True)), made, NOW)
+    after = Survey(made, Engine(), NOW).report()
+    assert len(after.savings.empty) >= len(before.savings.nodes) > len(before.savings.empty)
+    assert not found(after, "consolidate")

@@ -70,6 +70,7 @@ class Rollout:
             )
         else:
             said = f"is rolled out, from {had:,} to {count(wanted, 'pod')}" + (", and gets stuck" if stuck else "")
+            said += ". Its strategy, Recreate, stops all its pods first" if strategy.type == "Recreate" else ""
         sidecars = " Its new pods are taken to get the running ones' sidecars." if injected and not same else ""
         self._applied.notes.append(f"{self._manifest.subject} {said}.{sidecars}")
 

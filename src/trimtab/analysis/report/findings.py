@@ -124,7 +124,8 @@ def _budget_fix(block: Block, cluster: Cluster) -> str:
         return f"Give it a second instance. {operator.name} then switches over once the node is cordoned."
     if block.lifted_by_interceptor:
         return "Run `trimtab interceptor` or use `trimtab drain`, which start the replacement first. Or add a replica."
-    return f"Let one pod go. In the budget {budget.key}, in place of its present limit:\nmaxUnavailable: 1"
+    first = "Run a second replica, and let" if budget.expected_pods == 1 else "Let"
+    return f"{first} one pod go. In the budget {budget.key}, in place of its limit:\nmaxUnavailable: 1"
 
 
 def autoscalers(found: Sequence[Headroom]) -> Iterator[Finding]:
@@ -150,5 +151,5 @@ def waste(savings: Savings) -> Iterator[Finding]:
     if freed := tuple(sorted(set(savings.nodes) - set(empty))):
         price = savings.money(savings.before - savings.after - savings.empty_price)
         detail = f"Consolidate frees at least {price} a month in {count(savings.moves, 'move')}: {some(freed)}."
-        fix = f"See the moves:\n{Offer.PACK.commands}"
+        fix = Offer.PACK.advice
         yield Finding(Severity.INFO, "consolidate", count(len(freed), "node"), detail, fix, len(freed), freed)

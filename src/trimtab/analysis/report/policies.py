@@ -28,7 +28,8 @@ class Offer(StrEnum):
         return parse_policy(self.document())
 
     @property
-    def commands(self) -> str:
+    def advice(self) -> str:
         return (
+            "See the moves, and make them with `descheduler` in place of `plan`:\n"
             f"trimtab report --print-policy {self} > {self}.yaml\ntrimtab plan --steer --policy-config-file {self}.yaml"
         )

@@ -67,7 +67,7 @@ class Risks:
     def _fix(self, workload: str, loss: Loss) -> str:
         mended, refusals = self._moved if self._moves else (set(), {})
         if (loss.scope, workload) in mended:
-            return f"RemoveSinglePointsOfFailure mends it:\n{Offer.SPREAD.commands}"
+            return f"RemoveSinglePointsOfFailure mends it. {Offer.SPREAD.advice}"
         pods = sorted(self._replicas[workload], key=lambda pod: pod.key)
         cluster, pod = self._cluster, pods[0]
         if loss.scope == "zone":
@@ -156,8 +156,8 @@ def _spread(pod: Pod, key: str, cluster: Cluster) -> str:
     listed = ", ".join(f'{name}: "{value}"' for name, value in labels.items())
     return (
         "topologySpreadConstraints:\n"
-        f"- {{maxSkew: 1, topologyKey: {key}, whenUnsatisfiable: DoNotSchedule,\n"
-        f"   nodeTaintsPolicy: Honor, labelSelector: {{matchLabels: {{{listed}}}}}}}"
+        f"- topologyKey: {key}\n  maxSkew: 1\n  whenUnsatisfiable: DoNotSchedule\n  nodeTaintsPolicy: Honor\n"
+        f"  labelSelector: {{matchLabels: {{{listed}}}}}"
     )
 
 

@@ -26,6 +26,9 @@ from trimtab.scheduling.filtering import Outcome, unavailable
 from trimtab.scheduling.framework import Rejection, Unschedulable
 
 _ROWS_KEPT = 256  # of a pod's feasible nodes; a proof over some of them holds for all
+# Of more feasible nodes than this, kube-scheduler scores a sample that nobody can foresee. So for the many pods of a
+# lost zone, the emptiest stands in for its choice.
+_ALL_SCORED = 100
 _LOST = "lost"
 _NARROWING: tuple[tuple[Cause, tuple[str, ...]], ...] = (
     ("capacity", (_LOST,)),
@@ -107,16 +110,20 @@ class Room:
         return self._engine.profile_for(pod).filters.judge(pod, self._cluster).feasible & ready_nodes(self._cluster)
 
     def _put_somewhere(self, pod: Pod, lost: Mask, rivals: int, demand: Counter[str]) -> bool:
-        """On the node with the most CPU left, so that the next pod's rules see it."""
-        columns, rows = self._cluster.columns, (self._feasible(pod) & ~lost).nonzero()[0]
+        """So that the next pod's rules see it."""
+        rows = (self._feasible(pod) & ~lost).nonzero()[0]
         if len(rows) < rivals and not self._outlasts(pod, rows, demand):
             return False
-        row = rows[(columns.allocatable["cpu"][rows] - columns.requested["cpu"][rows]).argmax()]
         try:
-            self._engine.assume(pod, columns.names[row], self._cluster)
+            self._engine.assume(pod, self._emptiest(rows), self._cluster)
         except Unschedulable:
             return False
         return True
+
+    def _emptiest(self, rows: Rows) -> str:
+        columns = self._cluster.columns
+        used = sum(columns.requested[name][rows] / (columns.allocatable[name][rows] + 1) for name in ("cpu", "memory"))
+        return columns.names[int(rows[np.argmin(used)])]
 
     def _outlasts(self, pod: Pod, rows: Rows, demand: Counter[str]) -> bool:
         """To shut the pod out of a node, the others must spend on it more than it has to spare of some resource.
@@ -167,8 +174,13 @@ class Room:
         outcome = profile.filters.judge(pod, cluster)
         outcome.feasible = outcome.feasible & ~lost
         outcome.steps.insert(0, (_LOST, [Rejection(lost, _LOST, resolvable=False)]))
-        decision = profile.conclude(pod, cluster, outcome)
-        node, victims = decision.preemption[:2] if decision.preemption else (decision.node, ())
+        node: str | None
+        victims: Sequence[Pod]
+        if len(rows := outcome.feasible.nonzero()[0]) > _ALL_SCORED and np.count_nonzero(lost) > 1:
+            node, victims = self._emptiest(rows), ()
+        else:
+            decision = profile.conclude(pod, cluster, outcome)
+            node, victims = decision.preemption[:2] if decision.preemption else (decision.node, ())
         if node is None:
             return _Why(_message(outcome, lost), _cause(pod, outcome))
         try:

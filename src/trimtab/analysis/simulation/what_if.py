@@ -86,6 +86,7 @@ class WhatIf:
         """`NAMESPACE/NAME=N`, for a Deployment, ReplicaSet or StatefulSet. New pods copy one, within quotas."""
         name, replicas = _counted("--scale", text, "NAMESPACE/NAME=N")
         cluster, pods = self._cluster, self._pods_of(name)
+        self._lose([] if replicas else pods)
         for pod in pods[replicas:]:
             cluster.remove("Pod", pod.key)
             refund(pod, cluster)
@@ -154,11 +155,14 @@ class WhatIf:
             each.toleration_seconds is not None for pod in self._cluster.pods.values() for each in pod.tolerations
         )
 
-    def _displace(self, pods: list[Pod]) -> str:
-        """Returns the rest of a sentence."""
+    def _lose(self, pods: list[Pod]) -> None:
         pairs = zip(self.harm, harm_of(pods, self._cluster), strict=True)
         dark, majority, services = ({*old, *new} for old, new in pairs)
         self.harm = Harm(tuple(sorted(dark)), tuple(sorted(majority - dark)), tuple(sorted(services)))
+
+    def _displace(self, pods: list[Pod]) -> str:
+        """Returns the rest of a sentence."""
+        self._lose(pods)
         replaced = sum(replace_pod(pod, self._cluster, self._now) is not None for pod in pods)
         bare = sum(pod.controller is None and not pod.terminating for pod in pods)
         lost = f", and loses {count(bare, 'pod')} that nothing replaces" if bare else ""

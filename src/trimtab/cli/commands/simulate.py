@@ -58,7 +58,7 @@ def command(
         (what_if.scale, scale),
     )
     notes = [*applied.notes, *(change(text) for change, texts in changes for text in texts or ())]
-    harm = what_if.harm if notes else None
+    harm = what_if.harm if any(texts for _, texts in changes) else None
     notes += [] if policy_file else [BUILT_IN_NOTE]
     with progress("Simulating") as show:
         result = simulate(cluster, policy, engine, time, cycles, planning.options(), interval, show)

@@ -49,7 +49,7 @@ def _lead(report: Report) -> Iterator[Text]:
     nouns = ((found[Severity.CRITICAL], "critical finding"), (found[Severity.WARNING], "warning"))
     verdict = " and ".join(count(number, noun) for number, noun in nouns if number)
     is_clear = not verdict
-    estimate = " (an estimate from the nodes' sizes; see --prices)" if money.estimated else ""
+    estimate = " (an estimate; see --prices)" if money.estimated else ""
     if change:
         yield Text(f"The change adds {'no risk' if is_clear else verdict}.", "bold green" if is_clear else "bold")
         unplaced = f", of which {change.unplaced:,} would not run" if change.unplaced else ""
@@ -69,7 +69,8 @@ def _lead(report: Report) -> Iterator[Text]:
 def _groups(findings: Sequence[Finding], everything: bool) -> Iterator[tuple[Sequence[Finding], int]]:
     """The first few of each kind, with how many are left out."""
     for _, alike in groupby(findings, lambda each: (each.severity, each.kind)):
-        yield first(list(alike), _OF_A_KIND, everything)
+        found = list(alike)
+        yield first(found, _OF_A_KIND, everything or len(found) == _OF_A_KIND + 1)
 
 
 def _with_fixes(findings: Sequence[Finding]) -> Iterator[tuple[Finding, list[str]]]:

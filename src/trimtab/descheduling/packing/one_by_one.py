@@ -63,7 +63,7 @@ class OneByOne:
             self._brief.underused, lambda node: prices[cluster.columns.row_of[node]], lambda n: attachment(n, cluster)
         )
         queue = {node: pods for node in nodes if (pods := self._movable(node, planner))}
-        spare, emptied = _spare(queue, self._brief.aims.targets, planner.cluster)[:allowed], list[str]()
+        spare, emptied = spare_nodes(queue, self._brief.aims.targets, planner.cluster)[:allowed], list[str]()
         while queue and len(emptied) < allowed:
             node = next(iter(queue))
             pods = queue.pop(node)
@@ -125,7 +125,7 @@ def _is_at_a_floor(node: str, bounds: Bounds, cluster: Cluster) -> bool:
     return any(np.count_nonzero(nodes & in_use(cluster)) <= least for nodes, least in floors)
 
 
-def _spare(nodes: Iterable[str], targets: Thresholds, cluster: Cluster) -> list[str]:
+def spare_nodes(nodes: Iterable[str], targets: Thresholds, cluster: Cluster) -> list[str]:
     """The first so many nodes that the others could make up for, going by their sums alone."""
     load = Load.requested(cluster, targets)
     ceilings = load.ceilings(targets)

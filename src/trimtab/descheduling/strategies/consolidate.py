@@ -21,7 +21,7 @@ from trimtab.descheduling.measures.utilization import Load, Thresholds, why_none
 from trimtab.descheduling.packing.domains import crowding
 from trimtab.descheduling.packing.end_state import Brief, choose, saving_of
 from trimtab.descheduling.packing.goals import Aims
-from trimtab.descheduling.packing.one_by_one import OneByOne
+from trimtab.descheduling.packing.one_by_one import OneByOne, spare_nodes
 from trimtab.descheduling.packing.passes import pursue
 from trimtab.descheduling.packing.problem import Bounds, Packing
 from trimtab.descheduling.packing.removal import Removal
@@ -37,6 +37,8 @@ from trimtab.formats.spec import Spec
 from trimtab.objects.node import Node
 from trimtab.objects.pod import Pod
 from trimtab.objects.quantity import LARGEST
+
+_ALWAYS_TRIED = 50  # underused nodes, even by a quick best-fit
 
 
 class Floor(Spec, frozen=True):
@@ -118,12 +120,15 @@ class Consolidate(Strategy):
         return packing._replace(before=self._safeguards.before)
 
     def _note_forgone(self, brief: Brief, fuller: Sequence[str], saved: float, planner: Planner) -> None:
-        for note in forgone(brief, fuller, saved, planner) if not planner.so_far.evicted else ():
-            planner.note(note)
+        if not (planner.so_far.evicted or planner.options.best_fit):
+            for note in forgone(brief, fuller, saved, planner):
+                planner.note(note)
 
     def _brief(self, planner: Planner, spare: Sequence[str]) -> tuple[Brief, list[str]]:
         """With the nodes above the thresholds."""
         cluster, (underused, fuller) = planner.cluster, self._by_load(planner)
+        if planner.options.best_fit:
+            del underused[max(_ALWAYS_TRIED, len(spare_nodes(underused, self.args.target_thresholds, cluster))) :]
         if not underused:
             open_ = planner.node_mask & uncordoned(cluster) & in_use(cluster)
             planner.note(why_none_underused(self._load(cluster), self.args.thresholds, open_, cluster))
