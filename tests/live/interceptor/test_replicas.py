@@ -38,7 +38,7 @@ def test_they_share_what_can_be_spared_and_heed_the_switch(plane, site):
         plane.api.patch("ConfigMap", "kube-system/trimtab-descheduler", {"data": {"interceptor.json": "{"}})
         assert two.answer(0, "default/web-0", user="x" * 5000)["allowed"]
         assert plane.scrape(two.ports[0], "/readyz") is None
-        assert 'trimtab_interceptor_evictions_total{evictor="user",outcome="error"}' in plane.scrape(two.ports[0])
+        assert 'trimtab_interceptor_evictions_total{evictor="user",outcome="error"} 1.0' in plane.scrape(two.ports[0])
 
 
 @pytest.mark.long

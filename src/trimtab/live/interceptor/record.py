@@ -63,7 +63,7 @@ class Metrics:
 class Record:
     def __init__(self, cluster: Cluster, metrics: Metrics, events: EventWriter) -> None:
         self._cluster, self._metrics, self._events = cluster, metrics, events
-        self._unjudged: OrderedDict[str, None] = OrderedDict()  # UIDs: the ledger cannot tell their repeats
+        self._unjudged: OrderedDict[tuple[str, Outcome], None] = OrderedDict()  # the ledger cannot tell these
 
     def note(self, pod: Pod | None, username: str, verdict: Verdict, answer_seconds: float) -> None:
         metrics, labels, evictor = self._metrics, (evictor_kind(username), verdict.outcome), username[:253]
@@ -81,9 +81,9 @@ class Record:
     def _is_repeat(self, pod: Pod, verdict: Verdict) -> bool:
         if verdict.outcome not in _UNJUDGED:
             return verdict.is_repeat
-        if pod.uid in self._unjudged:
+        if (key := (pod.uid, verdict.outcome)) in self._unjudged:
             return True
-        self._unjudged[pod.uid] = None
+        self._unjudged[key] = None
         if len(self._unjudged) > _MOST_REMEMBERED:
             self._unjudged.popitem(last=False)
         return False
