@@ -9,7 +9,7 @@ unexport KUBECONFIG KUBERNETES_SERVICE_HOST KUBERNETES_SERVICE_PORT
 .PHONY: demo test long lint programs churn drain conformance bench soak sentinel-soak demo-cluster image clean
 
 demo: $(READY)
-	$(BIN)/trimtab plan --surge --steer -f examples/shop/cluster.yaml --policy-config-file examples/shop/policy.yaml
+	$(BIN)/trimtab report -f examples/shop/cluster.yaml
 
 # Hundreds of tests start the program, and where Python is told to keep no bytecode, each would compile it anew.
 test: lint programs

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.manual.pages import BLOCK, PAGES, ROOT
+from tests.manual.pages import BLOCK, LAB, PAGES, ROOT
 
 LINK = re.compile(r"\]\((?!https?:)([^)\s]*)\)")
 MENTION = re.compile(r"\bdocs/[\w-]+\.md(?:#[\w-]+)?")
@@ -28,7 +28,7 @@ def resolves(link, source):
     return target.exists() and (not anchor or anchor in anchors(target))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, LAB], ids=lambda page: str(page.relative_to(ROOT)))
 def test_the_links_of_a_page(page):
     assert [link for link in LINK.findall(prose(page)) if not resolves(link, page)] == []
 
