@@ -133,10 +133,12 @@ def test_every_blocker_is_named_and_not_only_the_first():
         "needs pool=general, and has no such label",
         "didn't have free ports for the requested pod ports (default/q has 80/TCP)",
         "cpu is short by 2 (wants 3, 1 of 4 free)",
-        "didn't match PersistentVolume's node affinity (claim default/data needs topology.kubernetes.io/zone=b)",
+        "didn't match PersistentVolume's node affinity "
+        "(claim default/data needs topology.kubernetes.io/zone=b, but no node is in b)",
         "didn't match pod anti-affinity rules (apart from app=q by kubernetes.io/hostname)",
     ]
-    assert not given.remedies
+    ((*others, addition),) = (each.changes for each in given.remedies)
+    assert (len(others), str(addition)) == (3, "add a node in b, like a")
 
 
 @pytest.mark.parametrize("fields", [{"claims": ["missing"]}, {"cpu": 8, "schedulingGates": [{"name": "wait"}]}])

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from enum import StrEnum
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from trimtab.analysis.remedies.places import gone, unmet
+from trimtab.analysis.remedies.skews import Skew, skews
 from trimtab.analysis.simulation.nodes import CORDON
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
@@ -15,6 +18,7 @@ from trimtab.objects.selectors import Requirement
 from trimtab.scheduling.engine import Engine
 from trimtab.scheduling.filtering import FilterChain
 from trimtab.scheduling.plugins.node_resources_fit import NodeResourcesFit
+from trimtab.scheduling.plugins.pod_topology_spread import PodTopologySpread
 
 _MI, _GI = 2**20, 2**30
 
@@ -53,7 +57,7 @@ class Shortage(NamedTuple):
 class Blocker(NamedTuple):
     kind: Kind
     detail: str
-    subject: Taint | Requirement | Shortage | None = None
+    subject: Taint | Requirement | Shortage | Skew | None = None
 
 
 class NearNode(NamedTuple):
@@ -79,6 +83,12 @@ class Blockers:
         alone = (FilterChain((), [plugin]).run(pod, cluster, outcome.alive) for plugin in filters.plugins)
         self._refused = outcome.refusal is not None  # of the pod as a whole, so the filters cannot run
         self._rejections = [told for each in ([outcome] if self._refused else alone) for told in each.told()]
+        self._gone = cache(partial(gone, cluster=cluster))
+
+    @cached_property
+    def _skews(self) -> list[tuple[Mask, Skew]]:
+        plugin = self._profile.plugins.get("PodTopologySpread")
+        return list(skews(plugin, self._pod, self._cluster)) if isinstance(plugin, PodTopologySpread) else []
 
     def of_kind(self, kind: Kind) -> Mask:
         """The rows that something of this kind blocks."""
@@ -109,13 +119,24 @@ class Blockers:
                 if taint.effect != "PreferNoSchedule" and not taint.tolerated_by(pod.tolerations):
                     yield _CORDONED if taint.key == CORDON.key else Blocker(Kind.TAINT, f"taint {taint}", taint)
         elif plugin == "NodeAffinity":
-            yield from (Blocker(Kind.LABEL, _lacking(each, node), each) for each in _unmet(pod, node))
+            for each in unmet(pod.node_rules, node):
+                absent = self._gone(each)
+                yield Blocker(Kind.LABEL, f"needs {each}, but {absent}" if absent else _lacking(each, node), each)
+        elif plugin == "PodTopologySpread":
+            yield from self._spread(node, row)
         elif isinstance(fit, NodeResourcesFit):
             for resource, wanted in fit.needs(pod).items():
                 free = max(0, node.allocatable.get(resource, 0) - int(fit.taken(pod, self._cluster, resource)[row]))
                 if free < wanted:
                     shortage = Shortage(resource, wanted, free)
                     yield Blocker(Kind.CAPACITY, _short(shortage, node), shortage)
+
+    def _spread(self, node: Node, row: int) -> Iterator[Blocker]:
+        for crowded, skew in self._skews:
+            if (key := skew.constraint.topology_key) not in node.labels:
+                yield Blocker(Kind.SPREAD, f"has no label {key}, over which the pod must spread")
+            elif crowded[row]:
+                yield Blocker(Kind.SPREAD, skew.detail, skew)
 
     def _told(self, plugin: str, reason: str, node: Node) -> Blocker:
         """The filter's own words, with the parts of the pod that it read."""
@@ -134,6 +155,10 @@ class Blockers:
                     yield f"{holder} has {port}/{protocol}"
         elif plugin == "PodTopologySpread":
             yield from (f"maxSkew {each.max_skew} over {each.topology_key}" for each in pod.spread if each.hard)
+        elif plugin == "NodeAffinity":
+            pins = (each for term in pod.node_rules.required or () for each in term.fields.requirements)
+            names = (name for each in pins if each.operator == "In" for name in each.values)
+            yield from (f"there is no node {name}" for name in names if name not in cluster.nodes)
         elif plugin == "InterPodAffinity":
             yield from (f"with {term.selector} by {term.topology_key}" for term in pod.affinity.required)
             yield from (f"apart from {term.selector} by {term.topology_key}" for term in pod.affinity.forbidden)
@@ -143,25 +168,12 @@ class Blockers:
                 terms = volume.node_rules.required if volume and not volume.node_rules.accepts(node) else None
                 place = f" needs {' or '.join(str(term.labels) for term in terms)}" if terms else ""
                 yield f"claim {claim.key}{place}"
+                if volume:
+                    absent = filter(None, map(self._gone, unmet(volume.node_rules, node)))
+                    yield from (f"but {each}" for each in absent)
 
 
 _CORDONED = Blocker(Kind.CORDON, "cordoned")
-
-
-def _unmet(pod: Pod, node: Node) -> list[Requirement]:
-    """Of the affinity's terms, the one that comes closest. None if only a node's name would do."""
-    rules = pod.node_rules
-
-    def failing(requirements: tuple[Requirement, ...]) -> list[Requirement]:
-        return [each for each in requirements if not each.accepts(node.labels.get(each.key))]
-
-    if rules.required is None:
-        return failing(rules.selector.requirements)
-    terms = [term for term in rules.required if term.fields.matches({"metadata.name": node.key})]
-    closest = min((failing(term.labels.requirements) for term in terms), key=len, default=None)
-    if closest is None or not all(each.key for each in closest):  # an empty term matches nothing
-        return []
-    return [*failing(rules.selector.requirements), *closest]
 
 
 def _lacking(requirement: Requirement, node: Node) -> str:

@@ -2,22 +2,22 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
 from msgspec.structs import astuple, replace
 
 from trimtab.analysis.remedies.blockers import Blocker, Kind, Shortage, rounded_down, spelled
+from trimtab.analysis.remedies.places import is_zone, labels_to_fit, matches_none, meant
+from trimtab.analysis.remedies.skews import Skew
 from trimtab.analysis.simulation.nodes import add_copy, is_passing, uncordoned
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.measures.pools import pool_of
-from trimtab.objects.meta import FrozenMap
-from trimtab.objects.node import Node, Taint, Toleration
+from trimtab.objects.meta import FrozenMap, Labels, labels_of
+from trimtab.objects.node import HOSTNAME, Node, Taint, Toleration
 from trimtab.objects.pod import Pod
+from trimtab.objects.pod_rules import Spread
 from trimtab.objects.requests import Requests
 from trimtab.objects.selectors import Requirement, Selector
-
-_LIKENESS = 0.75  # of a misspelt word to the one that was meant
 
 
 class Change(ABC):
@@ -46,7 +46,7 @@ class Select(Change):
     old: Requirement
     new: Requirement | None
     field: str
-    matches_none: bool
+    remark: str
 
     @property
     def cost(self) -> float:
@@ -69,9 +69,9 @@ class Select(Change):
 
     def __str__(self) -> str:
         if self.new is None:
-            return f"drop {self.old} from {self.field}" + (", since it matches no node" if self.matches_none else "")
-        meant = self.new.values[0] if self.new.key == self.old.key else self.new.key
-        return f"{self.field} {self.old} matches no node; did you mean {meant}?"
+            return f"drop {self.old} from {self.field}{self.remark}"
+        word = self.new.values[0] if self.new.key == self.old.key else self.new.key
+        return f"{self.field} {self.old} matches no node; did you mean {word}?"
 
 
 @dataclass(frozen=True)
@@ -143,30 +143,76 @@ class Uncordon(Change):
 
 
 @dataclass(frozen=True)
+class Respread(Change):
+    """Stops a spread constraint from counting domains in which the pod cannot run."""
+
+    skew: Skew
+    cost = 0.75
+
+    @property
+    def topic(self) -> object:
+        return self.skew.constraint
+
+    def applied(self, pod: Pod, cluster: Cluster) -> Pod:
+        fields = dict(self.skew.mends)
+
+        def mended(rule: Spread) -> Spread:
+            return replace(
+                rule,
+                min_domains=int(fields.get("minDomains", rule.min_domains)),
+                honor_taints=rule.honor_taints or "nodeTaintsPolicy" in fields,
+                honor_affinity=rule.honor_affinity or "nodeAffinityPolicy" in fields,
+            )
+
+        key = self.skew.constraint.topology_key
+        return pod.changed(spread=tuple(mended(r) if r.hard and r.topology_key == key else r for r in pod.spread))
+
+    def to_document(self) -> dict[str, Any]:
+        return {"kind": "spread", "topologyKey": self.skew.constraint.topology_key, "set": dict(self.skew.mends)}
+
+    def __str__(self) -> str:
+        fields = " and ".join(f"{field}: {value}" for field, value in self.skew.mends)
+        return f"set {fields} in the spread constraint over {self.skew.constraint.topology_key}"
+
+
+@dataclass(frozen=True)
 class AddNode(Change):
     like: str
     pool: str
     zone: str | None
+    labels: Labels
+    """Those that differ from the model's, to put it where the pod must run."""
     cost = 2.5
 
     @classmethod
-    def of(cls, model: Node) -> "AddNode":
-        return cls(model.key, pool_of(model), model.zone)
+    def of(cls, model: Node, pod: Pod, cluster: Cluster) -> "AddNode":
+        labels = labels_to_fit(pod, model, cluster)
+        zone = next((value for key, value in labels.items() if is_zone(key)), model.zone)
+        return cls(model.key, pool_of(model), zone, labels_of(labels))
 
     @property
     def topic(self) -> object:
-        return AddNode, self.pool
+        return AddNode, self.labels.get(HOSTNAME, self.pool)
+
+    def add(self, cluster: Cluster) -> str:
+        name = add_copy(cluster.nodes[self.like], cluster, name=self.labels.get(HOSTNAME))
+        if self.labels:
+            cluster.put(replace(cluster.nodes[name], labels=labels_of({**cluster.nodes[name].labels, **self.labels})))
+        return name
 
     def applied(self, pod: Pod, cluster: Cluster) -> Pod:
-        add_copy(cluster.nodes[self.like], cluster)
+        self.add(cluster)
         return pod
 
     def to_document(self) -> dict[str, Any]:
-        return {"kind": "addNode", "like": self.like, "pool": self.pool, "zone": self.zone}
+        return {"kind": "addNode", "like": self.like, "pool": self.pool, "zone": self.zone, "labels": dict(self.labels)}
 
     def __str__(self) -> str:
+        if host := self.labels.get(HOSTNAME):
+            return f"bring back the node {host}"
         pool, zone = f" to the pool {self.pool}" if self.pool else "", f" in {self.zone}" if self.zone else ""
-        return f"add a node{pool}{zone}, like {self.like}"
+        others = ", ".join(f"{key}={value}" for key, value in self.labels.items() if not is_zone(key))
+        return f"add a node{pool}{zone}, like {self.like}" + (f" but with {others}" if others else "")
 
 
 def change_for(blocker: Blocker, pod: Pod, node: Node, cluster: Cluster) -> Change | None:
@@ -180,18 +226,16 @@ def change_for(blocker: Blocker, pod: Pod, node: Node, cluster: Cluster) -> Chan
         left = rounded_down(subject.resource, subject.free)
         return Request(subject.resource, subject.wanted, left) if left else None
     if isinstance(subject, Requirement):
-        field = "nodeSelector" if subject in pod.node_rules.selector.requirements else "node affinity"
-        matches_none = not cluster.node_labels.matching(Selector((subject,))).any()
-        return Select(subject, _meant(subject, node) if matches_none else None, field, matches_none)
+        return _select(subject, pod, node, cluster)
+    if isinstance(subject, Skew) and subject.mends and pod.spread:
+        return Respread(subject)
     return None
 
 
-def _meant(wrong: Requirement, node: Node) -> Requirement | None:
-    """A requirement that is spelt much the same, and that the node meets."""
-    if (value := node.labels.get(wrong.key)) is None:
-        keys = [key for key, value in node.labels.items() if wrong.accepts(value)]
-        close = get_close_matches(wrong.key, keys, 1, _LIKENESS)
-        return replace(wrong, key=close[0]) if close else None
-    if wrong.operator == "In" and get_close_matches(value.lower(), map(str.lower, wrong.values), 1, _LIKENESS):
-        return replace(wrong, values=(value,))
-    return None
+def _select(old: Requirement, pod: Pod, node: Node, cluster: Cluster) -> Select:
+    field = "nodeSelector" if old in pod.node_rules.selector.requirements else "node affinity"
+    unmatched = matches_none(old, cluster)
+    remark = ", since it matches no node" if unmatched else ""
+    if old.key == HOSTNAME and pod.volumes.host_paths:
+        remark += " (what its hostPath volumes hold stays behind)"
+    return Select(old, meant(old, node) if unmatched else None, field, remark)

@@ -9,7 +9,6 @@ from typing import Any
 from trimtab.analysis.remedies.blockers import Blockers, Kind, NearNode, Shortage
 from trimtab.analysis.remedies.changes import AddNode, Change, change_for
 from trimtab.analysis.remedies.room import room_for
-from trimtab.analysis.simulation.nodes import add_copy
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.landing.replacement import likeness
 from trimtab.descheduling.measures.nodes import names_in, ready_nodes
@@ -104,11 +103,12 @@ class Adviser:
             node = cluster.nodes[each.node]
             models.setdefault((pool_of(node), node.zone, node.allocatable), node.key)
         for model in map(cluster.nodes.__getitem__, islice(models.values(), _NEW_NODES_TRIED)):
+            addition = AddNode.of(model, pod, cluster)
             with cluster.trial():
-                new = add_copy(model, cluster)
+                new = addition.add(cluster)
                 further = self._lifting(pod, Blockers(pod, cluster, self._engine).on(new))
             if further is not None:
-                yield (*further, AddNode.of(model))
+                yield (*further, addition)
 
     def _distance_when_new(self, near: NearNode) -> int:
         allocatable = self._cluster.nodes[near.node].allocatable

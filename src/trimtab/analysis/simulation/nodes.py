@@ -1,6 +1,6 @@
 """Nodes as they would be after a change, with what the control plane adds by itself."""
 
-from itertools import count
+from itertools import chain, count
 
 from msgspec.structs import replace
 
@@ -44,9 +44,10 @@ def uncordoned(node: Node) -> Node:
     return replace(node, unschedulable=False, taints=tuple(each for each in node.taints if each.key != CORDON.key))
 
 
-def add_copy(model: Node, cluster: Cluster, first: int = 1) -> str:
+def add_copy(model: Node, cluster: Cluster, first: int = 1, name: str | None = None) -> str:
     """Adds an empty node like the model, with its DaemonSet pods and without its images, and returns its name."""
-    new = next(name for number in count(first) if (name := f"{model.key}-new-{number}") not in cluster.nodes)
+    names = chain([name] if name else [], (f"{model.key}-new-{number}" for number in count(first)))
+    new = next(each for each in names if each not in cluster.nodes)
     labels, lasting = labels_of({**model.labels, HOSTNAME: new}), tuple(t for t in model.taints if not is_passing(t))
     cluster.put(
         replace(model, key=new, labels=labels, taints=lasting, unschedulable=False, ready=True, images=FrozenMap())
