@@ -5,6 +5,7 @@ import pytest
 from trimtab.cluster.loading import dump_warnings, load_dumps
 from trimtab.errors import InputError
 from trimtab.objects.kinds import KUBECTL_DUMP
+from trimtab.sentinel.sources.cluster import read_files
 from trimtab.testing import budget, cluster, node, pod, volume, workload
 
 
@@ -111,3 +112,65 @@ spec: {{nodeSelector: {{gpu: {word}}}, tolerations: [{{key: gpu, value: {word}, 
     host, guest = state.nodes["b"], state.pods["default/p"]
     assert (dict(host.labels), host.unschedulable, guest.priority) == ({"gpu": word, word: "x"}, True, 3)
     assert guest.node_rules.accepts(host) and host.taints[0].tolerated_by(guest.tolerations)
+
+
+KINDLESS = '{"metadata": {}, "items": [{"metadata": {"name": "x"}}]}'
+EVENTS = '{"kind": "EventList", "apiVersion": "v1", "items": [{"involvedObject": {"kind": "Pod"}}'
+
+
+def support_bundle(folder, name, text):
+    for made in (folder / "cluster-resources", (folder / name).parent):
+        made.mkdir(parents=True, exist_ok=True)
+    (folder / "cluster-resources/namespaces.json").write_text(json.dumps(named("Namespace")))
+    return bundle(folder, name, text)
+
+
+@pytest.mark.parametrize(
+    ("opened", "name", "text"),
+    [
+        (support_bundle, "cluster-resources/custom-resource-definitions.json", KINDLESS),
+        (support_bundle, "cluster-resources/events/default.json", EVENTS),
+        (support_bundle, "cluster-resources/roles/pods.json", ""),
+        (support_bundle, "cluster-resources/custom-resources/nodes.longhorn.io/default.yaml", "- kind: [Node"),
+        (support_bundle, "cluster-resources/pods/default-errors.json", '["pods is forbidden"]'),
+        (support_bundle, "redis/redis.json", "connection refused: {"),
+        (bundle, "saved.json", EVENTS),
+        (bundle, "daemonsets.json", ""),
+    ],
+)
+def test_a_damaged_file_of_a_kind_that_is_not_read_is_skipped(tmp_path, opened, name, text):
+    state, (warning,) = opened(tmp_path, name, text)
+    assert list(state.nodes) == ["a"] and name in warning
+
+
+@pytest.mark.parametrize(
+    ("opened", "name", "text"),
+    [
+        *(
+            (support_bundle, f"cluster-resources/{name}.json", text)
+            for name in ("pods/events", "pvs", "pvcs/a", "pod-disruption-budgets/a", "network-policy/a", "nodes")
+            for text in ("", KINDLESS)
+        ),
+        (support_bundle, "extra.json", json.dumps(pod("p"))[:-9]),
+        (bundle, "events.json", EVENTS + ']}{"kind": "PodList", "items": [{'),
+        (bundle, "events.json", '{"kind": "List", "items": [{'),
+        (bundle, "dump.json", ""),
+        (bundle, "dump.json", KINDLESS),
+    ],
+)
+def test_a_damaged_file_that_may_be_of_a_kind_that_is_read_is_an_error(tmp_path, opened, name, text):
+    with pytest.raises(InputError, match=name):
+        opened(tmp_path, name, text)
+
+
+def test_a_folder_of_ones_own_is_no_support_bundle(tmp_path):
+    (tmp_path / "cluster-resources").mkdir()
+    with pytest.raises(InputError, match=r"all\.json"):
+        bundle(tmp_path, "cluster-resources/all.json", "")
+
+
+def test_a_snapshot_is_not_called_partial(tmp_path):
+    items = [*map(node, "abc"), *workload("web", ["a"], claims=["missing"])]
+    for header, warnings in (({}, 1), ({"trimtabSnapshot": {"version": 1, "takenAt": "2026-01-01T00:00:00Z"}}, 0)):
+        (file := tmp_path / "dump.json").write_text(json.dumps({"kind": "List", **header, "items": items}))
+        assert len(dump_warnings(load_dumps([str(file)]))) == len(read_files([str(file)], ()).notes) == warnings

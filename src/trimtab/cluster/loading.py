@@ -32,7 +32,7 @@ def load_dumps(
 
 def skipped_files(foreign: Sequence[str]) -> str:
     names = ", ".join(foreign[:_NAMED_FILES]) + (", ..." if foreign[_NAMED_FILES:] else "")
-    return f"Skipped {len(foreign):,} file{'s' if foreign[1:] else ''} with no Kubernetes object: {names}"
+    return f"Skipped {len(foreign):,} file{'s' if foreign[1:] else ''} with nothing that trimtab reads: {names}"
 
 
 def build_cluster(objects: Iterable[KubeObject]) -> Cluster:
@@ -59,7 +59,9 @@ def collector_paused() -> Iterator[None]:
 
 
 def dump_warnings(cluster: Cluster) -> list[str]:
-    """The signs that a dump is only a part of its cluster."""
+    """The signs that a dump is only a part of its cluster. A snapshot is whole: what it lacks, the cluster lacked."""
+    if cluster.taken_at:
+        return []
     signs = [sign for sign in (_missing_kinds(cluster), _empty_nodes(cluster)) if sign]
     return [f"{' '.join(signs)} For exact results, make it with:\n  {KUBECTL_DUMP}"] if signs else []
 

@@ -15,7 +15,7 @@ from trimtab.formats.pieces import Json, Piece, Run
 
 # Kubernetes writes the kind first or second. Reading it from there saves a pass over the whole object.
 _LEADING_KIND = re.compile(rb'\{\s*+(?:"apiVersion":\s*+"[^"\\]*+",\s*+)?"kind":\s*+"(\w++)"')
-_DUMP_NAME = re.compile(r"\.(?:json|jsonl|ndjson|ya?ml)(?:\.gz)?\Z", re.IGNORECASE)
+DUMP_NAME = re.compile(r"\.(?:json|jsonl|ndjson|ya?ml)(?:\.gz)?\Z", re.IGNORECASE)
 _OTHER_NAME = re.compile(r"\Alogs\.txt\Z|(?:\.(?:log|md|bak|orig)|~)\Z", re.IGNORECASE)
 _DUMP_CONTENT = re.compile(
     rb'\s*(?:\[\s*)?\{\s*"(?:apiVersion|kind|items)"|(?:(?:#.*|---|\s*)\n)*+(?:apiVersion|kind):'
@@ -204,12 +204,16 @@ def _is_dump(path: str) -> bool:
     name = os.path.basename(path)
     if name.startswith(".") or _OTHER_NAME.search(name) or not os.path.isfile(path):
         return False
-    if _DUMP_NAME.search(name):
+    if DUMP_NAME.search(name):
         return True
     try:
-        return _DUMP_CONTENT.match(next(streams.read_chunks(path, "replace"), b"")[:4096]) is not None
+        return begins_like_a_dump(path)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def begins_like_a_dump(path: str) -> bool:
+    return _DUMP_CONTENT.match(next(streams.read_chunks(path, "replace"), b"")[:4096]) is not None
 
 
 def _refuse_folder(error: OSError) -> None:

@@ -10,6 +10,7 @@ import msgspec
 from trimtab.errors import InputError
 from trimtab.formats import dumps, limits, streams
 from trimtab.formats.pieces import Json, Run
+from trimtab.formats.strays import is_stray
 from trimtab.objects.decoder import Decoder
 from trimtab.objects.kinds import KUBECTL_DUMP, TYPED_KINDS, KubeObject
 from trimtab.objects.meta import Time
@@ -34,22 +35,28 @@ def read_dumps(
 ) -> Iterator[KubeObject]:
     """The objects of files, folders and standard input (`-`), in order. Kinds that nothing uses are left out.
 
-    `on_foreign` is told each file of a folder that is skipped because it is not Kubernetes', and `on_snapshot` the time
-    at which each snapshot was taken. `on_file` is told each file before it is read.
+    `on_foreign` is told each file of a folder that is skipped, having no kind that is read, and `on_snapshot` the
+    time at which each snapshot was taken. `on_file` is told each file before it is read.
     """
     reader = _Reader(decoder, on_snapshot)
     for path in paths:
         for file in dumps.files_of(path):
             on_file(file)
+            taken = reader.taken
             try:
                 yield from reader.objects(file)
             except InputError as error:
-                if file == path or not dumps.is_foreign(file):
+                if file == path or reader.taken > taken or not is_stray(file, _names_read(decoder)):
                     raise InputError(f"{streams.display_name(file)}: {error}") from None
                 on_foreign(file)
-    if reader.ignored and not reader.used:
+    if reader.ignored and not reader.taken:
         names, kinds = ", ".join(map(streams.display_name, paths)), ", ".join(sorted(reader.ignored))
         raise InputError(f"{names}: holds no nodes or pods, only {kinds}. Make a dump with:\n  {KUBECTL_DUMP}")
+
+
+def _names_read(decoder: Decoder) -> Iterator[str]:
+    for kind in (*TYPED_KINDS.values(), *decoder.kinds.values()):
+        yield from (kind.name, kind.plural, f"{kind.plural}.{kind.group}")
 
 
 class _Reader:
@@ -58,15 +65,16 @@ class _Reader:
         self._on_snapshot = on_snapshot
         self._pods = PodReader()
         self._seen = 0
-        self.used = False
+        self.taken = 0
         self.ignored: set[str] = set()
 
     def objects(self, file: str) -> Iterator[KubeObject]:
         for batch in dumps.read_batches(file, self._note_time):
             decoded = self._all_pods(batch) if isinstance(batch, Run) else self._one_by_one(batch)
             self._count(len(decoded))
-            self.used = self.used or any(decoded)
-            yield from filter(None, decoded)
+            used = list(filter(None, decoded))
+            self.taken += len(used)
+            yield from used
 
     def _note_time(self, header: Mapping[str, Any]) -> None:
         about = header.get("trimtabSnapshot")

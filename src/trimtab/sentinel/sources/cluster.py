@@ -37,7 +37,9 @@ class Snapshot(NamedTuple):
 
 def read_files(paths: Sequence[str], kinds: Collection[Kind]) -> Snapshot:
     decoder = EventDecoder(kinds)
-    cluster = build_cluster(read_dumps(paths, decoder))
+    times: list[datetime] = []
+    cluster = build_cluster(read_dumps(paths, decoder, on_snapshot=times.append))
+    cluster.taken_at = max(times, default=None)
     if not (cluster.nodes or decoder.saw_events):
         raise SourceError(f"{', '.join(paths)}: there are neither Nodes nor Events in it")
     events = list(decoder.evictions.values()) if decoder.saw_events else None
