@@ -39,6 +39,9 @@ steer:
 admissionPolicy:
   enabled: true
 
+# The Job that undoes those edits after an uninstall. auto: under Helm itself, and not under Argo CD or `helm template`.
+cleanupHook: auto
+
 # Deployment or CronJob. If empty: a CronJob when schedule or suspend is set, else a Deployment.
 kind: ""
 
@@ -55,7 +58,8 @@ suspend: false
 # How long without a finished cycle is a stall, for the sentinel and the alert. If empty: two intervals and 20m.
 stallAfter: ""
 
-# The Lease is upstream's, so that the two never both evict. Also: leaseDuration, renewDeadline, retryPeriod.
+# The Lease is upstream's, so that the two never both evict. A second release needs another name.
+# Also: leaseDuration, renewDeadline, retryPeriod.
 leaderElection:
   enabled: false
   resourceName: descheduler
@@ -189,7 +193,7 @@ podLabels: {}
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
-podSecurityContext:
+podSecurityContext:  # on OpenShift, the user and group 65532 are left out
   fsGroup: 65532
   seccompProfile: {type: RuntimeDefault}
 securityContext:

@@ -27,7 +27,7 @@ WATCHING = READS | {"create events.events.k8s.io", "get configmaps trimtab-state
 
 @pytest.fixture(scope="module")
 def live(helm):
-    return helm.render(LIVE)
+    return helm.render(LIVE | {"cleanupHook": True})
 
 
 def test_it_has_two_spread_replicas_and_a_budget(live):

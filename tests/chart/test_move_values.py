@@ -6,7 +6,7 @@ import yaml
 from lab.chart.helm import CHART, NAMESPACE, HelmFailure
 from tests.chart.releases import ON, args, granted, named, of_kind, pod, rights
 
-LIVE = {"dryRun": False}
+LIVE = {"dryRun": False, "cleanupHook": True}
 BOTH = LIVE | {"surge": True, "steer": True}
 LISTS = {
     *("list deployments.apps", "list networkpolicies.networking.k8s.io", "list resourcequotas"),

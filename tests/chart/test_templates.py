@@ -25,7 +25,7 @@ def test_the_chart_has_the_version_of_the_program():
 
 
 def test_the_default_files_draw_no_warning(everything, tmp_path):
-    files = named(everything, "ConfigMap", "descheduler")["data"]
+    files = named(everything, "ConfigMap", "policy")["data"]
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     command = [sys.executable, "-m", "trimtab", "check", "--strict", *files]
@@ -70,7 +70,7 @@ def test_upstream_values_keep_their_meaning(helm):
     assert (cron["schedule"], cron["timeZone"], cron["successfulJobsHistoryLimit"]) == ("0 3 * * *", "Europe/Paris", 0)
     assert (spec["serviceAccountName"], spec["tolerations"]) == ("descheduler", UPSTREAM["tolerations"])
     assert {"--v=3", "--leader-elect-lease-duration=15s"} <= set(spec["containers"][0]["args"])
-    policy = yaml.safe_load(named(objects, "ConfigMap", "descheduler")["data"]["policy.yaml"])
+    policy = yaml.safe_load(named(objects, "ConfigMap", "policy")["data"]["policy.yaml"])
     assert policy == {
         "apiVersion": "descheduler/v1alpha2",
         "kind": "DeschedulerPolicy",
@@ -145,7 +145,7 @@ def test_containers_are_confined(everything, component):
 def test_landings_are_predicted_with_both_schedulers(helm):
     theirs = {"percentageOfNodesToScore": 100, "profiles": [{"plugins": {"score": {"disabled": [{"name": "*"}]}}}]}
     objects = helm.render({"kubeSchedulerConfig": theirs, "scheduler": ON})
-    config = yaml.safe_load(named(objects, "ConfigMap", "descheduler")["data"]["schedulers.yaml"])
+    config = yaml.safe_load(named(objects, "ConfigMap", "policy")["data"]["schedulers.yaml"])
     assert config["percentageOfNodesToScore"] == 100
     assert config["profiles"] == [
         {"schedulerName": "trimtab"},

@@ -105,6 +105,9 @@ rules:
 {{- $verbs := empty $live | ternary "get" "get, create, patch" }}
 {{- /* A standby answers the webhook too, and learns of the leader's moves from the state. */}}
 {{- include "trimtab.stateRule" (dict "root" . "verbs" (print $verbs (empty $certificate | ternary "" ", list, watch"))) }}
-{{- if and $live $elects }}{{ include "trimtab.leaseRules" $lease }}{{ end }}
+{{- if and $live $elects }}
+  {{- include "trimtab.ownLease" (dict "root" . "lease" $lease "fix" "set leaderElection.resourceName to a name of this one's own") }}
+  {{- include "trimtab.leaseRules" $lease }}
+{{- end }}
 {{- include "trimtab.usageSecrets" . }}
 {{- end }}

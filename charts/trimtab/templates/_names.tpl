@@ -35,3 +35,18 @@ metadata:
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
 {{- end }}
+
+{{/*
+The ConfigMap with a component's files. Takes root and component. The descheduler's is not named after it, since a `move`
+or a `drain` keeps its state under that name. If one has done so in this release's ConfigMap, Helm must not delete that.
+*/}}
+{{- define "trimtab.filesName" -}}
+{{- $name := printf "%s-%s" (include "trimtab.fullname" .root) .component }}
+{{- if eq .component "descheduler" }}
+  {{- $found := lookup "v1" "ConfigMap" (include "trimtab.namespace" .root) $name }}
+  {{- $ours := eq (dig "metadata" "annotations" "meta.helm.sh/release-name" "" $found) .root.Release.Name }}
+  {{- $state := pick ($found.data | default dict) "brake.json" "backoff.json" "paused" }}
+  {{- if not (and $ours $state) }}{{ $name = printf "%s-policy" (include "trimtab.fullname" .root) }}{{ end }}
+{{- end }}
+{{- $name }}
+{{- end }}

@@ -4,6 +4,17 @@
 {{- end }}
 {{- end }}
 
+{{/* Takes a list of root and a context. OpenShift gives each project its user and group, and refuses the image's. */}}
+{{- define "trimtab.securityContext" -}}
+{{- $context := last . | default dict }}
+{{- if (first .).Capabilities.APIVersions.Has "security.openshift.io/v1" }}
+  {{- range $key, $id := pick $context "runAsUser" "runAsGroup" "fsGroup" }}
+    {{- if eq (int $id) 65532 }}{{ $context = omit $context $key }}{{ end }}
+  {{- end }}
+{{- end }}
+{{- toYaml $context }}
+{{- end }}
+
 {{/* A pod template. Takes root, component, and `it`: that component's description. */}}
 {{- define "trimtab.pod" -}}
 {{- $it := .it }}
@@ -38,7 +49,7 @@ spec:
         matchLabels: {{- toYaml $selector | nindent 10 }}
     {{- end }}
   {{- end }}
-  securityContext: {{- toYaml $pod.podSecurityContext | nindent 4 }}
+  securityContext: {{- include "trimtab.securityContext" (list .root $pod.podSecurityContext) | nindent 4 }}
   {{- with $it.initContainers }}
   initContainers: {{- toYaml . | nindent 4 }}
   {{- end }}
@@ -53,7 +64,7 @@ spec:
       {{- end }}
       {{- if $it.port }}{{ include "trimtab.probes" $it | nindent 6 }}{{ end }}
       resources: {{- toYaml $it.resources | nindent 8 }}
-      securityContext: {{- toYaml $pod.securityContext | nindent 8 }}
+      securityContext: {{- include "trimtab.securityContext" (list .root $pod.securityContext) | nindent 8 }}
       terminationMessagePolicy: FallbackToLogsOnError
       volumeMounts:
         {{- if $it.files }}
@@ -62,7 +73,7 @@ spec:
         {{- with concat ($it.mounts | default list) ($pod.extraVolumeMounts | default list) ($pod.extraServiceAccountVolumeMounts | default list) }}{{ toYaml . | nindent 8 }}{{ end }}
   volumes:
     {{- if $it.files }}
-    - {name: files, configMap: {name: {{ include "trimtab.fullname" .root }}-{{ .component }}}}
+    - {name: files, configMap: {name: {{ include "trimtab.filesName" . }}}}
     {{- end }}
     {{- with concat ($it.volumes | default list) ($pod.extraVolumes | default list) ($pod.extraServiceAccountVolumes | default list) }}{{ toYaml . | nindent 4 }}{{ end }}
 {{- end }}

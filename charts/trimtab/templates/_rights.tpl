@@ -61,6 +61,27 @@
   rule: {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ quote .name }}], verbs: [get, update]}
 {{- end }}
 
+{{/*
+Fails if another release's role names this Lease, since one of the two would stand by for ever.
+Takes root, lease and fix.
+*/}}
+{{- define "trimtab.ownLease" -}}
+{{- if .root.Values.rbac.create }}
+  {{- range $role := (lookup "rbac.authorization.k8s.io/v1" "Role" .lease.namespace "").items }}
+    {{- $notes := $role.metadata.annotations | default dict }}
+    {{- $release := printf "%s/%s" (get $notes "meta.helm.sh/release-namespace") (get $notes "meta.helm.sh/release-name") }}
+    {{- $component := dig "labels" "app.kubernetes.io/component" "" $role.metadata }}
+    {{- if and (has $component (list "descheduler" "scheduler")) (not (has $release (list "/" (printf "%s/%s" $.root.Release.Namespace $.root.Release.Name)))) }}
+      {{- range $role.rules }}
+        {{- if and (has "leases" (.resources | default list)) (has $.lease.name (.resourceNames | default list)) }}
+          {{- fail (printf "the release %s uses the Lease %s/%s too, so only one of the two would ever work: %s" $release $.lease.namespace $.lease.name $.fix) }}
+        {{- end }}
+      {{- end }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
 {{/* Takes root and verbs, between commas. */}}
 {{- define "trimtab.stateRule" }}
 - namespace: {{ include "trimtab.namespace" .root | quote }}

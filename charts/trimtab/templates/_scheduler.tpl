@@ -36,5 +36,6 @@ clusterRules:
 {{- end }}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
 rules:
+{{- include "trimtab.ownLease" (dict "root" . "lease" $lease "fix" "give this one another schedulerName in scheduler.config") }}
 {{- include "trimtab.leaseRules" $lease }}
 {{- end }}

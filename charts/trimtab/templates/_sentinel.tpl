@@ -61,7 +61,7 @@ initContainers:
   - await
   args: [{{ printf "--metrics-url=%s" $url | quote }}, --insecure-skip-tls-verify, "--state-json={}"]
   resources: {{ toJson $values.resources }}
-  securityContext: {{ dig "securityContext" .Values.securityContext $values.pod | toJson }}
+  securityContext: {{- include "trimtab.securityContext" (list . (dig "securityContext" .Values.securityContext $values.pod)) | nindent 4 }}
 {{- end }}
 mounts:
 - {name: archive, mountPath: /var/lib/trimtab}

@@ -2,6 +2,9 @@
 Runs `trimtab cleanup` once the descheduler or the interceptor has lost the right to undo its own edits: after an
 uninstall, and after an upgrade that takes the right away. Any earlier, and it could begin another move. So the Job
 brings rights of its own.
+
+Only Helm itself runs these hooks in order. Argo CD hangs on those that are cluster-wide, and what `helm template` prints
+is applied at once. Neither can look into the cluster, which is how they are told apart.
 */}}
 {{- $name := printf "%s-cleanup" (include "trimtab.fullname" .) }}
 {{- $components := include "trimtab.components" . | fromYaml }}
@@ -24,7 +27,9 @@ brings rights of its own.
   {{- end }}
 {{- end }}
 {{- $when := uniq $hooks | sortAlpha | join "," }}
-{{- if and .Values.rbac.create $when }}
+{{- $wanted := and .Values.rbac.create $when }}
+{{- if and $wanted (not (kindIs "bool" .Values.cleanupHook)) }}{{ $wanted = lookup "v1" "Namespace" "" "kube-system" }}{{ end }}
+{{- if and $wanted (ne (toString .Values.cleanupHook) "false") }}
 {{- $hook := dict "helm.sh/hook" $when "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
 {{- $this := dict "root" . "component" "cleanup" "annotations" $hook }}
 {{- $everywhere := include "trimtab.metadata" (merge (dict "clusterWide" true) $this) }}

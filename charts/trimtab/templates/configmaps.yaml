@@ -3,7 +3,8 @@
 ---
 apiVersion: v1
 kind: ConfigMap
-{{ include "trimtab.metadata" (dict "root" $ "component" $name) }}
+{{- $this := dict "root" $ "component" $name }}
+{{ include "trimtab.metadata" (set $this "name" (include "trimtab.filesName" $this)) }}
 data: {{- toYaml $it.files | nindent 2 }}
 {{- end }}
 {{- end }}
