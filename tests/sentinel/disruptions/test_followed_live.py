@@ -106,7 +106,6 @@ class Scene:
         assert [each["subject"] for each in found["outages"]] == [f"default/Deployment/{app}", f"default/Service/{app}"]
 
 
-@pytest.mark.long
 def test_every_evictor_is_recorded_once_and_what_an_owner_does_is_not(plane):
     apps = dict.fromkeys(("drained", "moved", "surged", "preempted", "tainted", "rolled"), 1)
     scene = Scene(plane, **apps, shrunk=2)

@@ -106,7 +106,7 @@ class Following:
         return []
 
     async def _keep_saving(self, mirror: Mirror, tracker: Tracker) -> None:
-        due = 0.0
+        due, is_saved = 0.0, False
         while True:
             self._mark(mirror.healthy)
             self._problem = mirror.problem() or ""
@@ -114,8 +114,8 @@ class Following:
             if is_due := mirror.healthy and time.monotonic() >= due:
                 tracker.review(_now(), _now() - REMEMBERED)
                 due = time.monotonic() + _REVIEW_SECONDS
-            if is_due or tracker.unsaved:
-                await self._save(tracker)
+            if is_due or tracker.unsaved or not is_saved:
+                is_saved = await self._save(tracker)
             await asyncio.sleep(_TICK_SECONDS)
 
     def _mark(self, in_step: bool) -> None:
@@ -127,13 +127,15 @@ class Following:
     def _unsaved(self) -> list[Disruption]:
         return [self._tracker.disruptions[id] for id in self._tracker.unsaved] if self._tracker else []
 
-    async def _save(self, tracker: Tracker) -> None:
+    async def _save(self, tracker: Tracker) -> bool:
         """With the time up to which they are complete, so that after a crash the gap begins where the record ends."""
         found = self._unsaved()
         with suppress(ArchiveError):  # the next audit reports it, and they are kept until it can be written
             await in_thread(partial(record, self._archive, self._name, found, list(self._periods)))
             tracker.unsaved -= {each.id for each in found if tracker.disruptions[each.id] is each}
             del self._periods[:-1]
+            return True
+        return False
 
 
 def _now() -> datetime:
