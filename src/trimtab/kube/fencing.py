@@ -1,4 +1,7 @@
-"""Asks whether a write may go out wherever aiohttp may have waited, since a Lease can run out meanwhile."""
+"""Asks whether a write may go out wherever aiohttp may have waited, since a Lease can run out meanwhile.
+
+Kubernetes cannot fence a write by a Lease, so a freeze between the last check and the socket could let one through.
+"""
 
 from collections.abc import Callable
 from typing import Any

@@ -62,7 +62,10 @@ class WhatIf:
         )
 
     def fail_zone(self, zone: str) -> str:
-        """Its nodes stay registered, so they still count as domains for topology spread."""
+        """Its nodes stay registered, so they still count as domains for topology spread.
+
+        A StatefulSet's pod there counts as displaced, although a real replacement waits until the node is deleted.
+        """
         nodes = in_zone("--fail-zone", zone, self._cluster)
         return f"Lost {zone}: {_listed(nodes)}{self._taint(nodes, UNREACHABLE)}"
 

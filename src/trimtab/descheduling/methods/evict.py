@@ -1,7 +1,7 @@
 """Eviction is not "remove, then schedule".
 
 A terminating pod still holds its resources and ports and counts for pod affinity, so a replacement that appears at once
-may be scheduled beside the old pod, or after it.
+may be scheduled beside the old pod, or after it. A StatefulSet's or a Job's comes only after it.
 """
 
 from collections.abc import Iterator

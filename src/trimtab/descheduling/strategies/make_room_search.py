@@ -1,4 +1,7 @@
-"""The sets of pods whose leaving would let a Pending pod onto their node, smallest sets first."""
+"""The sets of pods whose leaving would let a Pending pod onto their node, smallest sets first.
+
+Each replacement must fit where there is room already: no pod is moved to make room for another's replacement.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence

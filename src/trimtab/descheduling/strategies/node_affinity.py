@@ -20,6 +20,7 @@ class Args(ScopedArgs, frozen=True):
     node_affinity_type: tuple[str, ...] = ()
 
     def problems(self) -> Problems:
+        # A default would start evictions that nobody asked for, and skipping it would hide that it does nothing.
         if not self.node_affinity_type:
             yield "nodeAffinityType", f"name {REQUIRED}, {PREFERRED} or both"
         yield from one_of("nodeAffinityType", self.node_affinity_type, (REQUIRED, PREFERRED))
