@@ -4,10 +4,10 @@ from collections.abc import Hashable, Iterator, Mapping
 
 from trimtab.cluster.arrays import Counts, Tally, bump
 from trimtab.cluster.selector_index import SelectorIndex
-from trimtab.objects.containers import HostPort
 from trimtab.objects.pod import Pod
-from trimtab.objects.pod_rules import NO_AFFINITY, PodTerm
-from trimtab.objects.pod_volumes import Disk
+from trimtab.objects.podspec.containers import HostPort
+from trimtab.objects.podspec.rules import NO_AFFINITY, PodTerm
+from trimtab.objects.podspec.volumes import Disk
 
 
 class Footprints:

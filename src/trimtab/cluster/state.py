@@ -26,7 +26,7 @@ from trimtab.objects.kinds import Custom, KubeObject
 from trimtab.objects.meta import Namespace, PriorityClass
 from trimtab.objects.node import Node
 from trimtab.objects.pod import Pod
-from trimtab.objects.pod_rules import PodTerm
+from trimtab.objects.podspec.rules import PodTerm
 from trimtab.objects.selectors import Selector
 from trimtab.objects.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
 from trimtab.objects.workloads import PodDisruptionBudget, Service, Workload

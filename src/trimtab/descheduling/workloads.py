@@ -7,7 +7,7 @@ from enum import Enum, auto
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.operators import belongs_to_node
 from trimtab.objects.pod import Pod
-from trimtab.objects.requests import Requests
+from trimtab.objects.podspec.requests import Requests
 from trimtab.objects.workloads import PodDisruptionBudget
 
 MIRROR = "kubernetes.io/config.mirror"

@@ -23,7 +23,7 @@ from trimtab.objects import (
     workloads,
 )
 from trimtab.objects.kinds import BUILT_IN_KINDS, KINDS, TYPED_KINDS, Custom, Kind, KubeObject
-from trimtab.objects.pod_reader import PodReader, WirePod, describe_mismatch
+from trimtab.objects.podspec.reader import PodReader, WirePod, describe_mismatch
 
 Json = bytes | bytearray | memoryview | msgspec.Raw
 

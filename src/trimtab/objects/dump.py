@@ -14,7 +14,7 @@ from trimtab.formats.strays import is_stray
 from trimtab.objects.decoder import Decoder
 from trimtab.objects.kinds import KUBECTL_DUMP, TYPED_KINDS, KubeObject
 from trimtab.objects.meta import Time
-from trimtab.objects.pod_reader import PodReader, WirePod
+from trimtab.objects.podspec.reader import PodReader, WirePod
 
 _BUILT_IN = {f"{kind.name}.{kind.group}": kind.name for kind in TYPED_KINDS.values()}
 

@@ -5,14 +5,14 @@ from typing import Any
 
 import msgspec
 
-from trimtab.objects.containers import Containers
 from trimtab.objects.device_claims import PodClaim
 from trimtab.objects.meta import Labels, Owner, Time, Wire, controller_of
 from trimtab.objects.node import Toleration
 from trimtab.objects.node_rules import NodeRules
-from trimtab.objects.pod_rules import PodAffinity, Spread
-from trimtab.objects.pod_volumes import Volumes
-from trimtab.objects.requests import Requests
+from trimtab.objects.podspec.containers import Containers
+from trimtab.objects.podspec.requests import Requests
+from trimtab.objects.podspec.rules import PodAffinity, Spread
+from trimtab.objects.podspec.volumes import Volumes
 
 
 class Condition(Wire, frozen=True, omit_defaults=True):

@@ -13,7 +13,7 @@ from trimtab.objects.meta import (
 )
 from trimtab.objects.migration import MIGRATED_PLUGINS
 from trimtab.objects.node_rules import ANY_NODE, NodeRules, NodeSelector, NodeTerm
-from trimtab.objects.pod_volumes import Attachment, InTreeSources
+from trimtab.objects.podspec.volumes import Attachment, InTreeSources
 from trimtab.objects.quantity import Quantity, read_amounts
 from trimtab.objects.selectors import EVERYTHING, NOTHING, LabelSelector, Requirement, Selector, read_selector
 

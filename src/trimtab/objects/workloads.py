@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from trimtab.objects.meta import NO_LABELS, Int32, Labels, Owner, Stored, Wire, WireObject, controller_of, labels_of
+from trimtab.objects.podspec.template import Template, WireTemplateSpec, read_template
 from trimtab.objects.selectors import NOTHING, LabelSelector, Selector, read_selector
-from trimtab.objects.template import Template, WireTemplateSpec, read_template
 
 _STOPS = ("Complete", "SuccessCriteriaMet", "Suspended")  # a Job that fails may have been made to by an eviction
 _BACKOFF_LIMIT = 6

@@ -10,7 +10,7 @@ from trimtab.cluster.state import Cluster
 from trimtab.objects.device_claims import ResourceClaim
 from trimtab.objects.kinds import Kind, KubeObject
 from trimtab.objects.pod import Pod
-from trimtab.objects.pod_rules import Spread
+from trimtab.objects.podspec.rules import Spread
 from trimtab.scheduling.config import DEFAULT_SCHEDULER, SchedulerConfig, default_scheduler_config
 from trimtab.scheduling.contract import FAULTS, failure
 from trimtab.scheduling.decision import Decision

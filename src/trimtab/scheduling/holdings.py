@@ -10,7 +10,7 @@ from trimtab.cluster.arrays import Ints, Rows
 from trimtab.cluster.columns import Amounts
 from trimtab.cluster.state import Cluster
 from trimtab.objects.pod import Pod
-from trimtab.objects.requests import Requests
+from trimtab.objects.podspec.requests import Requests
 from trimtab.scheduling.versions import Version
 
 

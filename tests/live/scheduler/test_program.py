@@ -154,7 +154,7 @@ def test_pods_that_it_cannot_read_or_serve_get_an_event_and_are_never_bound(rig)
 # The test's API server is too old to keep a gang's field, so the reader is told to find it under another name.
 READS_A_GANG = """
 import runpy, msgspec
-from trimtab.objects import pod_reader as reader
+from trimtab.objects.podspec import reader
 class Spec(reader._Spec, frozen=True):
     scheduling_group: reader.Wire | None = msgspec.field(default=None, name="dnsConfig")
 class WirePod(reader.WirePod, frozen=True):

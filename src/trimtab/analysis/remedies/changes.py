@@ -15,8 +15,8 @@ from trimtab.descheduling.measures.pools import pool_of
 from trimtab.objects.meta import FrozenMap, Labels, labels_of
 from trimtab.objects.node import HOSTNAME, Node, Taint, Toleration
 from trimtab.objects.pod import Pod
-from trimtab.objects.pod_rules import Spread
-from trimtab.objects.requests import Requests
+from trimtab.objects.podspec.requests import Requests
+from trimtab.objects.podspec.rules import Spread
 from trimtab.objects.selectors import Requirement, Selector
 
 

@@ -9,7 +9,7 @@ from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.wording import count, some
 from trimtab.objects.pod import Pod
-from trimtab.objects.pod_rules import Spread
+from trimtab.objects.podspec.rules import Spread
 from trimtab.scheduling.plugins.pod_topology_spread import PodTopologySpread, scope_of
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import PurePosixPath
 
 from trimtab.objects.pod import Pod
-from trimtab.objects.pod_volumes import HostPath
+from trimtab.objects.podspec.volumes import HostPath
 
 SAFE_VOLUMES = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
 MESH_VOLUMES = (

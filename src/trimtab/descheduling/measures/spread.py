@@ -12,7 +12,7 @@ from trimtab.descheduling.measures.nodes import ready_nodes
 from trimtab.objects.node import Toleration
 from trimtab.objects.node_rules import ANY_NODE, NodeRules
 from trimtab.objects.pod import Pod
-from trimtab.objects.pod_rules import Spread
+from trimtab.objects.podspec.rules import Spread
 from trimtab.objects.selectors import Selector
 
 

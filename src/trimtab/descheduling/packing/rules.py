@@ -17,7 +17,7 @@ from trimtab.descheduling.packing.domains import domains as domains_at
 from trimtab.descheduling.workloads import workload_of
 from trimtab.objects.node import HOSTNAME
 from trimtab.objects.pod import Pod
-from trimtab.objects.pod_rules import PodTerm, Role, Spread
+from trimtab.objects.podspec.rules import PodTerm, Role, Spread
 from trimtab.scheduling.plugins.pod_topology_spread import scope_of
 
 _SOFT_SPREAD = 100  # weighs as much as the strongest preference

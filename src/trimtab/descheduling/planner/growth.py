@@ -19,7 +19,7 @@ from trimtab.descheduling.plan import Code, Refusal
 from trimtab.descheduling.workloads import is_daemon, is_released, workload_of
 from trimtab.objects.meta import FrozenMap
 from trimtab.objects.pod import Pod
-from trimtab.objects.pod_volumes import NO_VOLUMES
+from trimtab.objects.podspec.volumes import NO_VOLUMES
 from trimtab.scheduling.engine import Engine
 
 _SPREAD = "PodTopologySpread"

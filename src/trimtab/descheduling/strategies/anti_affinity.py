@@ -14,7 +14,7 @@ from trimtab.descheduling.measures.measure import Amounts, Cost, Obey
 from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.objects.pod import Pod
-from trimtab.objects.pod_rules import PodTerm
+from trimtab.objects.podspec.rules import PodTerm
 
 
 class NearRivals(Cost):

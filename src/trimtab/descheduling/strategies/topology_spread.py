@@ -19,7 +19,7 @@ from trimtab.descheduling.planner.strategy import Strategy
 from trimtab.descheduling.wording import count
 from trimtab.objects.meta import Labels
 from trimtab.objects.pod import Pod
-from trimtab.objects.pod_rules import Spread
+from trimtab.objects.podspec.rules import Spread
 
 
 class Args(ScopedArgs, frozen=True):

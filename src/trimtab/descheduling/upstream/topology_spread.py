@@ -18,7 +18,7 @@ from trimtab.descheduling.planner.handle import Planner
 from trimtab.descheduling.strategies.topology_spread import RemovePodsViolatingTopologySpreadConstraint
 from trimtab.objects.node import Node
 from trimtab.objects.pod import Pod
-from trimtab.objects.pod_rules import Spread
+from trimtab.objects.podspec.rules import Spread
 
 
 class TopologySpread(RemovePodsViolatingTopologySpreadConstraint):

@@ -9,7 +9,7 @@ from trimtab.cluster.arrays import Counts, Ints, Mask, Rows, extremes
 from trimtab.cluster.state import Cluster
 from trimtab.formats.spec import Spec
 from trimtab.objects.pod import Pod
-from trimtab.objects.pod_rules import NO_AFFINITY, PodAffinity, PodTerm, Role
+from trimtab.objects.podspec.rules import NO_AFFINITY, PodAffinity, PodTerm, Role
 from trimtab.objects.selectors import EVERYTHING, Selector
 from trimtab.scheduling.framework import MAX_SCORE, Plugin, PodTest, Rejection, Scores
 from trimtab.scheduling.supposed import supposed

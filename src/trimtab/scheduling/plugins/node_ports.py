@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from trimtab.cluster.arrays import Mask
 from trimtab.cluster.state import Cluster
-from trimtab.objects.containers import HostPort
 from trimtab.objects.pod import Pod
+from trimtab.objects.podspec.containers import HostPort
 from trimtab.scheduling.framework import (
     Plugin,
     PodTest,

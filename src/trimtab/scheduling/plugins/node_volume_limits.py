@@ -7,7 +7,7 @@ import numpy as np
 from trimtab.cluster.arrays import Ints, Mask, Rows
 from trimtab.cluster.state import Cluster
 from trimtab.objects.pod import Pod
-from trimtab.objects.pod_volumes import MIGRATED_DRIVERS, Attachment
+from trimtab.objects.podspec.volumes import MIGRATED_DRIVERS, Attachment
 from trimtab.scheduling.claims import not_owner
 from trimtab.scheduling.framework import (
     Plugin,

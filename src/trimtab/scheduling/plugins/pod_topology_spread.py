@@ -14,7 +14,7 @@ from trimtab.cluster.state import Cluster
 from trimtab.formats.spec import Spec
 from trimtab.objects.node import HOSTNAME, ZONE
 from trimtab.objects.pod import Pod
-from trimtab.objects.pod_rules import Spread, SpreadSpec
+from trimtab.objects.podspec.rules import Spread, SpreadSpec
 from trimtab.objects.selectors import EVERYTHING, NOTHING, Selector
 from trimtab.scheduling.framework import MAX_SCORE, Plugin, PodTest, Rejection, Scores
 from trimtab.scheduling.supposed import supposed

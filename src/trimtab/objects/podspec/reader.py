@@ -12,14 +12,14 @@ import msgspec
 from msgspec import Raw
 
 from trimtab.errors import InputError
-from trimtab.objects.containers import ContainerFields, Containers, read_containers
 from trimtab.objects.device_claims import PodClaim
 from trimtab.objects.meta import Int32, Labels, Owner, Time, Wire, annotations_of, labels_of
 from trimtab.objects.node import Toleration
 from trimtab.objects.node_rules import NodeRules, read_node_rules
 from trimtab.objects.pod import Condition, ContainerState, Pod
-from trimtab.objects.pod_rules import PodAffinity, Spread, SpreadSpec, WireAffinity, read_pod_affinity
-from trimtab.objects.pod_volumes import NO_VOLUMES, Mount, WireVolume, read_volumes
+from trimtab.objects.podspec.containers import ContainerFields, Containers, read_containers
+from trimtab.objects.podspec.rules import PodAffinity, Spread, SpreadSpec, WireAffinity, read_pod_affinity
+from trimtab.objects.podspec.volumes import NO_VOLUMES, Mount, WireVolume, read_volumes
 
 T = TypeVar("T")
 _NULL = Raw(b"null")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import msgspec
 
 from trimtab.objects.meta import FrozenMap, Wire
+from trimtab.objects.podspec.requests import Demand, Grant, Requests, Share
 from trimtab.objects.quantity import Quantity, read_milli
-from trimtab.objects.requests import Demand, Grant, Requests, Share
 
 _NO_LIMITS: FrozenMap[int] = FrozenMap()
 

@@ -8,14 +8,14 @@ import msgspec
 from msgspec.structs import replace
 
 from trimtab.errors import InputError
-from trimtab.objects.containers import ContainerFields, WireContainer, WireResources, read_containers
 from trimtab.objects.meta import FrozenMap, Wire, labels_of
 from trimtab.objects.node import Toleration
 from trimtab.objects.node_rules import NodeRules, NodeTerm, read_node_rules
 from trimtab.objects.pod import Pod
-from trimtab.objects.pod_rules import PodAffinity, PodTerm, Spread, SpreadSpec, WireAffinity, read_pod_affinity
+from trimtab.objects.podspec.containers import ContainerFields, WireContainer, WireResources, read_containers
+from trimtab.objects.podspec.requests import Requests
+from trimtab.objects.podspec.rules import PodAffinity, PodTerm, Spread, SpreadSpec, WireAffinity, read_pod_affinity
 from trimtab.objects.quantity import Quantity
-from trimtab.objects.requests import Requests
 from trimtab.objects.selectors import NOTHING, Selector
 
 _FIELD = "spec.template.spec"

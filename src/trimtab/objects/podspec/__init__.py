@@ -1,0 +1,1 @@
+"""The parts of a pod's spec, and how they are read."""
