@@ -19,6 +19,7 @@ pages = pytest.mark.parametrize("page", USER_PAGES, ids=lambda page: page.name)
 # Of kubectl, Helm, etcd, Cluster Autoscaler and the lab.
 OTHERS_FLAGS = {
     "--all-namespaces",
+    "--api-versions",
     "--reuse-values",
     "--scale-down-unneeded-time",
     "--set",
