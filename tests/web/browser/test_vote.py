@@ -10,6 +10,7 @@ from lab.controlplane import wait_for
 from lab.controlplane.relay import Relay
 from tests.web.scenes import scene
 from trimtab.testing import node, pod
+from trimtab.web.vote.audience import RateLimit
 from trimtab.web.vote.plugin import VOTES
 
 pytestmark = [pytest.mark.browser, pytest.mark.asyncio(loop_scope="session")]
@@ -37,9 +38,46 @@ async def test_two_browsers_vote_and_the_pod_lands_on_the_most_chosen_node_that_
     assert await presenter.locator("img.code").evaluate("image => image.decode().then(() => image.naturalWidth)")
     await presenter.get_by_role("button", name="Deploy a pod").click()
     await expect(presenter.locator(".landing")).to_have_text("default/audience-1 landed on busy")
-    await expect(first.get_by_role("status")).to_have_text("The pod landed on busy.")
+    await expect(first.get_by_role("status")).to_have_text("You chose tainted. Pod 1 landed on busy.")
+    await first.get_by_role("button", name="idle").click()
+    await expect(first.get_by_role("status")).to_have_text("You chose idle. Pod 1 landed on busy.")
     await presenter.get_by_role("button", name="New round").click()
     await expect(first.get_by_role("status")).to_have_text("Tap a node.")
+
+    await presenter.get_by_role("button", name="Deploy a pod").focus()
+    for pods in (2, 2, 2):
+        await presenter.keyboard.down("Enter")
+        await expect(presenter.locator(".landing")).to_have_count(pods)
+    await expect(first.get_by_role("status")).to_have_text("Tap a node. Pod 1 landed on idle, but not by your votes.")
+    await expect(presenter.locator(".landing.warn")).to_contain_text("but nobody had chosen a node that fits")
+    await expect(presenter.locator(".landing")).to_have_count(2)
+
+
+async def test_a_slow_vote_yields_to_the_next_and_one_that_is_turned_away_is_seen_and_sent_again(
+    show, visit, monkeypatch
+):
+    presenter = await show(scene(view="vote"))
+    (phone,) = await vote(presenter, visit, "tainted")
+    slow, status = [], phone.get_by_role("status")
+
+    async def hold_the_first_vote(route):
+        if route.request.method == "POST" and not slow:
+            slow.append(route)
+        else:
+            await route.fallback()
+
+    await phone.route("**/ballot", hold_the_first_vote)
+    await phone.get_by_role("button", name="busy").click()
+    await phone.get_by_role("button", name="idle").click()
+    await expect(status).to_have_text("You chose idle.")
+    assert (await (await slow[0].fetch()).json())["mine"] == "idle"
+
+    with monkeypatch.context() as crowded:
+        crowded.setattr(RateLimit, "allows", lambda *_: False)
+        await phone.get_by_role("button", name="busy").click()
+        await expect(presenter.locator(".vote")).to_contain_text("1 more not counted yet")
+    await expect(status).to_have_text("You chose busy.")
+    await expect(presenter.locator(".vote")).not_to_contain_text("not counted")
 
 
 async def test_a_phone_outlives_a_stalled_request_and_keeps_a_failed_vote_in_sight(show, visit):
@@ -59,7 +97,7 @@ async def test_a_phone_outlives_a_stalled_request_and_keeps_a_failed_vote_in_sig
     async with phone.expect_request("**/ballot"):
         await phone.route("**/ballot", stall_a_poll_and_refuse_votes)
     await phone.get_by_role("button", name="busy").click()
-    refusal = "Your vote for busy did not get through: too many requests"
+    refusal = "Your vote for busy did not get through: too many requests. Trying again."
     await expect(phone.get_by_role("status")).to_have_text(refusal)
     link = await presenter.locator(".invitation a").get_attribute("href")
     await presenter.request.post(f"{link}ballot", data={"node": "tainted"})
@@ -85,11 +123,13 @@ async def test_on_a_real_cluster_trimtab_scheduler_follows_the_vote(plane, visit
     phone, _ = await vote(presenter, visit, "tiny", "busy")
     await presenter.get_by_role("button", name="Deploy a pod").dblclick()
     await presenter.get_by_role("link", name="Plan").click()
-    await expect(phone.get_by_role("status")).to_have_text("The pod landed on busy.")
+    await expect(phone.get_by_role("status")).to_have_text("You chose tiny. Pod 1 landed on busy.")
     assert [each["spec"]["nodeName"] for each in plane.api.list("Pod", labels="trimtab.io/vote")] == ["busy"]
 
     second = plane.trimtab("ui", "--kubeconfig", plane.kubeconfig, f"--port={urlsplit(link).port}", "--vote-live")
     assert second.wait() == 1 and "cannot listen" in second.log()
+    plane.api.patch("Node", "busy", {"metadata": {"annotations": {VOTES: None}}})  # as another run does when it ends
+    wait_for(lambda: VOTES in plane.api.get("Node", "busy")["metadata"].get("annotations", {}))
     plane.load([pod("by-kubectl", cpu="200m", schedulerName="trimtab")])
     assert wait_for(lambda: plane.api.get("Pod", "default/by-kubectl")["spec"].get("nodeName")) == "busy"
 

@@ -11,7 +11,7 @@ async def test_the_room_sees_only_names_and_votes_and_needs_no_token(served, htt
         async with http.post(f"{vote}ballot", json={"node": choice}) as response:
             ballot = await response.json()
     nodes = [{"name": "busy", "votes": 0}, {"name": "idle", "votes": 1}, {"name": "tainted", "votes": 0}]
-    assert ballot == {"nodes": nodes, "mine": "idle", "winner": None}
+    assert ballot == {"nodes": nodes, "mine": "idle", "turn": 0, "round": 1, "news": None}
     for path in ("api/scenes", "api/scenes/0/map", "api/vote", "static/main.js"):
         async with http.get(vote + path) as response:
             assert response.status == 404
@@ -26,12 +26,12 @@ async def test_a_bad_vote_is_not_counted(served, http, body):
         assert not any(node["votes"] for node in (await response.json())["nodes"])
 
 
-async def test_votes_are_rate_limited_while_the_tally_stays_readable(served, http):
+async def test_a_hall_behind_one_address_is_heard_and_a_flood_leaves_the_tally_readable(served, http):
     vote, statuses = (await served(scene(), room=Room())).vote, []
-    while 429 not in statuses and len(statuses) < 500:
+    while 429 not in statuses and len(statuses) < 5000:
         async with http.post(f"{vote}ballot", json={"node": "idle"}) as response:
             statuses.append(response.status)
-    assert statuses[:60] == [200] * 60 and statuses[-1] == 429
+    assert statuses[:600] == [200] * 600 and statuses[-1] == 429
     async with http.get(f"{vote}ballot") as response:
         assert response.status == 200
 

@@ -7,7 +7,8 @@ import { get, impatient, post, repeat } from "./http.js";
 export function voteView({ attempt }) {
   const [invitation, tally, landings] = [h("div"), h("div.tally"), h("div", { role: "status" })];
   const total = h("span.quiet");
-  const buttons = h("div.bar", h("button.primary", { onclick: (event) => act("deploy", event) }, "Deploy a pod"), h("button", { onclick: (event) => act("clear", event) }, "New round"));
+  const onkeydown = (event) => event.repeat && event.key === "Enter" && event.preventDefault(); // held down, it would click again and again
+  const buttons = h("div.bar", { onkeydown }, h("button.primary", { onclick: (event) => act("deploy", event) }, "Deploy a pod"), h("button", { onclick: (event) => act("clear", event) }, "New round"));
   const code = h("img.code", { src: "api/vote/code.svg", alt: "QR code of the vote's address" });
   let stop, acting;
 
@@ -24,7 +25,7 @@ export function voteView({ attempt }) {
   function draw(vote) {
     drawInvitation([vote.link, vote.open, vote.real]);
     drawLandings(vote.landings);
-    total.textContent = count(sum(vote.nodes.map((node) => node.votes)), "vote");
+    fill(total, count(sum(vote.nodes.map((node) => node.votes)), "vote"), vote.turnedAway > 0 && h("span.warn", ` · ${number(vote.turnedAway)} more not counted yet`));
     fill(tally, rows(vote));
   }
 
@@ -46,7 +47,7 @@ export function voteView({ attempt }) {
 }
 
 function landing({ pod, node, message }) {
-  return h(`p.landing.${node ? "good" : "warn"}`, h("span.name", pod), node ? [" landed on ", h("b.name", node)] : `: ${message}`);
+  return h(`p.landing.${message ? "warn" : "good"}`, h("span.name", pod), node && [" landed on ", h("b.name", node)], message && `${node ? ", but" : ":"} ${message}`);
 }
 
 function rows({ nodes, landings }) {

@@ -4,10 +4,11 @@ import re
 import secrets
 import time
 from collections.abc import Callable
+from typing import Annotated
 
 import msgspec
 from aiohttp import web
-from aiohttp.typedefs import Handler, Middleware
+from aiohttp.typedefs import Handler
 
 from trimtab.web import guards
 from trimtab.web.addresses import Room
@@ -15,6 +16,7 @@ from trimtab.web.replies import new_app, read_body, reply
 from trimtab.web.vote.ballot import Ballot
 
 _MOST_ADDRESSES = 4096
+_HALL = 600  # phones
 _COOKIE = "trimtab-voter"
 _VOTER = re.compile("[0-9a-f]{32}")
 _ASSETS = ("audience.js", "dom.js", "format.js", "http.js", "theme.css", "audience.css", "icon.svg")
@@ -39,12 +41,26 @@ class RateLimit:
 
 class _Vote(msgspec.Struct, forbid_unknown_fields=True):
     node: str
+    turn: Annotated[int, msgspec.Meta(ge=0, le=10**9)] = 0
 
 
 def audience_app(ballot: Ballot, room: Room) -> web.Application:
+    # A whole hall may share one address, and opens the page and votes within seconds.
+    reads, votes = RateLimit(per_second=500, burst=10 * _HALL), RateLimit(per_second=20, burst=_HALL)
+
+    @web.middleware
+    async def limited(request: web.Request, handler: Handler) -> web.StreamResponse:
+        is_vote = request.method == "POST"
+        if (votes if is_vote else reads).allows(request.remote or ""):
+            return await handler(request)
+        if is_vote:
+            ballot.turn_away(_voter(request))
+        raise web.HTTPTooManyRequests(text="too many requests", headers={"Retry-After": "1"})
+
     def state(voter: str) -> web.Response:
-        nodes = [{"name": name, "votes": votes} for name, votes in ballot.tally().items()]
-        response = reply({"nodes": nodes, "mine": ballot.choice_of(voter), "winner": ballot.winner})
+        nodes = [{"name": name, "votes": number} for name, number in ballot.tally().items()]
+        (mine, turn), news = ballot.choice_of(voter), ballot.news and ballot.news._asdict()
+        response = reply({"nodes": nodes, "mine": mine, "turn": turn, "round": ballot.round, "news": news})
         response.set_cookie(_COOKIE, voter, httponly=True, samesite="Strict")
         return response
 
@@ -52,11 +68,11 @@ def audience_app(ballot: Ballot, room: Room) -> web.Application:
         return state(_voter(request))
 
     async def vote(request: web.Request) -> web.Response:
-        voter = _voter(request)
-        ballot.cast(voter, (await read_body(request, _Vote)).node)
+        voter, given = _voter(request), await read_body(request, _Vote)
+        ballot.cast(voter, given.node, given.turn)
         return state(voter)
 
-    app = new_app([_limited(), guards.known_hosts(room.hosts), guards.same_origin], "audience.html", _ASSETS)
+    app = new_app([limited, guards.known_hosts(room.hosts), guards.same_origin], "audience.html", _ASSETS)
     app.add_routes([web.get("/ballot", look), web.post("/ballot", vote)])
     return app
 
@@ -64,16 +80,3 @@ def audience_app(ballot: Ballot, room: Room) -> web.Application:
 def _voter(request: web.Request) -> str:
     given = request.cookies.get(_COOKIE, "")
     return given if _VOTER.fullmatch(given) else secrets.token_hex(16)
-
-
-def _limited() -> Middleware:
-    # A whole room may share one address, so the bursts are a room's worth.
-    reads, votes = RateLimit(per_second=200, burst=1000), RateLimit(per_second=2, burst=60)
-
-    @web.middleware
-    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
-        if not (votes if request.method == "POST" else reads).allows(request.remote or ""):
-            raise web.HTTPTooManyRequests(text="too many requests: try again in a moment", headers={"Retry-After": "1"})
-        return await handler(request)
-
-    return check

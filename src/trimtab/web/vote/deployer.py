@@ -12,13 +12,21 @@ CONTAINER: dict[str, Any] = {
     "image": "registry.k8s.io/pause:3.10",
     "resources": {"requests": {"cpu": "250m", "memory": "128Mi"}},
 }
+NO_VOTES = "nobody had chosen a node that fits"
 
 
 class Landing(NamedTuple):
     pod: str
     node: str | None
     message: str | None = None
-    """Why it has no node yet."""
+    """Why it has no node yet, or why that node is not the room's choice."""
+
+
+def favourites(tally: Mapping[str, int], obstacles: Mapping[str, str]) -> set[str]:
+    """The most chosen of the nodes that fit. With no vote for any of those, there are none."""
+    fitting = {name: votes for name, votes in tally.items() if votes and name not in obstacles}
+    most = max(fitting.values(), default=0)
+    return {name for name, votes in fitting.items() if votes == most}
 
 
 class Deployer(Protocol):

@@ -11,7 +11,7 @@ from aiohttp import web
 from trimtab.live.lifecycle import background
 from trimtab.web.addresses import host_of, is_loopback
 from trimtab.web.replies import read_body, reply
-from trimtab.web.vote.ballot import Ballot
+from trimtab.web.vote.ballot import Ballot, News
 from trimtab.web.vote.deployer import Deployer, Landing
 
 _ANNOUNCE_EVERY = 0.5  # seconds
@@ -43,7 +43,8 @@ class Presenter:
 
     def _announce(self) -> list[Landing]:
         landings = self._deployer.landings()
-        self._ballot.winner = landings[-1].node if len(landings) > self._earlier else None
+        number = len(landings) - self._earlier
+        self._ballot.news = News(number, landings[-1].node, not landings[-1].message) if number else None
         return landings
 
     async def state(self, _: web.Request) -> web.Response:
@@ -54,7 +55,7 @@ class Presenter:
                 "link": self._link,
                 "open": not is_loopback(host_of(self._link)),
                 "real": self._deployer.real,
-                "winner": self._ballot.winner,
+                "turnedAway": len(self._ballot.turned_away),
                 "nodes": [{"name": name, "votes": tally[name], "obstacle": obstacles.get(name)} for name in tally],
                 "landings": [landing._asdict() for landing in landings],
             }

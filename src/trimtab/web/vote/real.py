@@ -15,7 +15,7 @@ from trimtab.objects.pod import Pod
 from trimtab.web.following import Following
 from trimtab.web.scene import Scene
 from trimtab.web.vote.ballot import Ballot
-from trimtab.web.vote.deployer import CONTAINER, Landing
+from trimtab.web.vote.deployer import CONTAINER, NO_VOTES, Landing, favourites
 from trimtab.web.vote.plugin import VOTES
 from trimtab.web.vote.rehearsal import Rehearsal
 
@@ -34,11 +34,10 @@ class RealDeployer:
         self._client, self._cluster = following.client, scene.cluster
         self._namespace, self._scheduler = namespace, scheduler
         self.obstacles = Rehearsal(scene).obstacles
-        # Votes that a killed run left behind would count, so the first publication replaces them.
-        nodes = self._cluster.nodes.values()
-        self._published = {node.key: node.annotations[VOTES] for node in nodes if VOTES in node.annotations}
+        self._published: dict[str, str] = {}
         self._writing = asyncio.Lock()
-        self._deployments: list[str] = []
+        self._deployments: dict[str, set[str]] = {}
+        """Each with the nodes that led the vote at some time while its pod waited."""
 
     @asynccontextmanager
     async def running(self, ballot: Ballot) -> AsyncIterator[None]:
@@ -49,27 +48,31 @@ class RealDeployer:
             await self._clean_up()
 
     async def deploy(self, tally: Mapping[str, int]) -> None:
-        await self._publish(tally)
-        name = f"audience-{secrets.token_hex(3)}"
+        await self._publish(tally, insist=True)
+        name, chosen = f"audience-{secrets.token_hex(3)}", favourites(tally, self.obstacles())
         await self._client.request("POST", _DEPLOYMENTS.path(f"{self._namespace}/"), self._deployment(name))
-        self._deployments.append(name)
+        self._deployments[name] = chosen
 
     def landings(self) -> list[Landing]:
         if not self._deployments:
             return []
         pods = {pod.labels[_LABEL]: pod for pod in self._cluster.pods.values() if _LABEL in pod.labels}
-        landings = []
-        for name in self._deployments:
-            pod = pods.get(name)
-            if pod is None:
-                landings.append(Landing(f"{self._namespace}/{name}", None, "waiting for its pod to be created"))
-            elif pod.node_name:
-                landings.append(Landing(pod.key, pod.node_name))
-            else:
-                refusal = pod.condition("PodScheduled")
-                message = (refusal and refusal.message) or f"waiting for the scheduler {self._scheduler!r}"
-                landings.append(Landing(pod.key, None, message))
-        return landings
+        return [self._landing(name, pods.get(name)) for name in self._deployments]
+
+    def _landing(self, name: str, pod: Pod | None) -> Landing:
+        if pod is None:
+            return Landing(f"{self._namespace}/{name}", None, "waiting for its pod to be created")
+        if not pod.node_name:
+            refusal = pod.condition("PodScheduled")
+            waiting = f"waiting for the scheduler {self._scheduler!r}"
+            return Landing(pod.key, None, (refusal and refusal.message) or waiting)
+        if pod.node_name in (chosen := self._deployments[name]):
+            return Landing(pod.key, pod.node_name)
+        ignored = (
+            f"the room chose {' or '.join(sorted(chosen))}. Does the scheduler {self._scheduler!r} that holds the "
+            "Lease have AudienceVote?"
+        )
+        return Landing(pod.key, pod.node_name, ignored if chosen else NO_VOTES)
 
     def guests(self) -> list[Pod]:
         return []
@@ -87,12 +90,26 @@ class RealDeployer:
                 complaint = str(error)
             await asyncio.sleep(_PUBLISH_EVERY)
 
-    async def _publish(self, tally: Mapping[str, int]) -> None:
+    async def _publish(self, tally: Mapping[str, int], insist: bool = False) -> None:
+        """Votes that are not ours may be another run's, so they are replaced only when this room has spoken."""
+        wanted = {node: str(votes) for node, votes in tally.items() if votes}
         async with self._writing:
-            for node in sorted({*tally, *self._published}):
-                votes = str(tally[node]) if tally.get(node) else None
-                if votes != self._published.get(node):
-                    await self._annotate(node, votes)
+            nodes = self._cluster.nodes.values()
+            seen = {node.key: node.annotations[VOTES] for node in nodes if VOTES in node.annotations}
+            if insist or wanted != self._published:
+                known = {*wanted, *seen, *self._published}
+                due = {node for node in known if not wanted.get(node) == seen.get(node) == self._published.get(node)}
+                self._note_favourites(tally)
+            else:
+                due = wanted.keys() - seen.keys()
+            for node in sorted(due):
+                await self._annotate(node, wanted.get(node))
+
+    def _note_favourites(self, tally: Mapping[str, int]) -> None:
+        """A pod that still waits follows the new tally."""
+        for chosen, landing in zip(self._deployments.values(), self.landings(), strict=True):
+            if not landing.node:
+                chosen |= favourites(tally, self.obstacles())
 
     async def _annotate(self, node: str, votes: str | None) -> None:
         self._published[node] = "unknown"  # until the answer comes: a write that was cut short may have landed
@@ -105,7 +122,7 @@ class RealDeployer:
 
     async def _clean_up(self) -> None:
         try:
-            for name in self._deployments:
+            for name in list(self._deployments):
                 await self._unless_gone("DELETE", _DEPLOYMENTS.path(f"{self._namespace}/{name}"), None)
             await self._publish({})
         except KubeError as error:

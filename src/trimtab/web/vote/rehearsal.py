@@ -13,7 +13,7 @@ from trimtab.scheduling.engine import Engine
 from trimtab.scheduling.registry import PLUGINS
 from trimtab.web.scene import Scene
 from trimtab.web.vote.ballot import Ballot
-from trimtab.web.vote.deployer import CONTAINER, Landing
+from trimtab.web.vote.deployer import CONTAINER, NO_VOTES, Landing, favourites
 from trimtab.web.vote.plugin import VOTES, AudienceVote
 
 _PROFILE = {"plugins": {"score": {"enabled": [{"name": AudienceVote.name, "weight": 100}]}}}
@@ -36,7 +36,7 @@ class Rehearsal:
         self.land(tally)
 
     def land(self, tally: Mapping[str, int]) -> Landing:
-        pod, cluster = self._next_pod(), self._cluster
+        pod, cluster, chosen = self._next_pod(), self._cluster, favourites(tally, self.obstacles())
         with cluster.trial():
             self._seat_earlier_pods()
             for name, votes in tally.items():
@@ -45,7 +45,7 @@ class Rehearsal:
             decision = self._engine.decide(pod, cluster, preempt=False)
         if decision.node:
             self._bound.append(pod.changed(node_name=decision.node, phase="Running", ready=True))
-        self._landings.append(Landing(pod.key, decision.node, decision.message))
+        self._landings.append(Landing(pod.key, decision.node, decision.message or (None if chosen else NO_VOTES)))
         return self._landings[-1]
 
     def landings(self) -> list[Landing]:
