@@ -29,6 +29,8 @@ async def test_the_plan_has_the_changed_nodes_and_the_disorder(ask):
     _, plan = await (await ask(scene()))("plan", edits={})
     assert [(move["from"], move["to"]) for move in plan["moves"]] == [("busy", "idle")]
     assert {name: use["after"]["cpu"] for name, use in plan["nodes"].items()} == {"busy": 50, "idle": 25}
+    assert plan["disorder"]["after"].pop("nodes")["busy"] == {"violations": 0, "duplicates": 1}
+    assert plan["disorder"]["before"].pop("nodes").keys() == {"busy", "tainted"}
     assert plan["disorder"] == {
         "before": {"violations": 1, "duplicates": 2, "excess": 25},
         "after": {"violations": 1, "duplicates": 1, "excess": 0},

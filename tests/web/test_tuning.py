@@ -28,6 +28,13 @@ def test_the_yaml_reads_back_as_what_was_planned_with():
     assert original.yaml() == before
 
 
+def test_an_edit_of_a_default_keeps_the_other_defaults():
+    packing = Tuned(Engine(), parse_policy(policy_of(balance={"Consolidate": {}})))
+    edited = packing.edited({"thresholds/0/1/cpu": 70, "targetThresholds/0/1/memory": 80}).policy
+    args = edited.profiles[0].balance[0].args
+    assert (args.thresholds, args.target_thresholds) == ({"cpu": 70, "memory": 50}, {"memory": 80})
+
+
 def test_a_plugin_from_elsewhere_keeps_running_and_has_a_slider():
     class Cheap(SchedulerPlugin):
         name = "example.com/Cheap"

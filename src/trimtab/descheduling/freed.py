@@ -48,6 +48,11 @@ class Freed:
     def before(self) -> float:
         return self.after + self.price - fsum(node.price for node in self.filled)
 
+    @property
+    def saved(self) -> float:
+        """In percent of the price before."""
+        return self.share(self.before - self.after)
+
     def share(self, price: float) -> float:
         """In percent of the price before."""
         return round(100 * price / self.before, 1) if self.before else 0.0
@@ -65,6 +70,7 @@ class Freed:
             "notRemoved": priced(self.not_removed),
             "before": round(self.before, 6),
             "after": round(self.after, 6),
+            "saved": self.saved,
             "underused": [
                 {"node": name, "pool": pool, "price": round(price, 6), "heldBy": [each._asdict() for each in held_by]}
                 for name, pool, price, held_by in self.underused

@@ -230,6 +230,20 @@ class NodeUtilization:
         return {"before": dict(self.before), "after": dict(self.after), "final": dict(self.final or self.after)}
 
 
+class Placed(NamedTuple):
+    """A Pending pod that the plan expects to get a node."""
+
+    pod: str
+    node: str
+    after_moves: bool
+    """It fits only once the moves have made room."""
+    victims: tuple[str, ...] = ()
+    """The scheduler preempts these for it."""
+
+    def to_document(self) -> dict[str, Any]:
+        return {"pod": self.pod, "node": self.node, "afterMoves": self.after_moves, "victims": list(self.victims)}
+
+
 class Reason(StrEnum):
     PAUSED = "paused"
     FAILURES = "failures"
@@ -292,6 +306,7 @@ class Plan:
     freed: Freed | None = None
     """With Consolidate, once `moves` and `later` are made."""
     brake: Halt | None = None
+    placed: tuple[Placed, ...] = ()
 
     @property
     def all_moves(self) -> tuple[Move, ...]:
@@ -357,5 +372,6 @@ class Plan:
             "warnings": list(self.warnings),
             "nodes": {node.name: node.to_document() for node in self.nodes},
             "classes": [classes.to_document() for classes in self.classes],
+            **({"placed": [each.to_document() for each in self.placed]} if self.placed else {}),
             **({"freed": self.freed.to_document()} if self.freed else {}),
         }

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
 from trimtab.descheduling.cycle.state import State
@@ -11,11 +11,12 @@ from trimtab.kube.client import Client
 from trimtab.kube.credentials import Credentials
 from trimtab.live.lifecycle import background
 from trimtab.live.mirror import Mirror
-from trimtab.live.state.reading import Reading, find_and_read_state
+from trimtab.live.state.reading import Reading, find_and_read_state, unread
 from trimtab.objects.decoder import Decoder
 from trimtab.objects.kinds import Kind, KubeObject
 
 _PROOF_EVERY, _PATIENCE, _GLANCE = 15, 10, 3  # seconds
+_SILENT = "the API server does not answer"
 
 
 class Following:
@@ -26,7 +27,7 @@ class Following:
         self.changes = 0
         self.reading = Reading(State())
         self.brake: str | None = None
-        """What to say of a brake that is set."""
+        """What to say of a brake that is set, or cannot be read."""
         self._state = state
         self._watched = asyncio.Event()
         self._unproven_since: float | None = None
@@ -36,22 +37,26 @@ class Following:
         """Why the cluster that is shown may not be the real one."""
         self._watched.set()
         silent = self._unproven_since is not None and time.monotonic() - self._unproven_since > _PATIENCE
-        return self.mirror.problem() or ("the API server does not answer" if silent else None)
+        return self.mirror.problem() or (_SILENT if silent else None)
 
     def warnings(self) -> list[str]:
         unread = [f"Cannot read the {kind} {key}: {cause}" for (kind, key), cause in self.mirror.unreadable.items()]
         return [*unread, *self.mirror.notes()]
 
     async def look_at_the_brake(self, patience: float | None = _GLANCE) -> Reading:
-        """If the API server is slow to answer, what was last seen stands."""
-        with suppress(TimeoutError):
+        """If it cannot be read, what was last seen stands, with a warning."""
+        try:
             async with asyncio.timeout(patience):
                 reading = await find_and_read_state(self.client, self._state)
-            halt = reading.state.halt(self.mirror.cluster, datetime.now(UTC))
-            seen = reading, halt.notice if halt else None
-            self.changes += seen != (self.reading, self.brake)
-            self.reading, self.brake = seen
-        return self.reading
+        except TimeoutError:
+            reading = unread(_SILENT)
+        if reading.warnings:
+            reading = reading._replace(state=self.reading.state)
+        halt = reading.state.halt(self.mirror.cluster, datetime.now(UTC))
+        seen = reading, " ".join([*([halt.notice] if halt else []), *reading.warnings]) or None
+        self.changes += seen != (self.reading, self.brake)
+        self.reading, self.brake = seen
+        return reading
 
     async def keep_proving(self) -> None:
         """A stalled watch looks like a quiet one. Proof costs requests, so it is sought only while a page is open."""

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import html
 import re
+from collections.abc import Mapping
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from string import Template
@@ -33,13 +34,11 @@ def asset_names() -> list[str]:
     return sorted(name for name in found if name.endswith((".js", ".css", ".svg")))
 
 
-def render_report(scene: Scene, plan: Plan | None = None) -> str:
-    """The plan if there is one, and the scene's simulation if it has one."""
+def render_report(scene: Scene, plan: Plan | None = None, review: Mapping[str, object] | None = None) -> str:
+    """The plan if there is one, with the limits and the baseline of its `review`, or else what the scene has."""
     script = "const modules = {};\n" + "".join(_linked("report.js", set()))
     style = "".join(map(_text, _STYLE_SHEET.findall(_text("index.html"))))
-    summary = (
-        f"{count(len(plan.all_moves), 'move')}, and {count(len(plan.last_skipped), 'pod')} skipped. " if plan else ""
-    )
+    summary = f"{count(plan.totals.moves, 'move')}, and {count(plan.totals.staying, 'pod')} skipped. " if plan else ""
     return Template(_text("report.html")).substitute(
         title=html.escape(scene.title).encode("ascii", "xmlcharrefreplace").decode(),
         summary=summary,
@@ -48,21 +47,23 @@ def render_report(scene: Scene, plan: Plan | None = None) -> str:
         style_hash=_hash(style),
         script=script,
         script_hash=_hash(script),
-        data=_inert(msgspec.json.encode(_data(scene, plan)).decode()),
+        data=_inert(msgspec.json.encode(_data(scene, plan, review or {})).decode()),
     )
 
 
-def _data(scene: Scene, plan: Plan | None) -> dict[str, Any]:
+def _data(scene: Scene, plan: Plan | None, review: Mapping[str, object]) -> dict[str, Any]:
     cluster, now = scene.cluster, scene.time()
     overview = map_document(cluster)
     views = [*(["report"] if scene.report else ["simulation"] if scene.simulation else ()), "plan"]
     offers: dict[str, Any] = {"view": views[0], "views": views, "plans": plan is not None, "sliders": [], "made": now}
-    offers["warnings"] = [*scene.warnings, *(scene.simulation["warnings"] if scene.simulation else ())]
+    if scene.simulation:  # its map is of the cluster after the what-if, so these qualify both views
+        offers["warnings"] = [*scene.warnings, *scene.simulation["warnings"]]
+        offers["changes"] = scene.simulation["changes"]
     return {
         "scene": scene_document(scene) | offers,
         "map": overview | {"marked": []},
         "nodes": [node_document(node, cluster) for node in cluster.nodes.values()] if overview["detailed"] else [],
-        "plan": plan and plan_document(plan, cluster, scene.engine, now),
+        "plan": plan and {**plan_document(plan, cluster, scene.engine, now), **review},
         "simulation": scene.simulation,
         "report": scene.report,
     }

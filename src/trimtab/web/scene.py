@@ -43,6 +43,10 @@ class Scene:
     options: PlanOptions = field(default_factory=PlanOptions)
     explain: str | None = None
     """The pod that the page explains first."""
+    compared: Mapping[str, str] = field(default_factory=dict)
+    """Pods by caption, whose scores stand side by side above that explanation."""
+    node: str | None = None
+    """The node whose pods are listed first."""
     marked: Sequence[str] = ()
     """Pods that the map picks out, in a scene with no plan."""
     audits: "Sequence[Manifest]" = ()
@@ -62,8 +66,8 @@ class Scene:
     """Set if `cluster` mirrors a live one."""
     brake: str | None = None
     """What a report says of a brake that was set. A live page asks `following`."""
-    history: Sequence[Happening] = ()
-    """Listed beside the map, in a scene with no plan."""
+    histories: Mapping[str, Sequence[Happening]] = field(default_factory=dict)
+    """By title. Listed beside the map, in a scene with no plan."""
 
     def time(self) -> datetime:
         return self.now or datetime.now(UTC)
@@ -101,7 +105,9 @@ def scene_document(scene: Scene) -> dict[str, Any]:
         "views": scene.views,
         "explain": scene.explain,
         "marked": list(scene.marked),
-        "history": [each._asdict() for each in scene.history],
+        "compared": list(scene.compared.items()),
+        "node": scene.node,
+        "histories": [(title, [each._asdict() for each in steps]) for title, steps in scene.histories.items()],
         "plans": scene.policy is not None,
         "simulated": scene.simulation is not None,
         "live": scene.following is not None,

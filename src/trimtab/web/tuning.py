@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from trimtab.descheduling import registry as strategies
-from trimtab.descheduling.policy.reading import Policy, review_policy
+from trimtab.descheduling.policy.reading import Configured, Policy, review_policy
+from trimtab.descheduling.strategies.consolidate import Consolidate
 from trimtab.errors import InputError
 from trimtab.formats.findings import Finding, Report
 from trimtab.formats.located import spell
@@ -19,7 +20,6 @@ from trimtab.web.redaction import redacted_yaml
 Edits = Mapping[str, float]
 """A slider's id to its value. The browser sends them with each request, so one visitor's never reach another."""
 
-_THRESHOLDS = ("thresholds", "targetThresholds")
 _MEANINGS = {  # by strategy's field, and whether it is a deviation
     ("thresholds", False): "underused below",
     ("targetThresholds", False): "overused above",
@@ -44,7 +44,7 @@ class Tuned(NamedTuple):
     """Schedulers for which an assumed default profile stands in. A file must name each, or its pods are not moved."""
 
     def sliders(self) -> list[Slider]:
-        return [*_threshold_sliders(self.policy), *_weight_sliders(self.engine)]
+        return [*(_threshold_sliders(self.policy) if self.policy else ()), *_weight_sliders(self.engine)]
 
     def edited(self, edits: Edits) -> "Tuned":
         """Raises InputError, if `trimtab check` would."""
@@ -81,19 +81,40 @@ def _weight_sliders(engine: Engine) -> Iterator[Slider]:
             yield Slider(f"weight/{index}/{plugin}", f"Weights · {profile.name}", plugin, weight, max(20, 2 * weight))
 
 
-def _threshold_sliders(policy: Policy | None) -> Iterator[Slider]:
-    profiles = policy.document["profiles"] if policy else []
-    for index, profile in enumerate(profiles):
-        for position, entry in enumerate(profile["pluginConfig"]):
-            args = entry.get("args", {})
-            group = f"{entry['name']} · {profile['name']}" if len(profiles) > 1 else entry["name"]
-            deviation = bool(args.get("useDeviationThresholds"))
-            for field in _THRESHOLDS:
-                limits = args.get(field)
-                for resource, value in limits.items() if isinstance(limits, dict) else ():
-                    if isinstance(value, int | float):
-                        name, label = f"{field}/{index}/{position}/{resource}", _MEANINGS[field, deviation]
-                        yield Slider(name, group, f"{resource}, {label}", value, 100, "" if deviation else "%")
+def _threshold_sliders(policy: Policy) -> Iterator[Slider]:
+    for index, profile in enumerate(policy.profiles):
+        for position, (plugin, args) in _strategies(policy, index).items():
+            group = f"{plugin.name} · {profile.name}" if len(policy.profiles) > 1 else plugin.name
+            deviation = bool(getattr(args, "use_deviation_thresholds", False))
+            for field, limits in _limits(args).items():
+                meaning = _MEANINGS[field, deviation]
+                if field == "targetThresholds" and issubclass(plugin, Consolidate):
+                    meaning, limits = "fill up to", {"cpu": 100, "memory": 100, **limits}
+                for resource, value in limits.items():
+                    name = f"{field}/{index}/{position}/{resource}"
+                    yield Slider(name, group, f"{resource}, {meaning}", value, 100, "" if deviation else "%")
+
+
+def _strategies(policy: Policy, index: int) -> dict[int, Configured]:
+    """Of one profile, by their place in its pluginConfig."""
+    profile, entries = policy.profiles[index], policy.document["profiles"][index]["pluginConfig"]
+    running = {each.plugin.name: each for each in (*profile.deschedule, *profile.balance)}
+    return {position: running[entry["name"]] for position, entry in enumerate(entries) if entry["name"] in running}
+
+
+def _limits(args: object) -> dict[str, dict[str, float]]:
+    """As the strategy has read them, so with its defaults."""
+    fields = {"thresholds": "thresholds", "targetThresholds": "target_thresholds"}
+    found = {field: getattr(args, attribute, None) for field, attribute in fields.items()}
+    return {
+        field: {resource: _plain(value) for resource, value in limits.items() if isinstance(value, int | float)}
+        for field, limits in found.items()
+        if isinstance(limits, dict)
+    }
+
+
+def _plain(value: float) -> float:
+    return int(value) if value == int(value) else value
 
 
 def _document(engine: Engine, namesakes: Sequence[str]) -> dict[str, Any]:
@@ -131,8 +152,9 @@ def _with_thresholds(policy: Policy, edits: Edits) -> Policy:
     document = copy.deepcopy(policy.document)
     for name, value in edits.items():
         field, index, position, resource = name.split("/", 3)
-        args = document["profiles"][int(index)]["pluginConfig"][int(position)]["args"]
-        args[field] = {**args[field], resource: int(value) if value == int(value) else value}  # it may be an alias
+        args = document["profiles"][int(index)]["pluginConfig"][int(position)].setdefault("args", {})
+        limits = args.get(field) or _limits(_strategies(policy, int(index))[int(position)].args)[field]
+        args[field] = {**limits, resource: _plain(value)}  # a new one, since it may be an alias
     points = (point for p in policy.profiles for point in (p.deschedule, p.balance, p.filter, p.pre_eviction_filter))
     used = {each.plugin.name: each.plugin for point in points for each in point}
     report = Report(document=document)

@@ -72,7 +72,7 @@ class Worker:
     async def plan(self, edits: Edits, wanted: Wanted) -> bytes:
         engine, policy = self._with_policy(edits)
         usage, problems = await self._usage(policy)
-        stored, notes = await self.scene.following.look_at_the_brake() if self.scene.following else Reading(State())
+        stored, notes, _ = await self.scene.following.look_at_the_brake() if self.scene.following else Reading(State())
 
         def work(cluster: Cluster) -> dict[str, Any]:
             now = self.scene.time()

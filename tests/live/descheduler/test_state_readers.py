@@ -90,7 +90,8 @@ def test_plan_says_so_first_and_plans_as_the_next_cycle_would(plane, policy):
 
     blind = json.loads(plan(lister(plane), "json"))
     assert "brake" not in blind and len(blind["moves"]) == 3
-    assert blind["notes"][0].startswith("Could not look") and blind["notes"][0].endswith(f"get the ConfigMap {STATE}")
+    assert blind["warnings"][0].startswith("Could not look")
+    assert blind["warnings"][0].endswith(f"get the ConfigMap {STATE}")
     assert "no ConfigMap default/typo" in json.loads(plan(plane.kubeconfig, "json", state="default/typo"))["notes"][0]
 
 

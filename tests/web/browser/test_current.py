@@ -2,8 +2,11 @@
 
 import asyncio
 import json
+import re
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 from playwright.async_api import expect
@@ -16,12 +19,16 @@ from tests.web.scenes import NOW, POLICY, policy_of, scene
 from trimtab.cli.app import app
 from trimtab.descheduling.options import PlanOptions
 from trimtab.descheduling.policy.reading import parse_policy
+from trimtab.errors import TrimtabError
 from trimtab.testing import cluster, node, pod, workload
 from trimtab.web.addresses import Listening
+from trimtab.web.following import Following
 from trimtab.web.scene import Scene
 from trimtab.web.serving import serve_page
 
 pytestmark = [pytest.mark.browser, pytest.mark.asyncio(loop_scope="session")]
+
+RECKLESS = PlanOptions(allow_outage=True)
 
 
 async def go(page, place):
@@ -54,7 +61,9 @@ async def test_a_plan_follows_the_clock(show, monkeypatch):
     young[1]["metadata"]["creationTimestamp"] = "2026-02-01T00:00:00Z"
     lifetime = {"maxPodLifeTimeSeconds": 3600, "labelSelector": {"matchLabels": {"app": "young"}}}
     monkeypatch.setattr(Scene, "time", lambda _: NOW)
-    page = await show(scene(young, policy=parse_policy(policy_of(deschedule={"PodLifeTime": lifetime}))))
+    page = await show(
+        scene(young, policy=parse_policy(policy_of(deschedule={"PodLifeTime": lifetime})), options=RECKLESS)
+    )
     await expect(figure(page, "Moves").locator("strong")).to_have_text("0")
     monkeypatch.setattr(Scene, "time", lambda _: NOW + timedelta(hours=2))
     await expect(figure(page, "Moves").locator("strong")).to_have_text("1")
@@ -78,7 +87,7 @@ async def test_on_a_live_cluster_every_view_follows_and_an_outage_shows(plane, v
     plane.load([node("old"), node("new"), *workload("web", ["old"])])
     with Relay(plane) as relay:
         _, link = await asyncio.to_thread(
-            start_ui, plane, relay.kubeconfig, "--policy-config-file", plane.write("p", POLICY)
+            start_ui, plane, relay.kubeconfig, "--allow-outage", "--policy-config-file", plane.write("p", POLICY)
         )
         page = await visit(f"{link}#view=simulation")
         evictions = page.locator(".versus", has_text="in all").locator(".figure")
@@ -95,7 +104,7 @@ async def test_on_a_live_cluster_every_view_follows_and_an_outage_shows(plane, v
         await expect(page.locator(".side")).to_contain_text("There is no such node")
         await expect(page.locator(".top .tag.good")).to_have_text("live")
     await expect(page.locator(".top .tag.bad")).to_have_text("out of step")
-    await expect(page.locator(".notice.bad")).to_contain_text("cannot reach the API server")
+    await expect(page.locator(".notice.bad", has_text="out of date")).to_contain_text("cannot reach the API server")
 
 
 async def test_warnings_stand_on_top_of_every_view_and_report(show, visit, tmp_path):
@@ -112,7 +121,7 @@ async def test_warnings_stand_on_top_of_every_view_and_report(show, visit, tmp_p
 
 
 async def test_a_plans_outages_stand_on_top(show):
-    page = await show(scene(workload("wiki", ["tainted"])))
+    page = await show(scene(workload("wiki", ["tainted"]), options=RECKLESS))
     await page.get_by_text("The plan leaves 1 workload with no Ready pod").click()
     await expect(page.locator(".notice.bad p")).to_have_text("default/ReplicaSet/wiki")
 
@@ -171,6 +180,22 @@ async def test_skips_are_counted_in_pods_everywhere(show):
     await expect(page.get_by_role("button", name="Skipped")).to_have_text("Skipped1")
     await expect(page.locator(".planned h3")).to_have_text("DisruptionBudget1")
     await expect(page.locator(".planned .refusal")).to_have_count(2)
+
+
+async def test_a_brake_that_cannot_be_read_is_not_taken_for_none(show, monkeypatch):
+    async def refuse(*_):
+        raise TrimtabError("you may not get the ConfigMap")
+
+    shown = scene()
+    mirror = SimpleNamespace(cluster=shown.cluster, listeners=[], unreadable={}, problem=lambda: None, notes=list)
+    following = Following(SimpleNamespace(get=refuse), mirror, "v1.34.0")
+    await following.look_at_the_brake()
+    page = await show(replace(shown, following=following), at="#view=explain")
+    await expect(page.locator(".notice.bad")).to_have_text(re.compile("^Could not look at .* brake.*may not get"))
+    following.client.get = lambda *_: asyncio.Event().wait()
+    monkeypatch.setattr(following, "look_at_the_brake", partial(following.look_at_the_brake, 0))
+    await following.look_at_the_brake()
+    await expect(page.locator(".notice.bad")).to_have_text(re.compile("^Could not look at .* does not answer"))
 
 
 async def test_a_set_brake_is_on_top(show):

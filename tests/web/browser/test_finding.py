@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.browser, pytest.mark.asyncio(loop_scope="session")]
 async def test_the_figures_lead_to_the_nodes_behind_them_in_a_list_that_sorts(show):
     page = await show(scene([node(f"n{n}") for n in range(300)], pod("half", on="n7", cpu=2, memory="10Gi")))
     names = page.locator(".node-table tbody .name")
-    await expect(figure(page, "Fullest node")).to_have_text("Fullest node75% → 63%busy → n7")
+    await expect(figure(page, "Fullest node")).to_have_text("Fullest node75% → 62%busy → n7")
     await figure(page, "Fullest node").locator("strong a").click()
     await expect(names.nth(1)).to_have_text("n7")
     await page.get_by_role("link", name="Memory", exact=True).click()

@@ -51,6 +51,9 @@ async def test_a_report_has_the_brake_on_top_and_says_how_each_pod_moves(visit, 
     await expect(bare).to_contain_text("No surge: it belongs to no Deployment")
     await expect(page.locator(".notices > *").first).to_have_text("The brake is set")
     await expect(page.locator(".notices summary")).to_contain_text("accepted by --allow-outage")
+    for word, pods in (("outage", ["default/bare-0"]), ("surge", ["default/web-0"]), (plan.moves[0].uid, [])):
+        await page.get_by_label("Filter the plan").fill(word)
+        await expect(page.locator(".planned li > .bar > .name")).to_have_text(pods)
 
 
 async def test_a_report_shows_the_plans_own_risks(visit, tmp_path):

@@ -27,7 +27,9 @@ async def test_the_tour_asks_before_it_answers_and_a_clicker_turns_it(link, visi
     await expect(story).to_contain_text("Where does it go?")
     await expect(page.locator("body")).not_to_contain_text("wins")
     await page.keyboard.press("PageDown")
-    await expect(story).to_contain_text(re.compile("Scene 1 of 12.*a1 wins"))
+    await expect(story).to_contain_text(re.compile("Scene 1 of 13.*a1 wins"))
+    await expect(page.locator(".compared .chosen .name")).to_have_text(["a1", "c2"])
+    await expect(page.locator(".compared .chosen").last).to_be_in_viewport()
 
     for scheduler, placed in (("trimtab", [2, 2, 2]), ("packer", [0, 0, 6])):
         await page.keyboard.press("ArrowRight")
@@ -37,13 +39,22 @@ async def test_the_tour_asks_before_it_answers_and_a_clicker_turns_it(link, visi
         await page.keyboard.press("PageDown")
         await expect(page.locator(".node .pod.here")).to_have_count(6)
         assert sorted([await each.locator(".pod").count() for each in await page.locator(".node").all()]) == placed
-    await page.keyboard.press("PageUp")
+    await page.locator(".node .title").first.click()
+    await expect(page.locator(".gauges")).to_be_visible()
+    await page.keyboard.press("ArrowLeft")
     await expect(story.locator(".question")).to_be_visible()
+
+    await page.get_by_role("link", name="Storage locality").click()
+    await page.get_by_role("button", name="Answer").click()
+    await expect(page.locator(".compared .chosen .name")).to_have_text(["c2", "a2"])
 
     await page.get_by_role("link", name="The plan").click()
     await page.get_by_role("button", name="Answer").click()
     moves = await page.locator(".stat", has_text="Moves").locator("strong").inner_text()
     await expect(story).to_contain_text(f"finds {moves} moves")
+    await expect(page.locator(".side .refusal", has_text="come back to a1").first).to_be_in_viewport()
+    await page.get_by_role("link", name="Close").click()
+    await expect(page.locator(".route").first).to_be_visible()
 
     await page.get_by_role("link", name="Blind against verified").click()
     await page.get_by_role("button", name="Answer").click()
@@ -51,6 +62,15 @@ async def test_the_tour_asks_before_it_answers_and_a_clicker_turns_it(link, visi
         "aria-label", re.compile(r"upstream (\d) \(\1 came back")
     )
     await expect(page.locator(".column").last.locator(".upstream .back")).to_be_visible()
+    await expect(story).to_contain_text(re.compile("more disorder, 5 duplicates against 2, since .* leaves 0"))
+
+    await page.get_by_role("link", name="Somebody else's drain").click()
+    await page.get_by_role("button", name="Answer").click()
+    await expect(story).to_contain_text(re.compile("cart and search go down.*hangs on login.*nothing goes down"))
+    await expect(page.locator(".history li", has_text="its replacement was started first")).to_have_count(3)
+    await expect(page.locator('.history .tag.bad, [data-node="old"] .pod')).to_have_count(0)
+    await page.get_by_role("button", name="Without the interceptor").click()
+    await expect(page.locator(".history .tag.bad")).to_have_count(2)
 
     await page.get_by_role("link", name="You are the scheduler").click()
     await expect(page.locator(".candidate.unfit .name")).to_have_text(["b1", "c1"])
@@ -88,8 +108,8 @@ async def test_steering_frees_the_nodes_that_evicting_cannot(link, visit):
     page = await answer_to("Steered consolidation", "where does the scheduler put them?", link, visit)
     await expect(page.locator(".story")).to_contain_text(re.compile("frees 0 nodes.*8 moves free 4 nodes, 67%"))
     await expect(page.locator(".planned .tag", has_text="steered")).to_have_count(8)
-    await expect(page.locator(".stat", has_text="Nodes in use")).to_contain_text("6 → 2")
-    await expect(page.locator(".stat", has_text="Their price")).to_contain_text("72 → 2467% less")
+    await expect(page.locator(".stat", has_text="Nodes that can go").locator("strong")).to_have_text("4")
+    await expect(page.locator(".stat", has_text="Price in use")).to_contain_text("72 → 2466.7% less")
     await expect(page.locator(".stats")).not_to_contain_text(re.compile("Excess|Duplicates"))
     await page.get_by_role("button", name="After").click()
     await expect(page.locator(".node", has_text="can go").locator(".title b")).to_have_text(["0%"] * 4)

@@ -22,7 +22,7 @@ def test_the_weight_changes_the_winner(exhibits):
 
 def test_the_urgent_pod_preempts_and_the_database_finds_its_data(exhibits):
     assert [victim.key for victim in exhibits["Preemption"][0].preemption.victims] == ["default/worker-4"]
-    assert exhibits["Storage locality"][0].node in script.REPLICAS
+    assert [each.node in script.REPLICAS for each in exhibits["Storage locality"]] == [False, True]
 
 
 def test_the_sentinel_is_blind_then_alerts_then_falls_quiet(exhibits):
@@ -36,10 +36,10 @@ def test_the_sentinel_is_blind_then_alerts_then_falls_quiet(exhibits):
 
 
 def test_step_waits_between_scenes_and_after_each_question():
-    result = CliRunner().invoke(app, ["demo", "--step"], input="\n" * 21)
+    result = CliRunner().invoke(app, ["demo", "--step"], input="\n" * 23)
     assert result.exit_code == 0
-    assert result.stderr.count("Press Enter") == 21
-    assert "11. The sentinel" in result.stdout
+    assert result.stderr.count("Press Enter") == 23
+    assert "12. The sentinel" in result.stdout
     assert "The brake is set, so nothing is evicted" in result.stdout
     assert "It frees 4 nodes" in result.stdout
 

@@ -12,8 +12,10 @@ from trimtab.scheduling.config import parse_scheduler_config
 from trimtab.scheduling.engine import Engine
 from trimtab.web.tour import script
 from trimtab.web.tour.act import NOW
+from trimtab.web.tour.draining import Drain
+from trimtab.web.tour.history import app_of
 from trimtab.web.tour.moving import steered_consolidation
-from trimtab.web.tour.playback import Playback, app_of
+from trimtab.web.tour.playback import Playback
 
 ENGINE = Engine(parse_scheduler_config(script.scheduler_config()))
 
@@ -31,10 +33,25 @@ ENGINE = Engine(parse_scheduler_config(script.scheduler_config()))
 def test_a_played_cycle(surge, broken, down, staying, braked):
     cluster, policy = testing.cluster(script.retiring_node()), parse_policy(script.taints_policy())
     played = Playback(Request(policy, ENGINE, PlanOptions(allow_outage=True, surge=surge)), cluster, NOW, broken).run()
-    assert (len(played.down), bool(played.brake.halt()), bool(played.interrupted)) == (down, braked, not surge)
+    history = played.history
+    assert (len(history.down), bool(played.brake.halt()), bool(history.interrupted)) == (down, braked, not surge)
     assert len(cluster.pods_on(script.RETIRING)) == staying
     assert sorted(app for app in map(app_of, cluster.pods.values()) if app != "web") == list(script.SERVICES)
     assert not played.brake.attempts
+
+
+@pytest.mark.parametrize(
+    ("intercepted", "fewest", "left"),
+    [
+        (False, {"cart": 0, "login": 1, "search": 0, "db": 1, "web": 2}, ["login"]),
+        (True, {"cart": 1, "login": 1, "search": 1, "db": 2, "web": 2}, []),
+    ],
+)
+def test_a_played_drain(intercepted, fewest, left):
+    cluster = testing.cluster(script.node_to_drain())
+    history = Drain(cluster, ENGINE, NOW, intercepted=intercepted).run().history
+    assert (history.fewest, [app_of(pod) for pod in cluster.pods_on(script.RETIRING)]) == (fewest, left)
+    assert history.ready == {"cart": 1, "login": 1, "search": 1, "db": 3, "web": 3}
 
 
 def test_evicted_pods_would_come_back_and_steered_ones_free_nodes():

@@ -22,7 +22,9 @@ class Baseline(NamedTuple):
 
     def to_document(self) -> dict[str, Any]:
         added, removed = ([move.to_document() for move in moves] for moves in (self.added, self.removed))
-        return {"totals": self.old.totals._asdict(), "added": added, "removed": removed}
+        old, new = self.old.totals._asdict(), self.new.totals._asdict()
+        change = {name: new[name] - old[name] for name in old}
+        return {"totals": old, "change": change, "added": added, "removed": removed}
 
 
 def exceeded_limits(plan: Plan, max_moves: int | None, max_outages: int | None) -> list[str]:

@@ -108,6 +108,7 @@ class Simulation:
     warnings: Sequence[str] = ()
     pending_pods: Sequence[PendingPods] = ()  # the most first
     harm: Harm | None = None  # of the what-if, if there was one
+    changes: Sequence[str] = ()  # what the manifests and the what-if did; the notes begin with them
 
     def to_document(self) -> dict[str, Any]:
         """The JSON of `trimtab simulate`."""
@@ -119,6 +120,7 @@ class Simulation:
             "pending": self.pending,
             "pendingPods": [asdict(each) for each in self.pending_pods],
             "whatIf": self.harm and self.harm._asdict(),
+            "changes": list(self.changes),
             "upstream": self.upstream.to_document(),
             "trimtab": self.trimtab.to_document(),
             "notes": list(self.notes),

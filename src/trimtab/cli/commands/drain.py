@@ -87,11 +87,11 @@ def command(
 
     if check:
         cluster, engine, time, warnings = where.load(where.setup(surge=asked.surge))
-        stored, notes = state_flags.stored_state(where, state_flags.checked(asked.state_configmap))
+        stored, notes, unread = state_flags.stored_state(where, state_flags.checked(asked.state_configmap))
         with progress("Checking"):
             checked = Request(Policy(), engine, asked.options(), stored)
             answer = check_drain(checked, cluster, emptied(cluster), consent, time)
-        answer = replace(answer, notes=(*notes, *answer.notes), warnings=(*warnings, *answer.warnings))
+        answer = replace(answer, notes=(*notes, *answer.notes), warnings=(*unread, *warnings, *answer.warnings))
         _show(answer, output, everything)
         raise typer.Exit(0 if answer.safe else 1)
 

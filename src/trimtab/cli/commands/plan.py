@@ -54,7 +54,7 @@ def command(
     policy = setup.policy or builtin_policy()
     old = options.load_setup(where.plugin, None, baseline) if baseline else None
     cluster, engine, time, warnings = where.load(setup, old.kinds if old else ())
-    stored, state_notes = state_flags.stored_state(where, state_configmap)
+    stored, state_notes, unread = state_flags.stored_state(where, state_configmap)
     request = Request(policy, engine, flags, stored)
     if not where.files:
         from trimtab.live.moves.usage import usage_for_packing
@@ -70,9 +70,10 @@ def command(
     if first_round:
         plan = plan.first_round()
     notes = (*([] if policy_file else [BUILT_IN_NOTE]), *state_notes, *plan.notes)
-    plan = replace(plan, notes=notes, warnings=(*policy.warnings, *warnings, *plan.warnings))
+    plan = replace(plan, notes=notes, warnings=(*unread, *policy.warnings, *warnings, *plan.warnings))
     print_warnings(plan.warnings)
     brake = plan.brake.notice if plan.brake else None
+    review: dict[str, object] = {"exceeded": exceeded, **({"baseline": against.to_document()} if against else {})}
     if output in (Format.TABLE, Format.MARKDOWN):
         from trimtab.cli.render.plan import print_plan
 
@@ -83,11 +84,10 @@ def command(
         scene = Scene(
             web_flags.title_of(where.files, where.context, policy_file), cluster, engine, now=time, brake=brake
         )
-        web_flags.print_report(scene, plan)
+        web_flags.print_report(scene, plan, review)
     else:
         print_warnings([brake] if brake else [])
-        compared = {"baseline": against.to_document()} if against else {}
-        print_document(plan.to_document() | {"exceeded": exceeded} | compared, output)
+        print_document(plan.to_document() | review, output)
     if exceeded:
         print_error("; ".join(exceeded))
         raise typer.Exit(1)

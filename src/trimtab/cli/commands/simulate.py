@@ -57,13 +57,13 @@ def command(
         (what_if.fail_zone, fail_zone),
         (what_if.scale, scale),
     )
-    notes = [*applied.notes, *(change(text) for change, texts in changes for text in texts or ())]
+    made = [*applied.notes, *(change(text) for change, texts in changes for text in texts or ())]
     harm = what_if.harm if any(texts for _, texts in changes) else None
-    notes += [] if policy_file else [BUILT_IN_NOTE]
+    notes = made if policy_file else [*made, BUILT_IN_NOTE]
     with progress("Simulating") as show:
         result = simulate(cluster, policy, engine, time, cycles, planning.options(), interval, show)
     result = replace(result, notes=(*notes, *result.notes), warnings=(*policy.warnings, *warnings, *result.warnings))
-    result = replace(result, harm=harm)
+    result = replace(result, harm=harm, changes=made)
     print_warnings(result.warnings)
     if output in (web_flags.Format.TABLE, web_flags.Format.MARKDOWN):
         print_simulation(result, markdown=output is web_flags.Format.MARKDOWN)

@@ -50,12 +50,12 @@ def with_client(kubeconfig: str | None, context: str | None, work: "Callable[[Cl
     return asyncio.run(run())
 
 
-def stored_state(where: ClusterFlags, given: str | None) -> "tuple[State, tuple[str, ...]]":
-    """What a cycle on this cluster would start from. A dump has none."""
+def stored_state(where: ClusterFlags, given: str | None) -> "tuple[State, tuple[str, ...], tuple[str, ...]]":
+    """What a cycle on this cluster would start from, with notes and warnings. A dump has none."""
     from trimtab.descheduling.cycle.state import State
 
     if where.files:
-        return State(), ()
+        return State(), (), ()
     from trimtab.live.state.reading import find_and_read_state
 
     return with_client(where.kubeconfig, where.context, lambda client: find_and_read_state(client, given))

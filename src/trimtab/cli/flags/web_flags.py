@@ -1,7 +1,7 @@
 """The flags of the commands that serve the page, or write it as a report."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -68,10 +68,10 @@ class PageFlags:
         return Room(self.vote_address, self.vote_port, self.vote_url)
 
 
-def print_report(scene: "Scene", plan: "Plan | None" = None) -> None:
+def print_report(scene: "Scene", plan: "Plan | None" = None, review: Mapping[str, object] | None = None) -> None:
     from trimtab.web.report import render_report
 
-    print(render_report(scene, plan), end="")
+    print(render_report(scene, plan, review), end="")
 
 
 def title_of(files: Sequence[str] | None, context: str | None = None, policy_file: str | None = None) -> str:

@@ -45,7 +45,8 @@ def print_exhibit(exhibit: Exhibit) -> None:
     elif isinstance(exhibit, Simulation):
         print_simulation(exhibit)
     elif isinstance(exhibit, Scene):
-        terminal.print(_history(exhibit.history))
+        for at, (title, history) in enumerate(exhibit.histories.items()):
+            terminal.print(Text("\n" * bool(at) + title, "bold"), _history(history), sep="\n")
         if exhibit.brake:
             terminal.print(Text(f"\n{safe(exhibit.brake)}", "red"), width=min(terminal.width, _TEXT_WIDTH))
     elif isinstance(exhibit, Decision):

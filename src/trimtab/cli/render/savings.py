@@ -17,7 +17,7 @@ _MOST_NODES, _MOST_NAMES = 10, 5
 def savings_lead(plan: Plan) -> Iterator[Text]:
     if (freed := plan.freed) and freed.nodes:
         filled = f" and fills {count(len(freed.filled), 'empty one')}" if freed.filled else ""
-        change = f"{money(freed.before)} to {money(freed.after)} ({percent(freed.share(freed.before - freed.after))})"
+        change = f"{money(freed.before)} to {money(freed.after)} ({percent(freed.saved)})"
         yield Text(
             f"It frees {count(len(freed.nodes), 'node')}{filled}: the price in use falls from {change}.", "green"
         )

@@ -46,8 +46,10 @@ def play(request: Request, cluster: Cluster, now: datetime, progress: Progress |
     rounds = _rounds(cycle, cluster, now, progress, replacements)
     first = last = next(rounds)
     warnings, number = dict.fromkeys(first.warnings), int(bool(first.moves))
+    placed = list(first.placed)
     try:
         for last in rounds:
+            placed += (each._replace(after_moves=each.after_moves or number > 0) for each in last.placed)
             number += bool(last.moves)
             later += (replace(move, round=number) for move in last.moves)
             warnings.update(dict.fromkeys(last.warnings))
@@ -58,7 +60,7 @@ def play(request: Request, cluster: Cluster, now: datetime, progress: Progress |
         skipped = tuple(skip for skip in first.skipped if skip.pod not in {move.pod for move in opening})
         first, later = replace(first, moves=opening, skipped=skipped), later[len(opening) :]
     whole = replace(first, later=tuple(later), staying=tuple(cycle.staying), freed=last.freed, warnings=tuple(warnings))
-    return Played(whole, replacements)
+    return Played(replace(whole, placed=tuple({each.pod: each for each in placed}.values())), replacements)
 
 
 def _rounds(

@@ -79,6 +79,7 @@ def plan_round(
             _run(draft, policy, stand_ins, progress or (lambda *_: None))
         else:
             draft.notes.append(f"The policy covers {count(len(draft.nodes), 'Ready node')}, and moving takes two.")
+        placed = draft.placed()
     moves = tuple(command.move for command in draft.commands)
     moved = {move.pod for move in moves}
     skipped = tuple(skip for skip in draft.skips.values() if skip.pod not in moved)
@@ -93,6 +94,7 @@ def plan_round(
         nodes=before_and_after(cluster, moves, {name for each in draft.classes for name in each.targets}),
         classes=tuple(draft.classes),
         verified=options.verify,
+        placed=placed,
         freed=draft.freed and with_holders(draft.freed, skipped),
     )
     return Round(plan, tuple(_held_to(request.seen_outages, command) for command in draft.commands))

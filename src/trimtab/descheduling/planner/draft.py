@@ -14,7 +14,7 @@ from trimtab.descheduling.harm.data import loses_data, loses_work
 from trimtab.descheduling.landing.grounds import Lasting
 from trimtab.descheduling.measures.nodes import names_in, ready_nodes
 from trimtab.descheduling.options import SoFar, Usage
-from trimtab.descheduling.plan import Code, Move, NodeClasses, Refusal, Skip
+from trimtab.descheduling.plan import Code, Move, NodeClasses, Placed, Refusal, Skip
 from trimtab.descheduling.planner.candidate import Candidate, Command, Terms
 from trimtab.descheduling.planner.limits import Limits
 from trimtab.descheduling.planner.standing import Standing
@@ -58,6 +58,8 @@ class Draft:
         self.limits, self.standing = limits, standing
         standing.begin_round()
         self.freed: Freed | None = None
+        self._placed: list[Placed] = []
+        self._stuck: list[str] = []
         self._groups = 0
         self.nodes = [cluster.nodes[name] for name in names_in(ready_nodes(cluster, node_selector), cluster)]
         # By node, the pods that may still be picked. Replacements and newly placed pods never join them.
@@ -76,6 +78,14 @@ class Draft:
             self.offered[victim.node_name].pop(victim.key, None)
         if placed:
             self.notes.append(f"Room is held for {count(len(placed), 'pending pod')}, placed before any move.")
+        for pod, node, _, victims in placed:
+            self._placed.append(Placed(pod.key, str(node), False, tuple(victim.key for victim in victims)))
+        self._stuck = list(self.cluster.waiting)
+
+    def placed(self) -> tuple[Placed, ...]:
+        """The Pending pods that have a node by now."""
+        admitted = (pod for key in self._stuck if (pod := self.cluster.pods.get(key)) and pod.node_name)
+        return *self._placed, *(Placed(pod.key, pod.node_name, True) for pod in admitted)
 
     @contextmanager
     def trial(self) -> Iterator[Trial]:

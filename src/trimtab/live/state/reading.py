@@ -13,6 +13,13 @@ from trimtab.live.state.store import DEFAULT_CONFIG_MAP, Store
 class Reading(NamedTuple):
     state: State
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """Why the state is not known. A brake may be set all the same."""
+
+
+def unread(cause: object) -> Reading:
+    warning = f"Could not look at the descheduler's brake, suspect nodes and back-offs: {cause}"
+    return Reading(State(), warnings=(warning,))
 
 
 async def read_state(client: Client, config_map: str) -> Reading:
@@ -28,8 +35,8 @@ async def read_state(client: Client, config_map: str) -> Reading:
 
 
 async def find_and_read_state(client: Client, config_map: str | None) -> Reading:
-    """A plan is of use without the state, so a failure is only noted."""
+    """A plan is of use without the state, so a failure is only a warning."""
     try:
         return await read_state(client, await find_state(client, config_map))
     except TrimtabError as error:
-        return Reading(State(), (f"Could not look at the descheduler's brake, suspect nodes and back-offs: {error}",))
+        return unread(error)

@@ -75,7 +75,7 @@ def read_live(
             usage, problems = await read_usage(client, policy, datetime.now(UTC)) if policy else (None, [])
             brake, stored, notes = None, None, [*intake.warnings(), *withheld]
             if state_config_map:
-                stored, remarks = await read_state(client, state_config_map)
+                stored, remarks, _ = await read_state(client, state_config_map)
                 halt, notes = stored.halt(intake.cluster, datetime.now(UTC)), [*notes, *remarks]
                 brake = BrakeView(halt.reason, halt.workloads, halt.nodes, halt.detail) if halt else BrakeView()
         if problems:

@@ -37,7 +37,7 @@ def node_document(node: Node, cluster: Cluster) -> dict[str, Any]:
     }
 
 
-def use_of(node: Node, cluster: Cluster) -> dict[str, float]:
+def _use(node: Node, cluster: Cluster) -> dict[str, float]:
     row, requested = cluster.columns.row_of[node.key], cluster.columns.requested
     return {
         name: round(int(requested[name][row]) / amount * 100, 1)
@@ -52,7 +52,7 @@ def _summary(node: Node, cluster: Cluster) -> dict[str, Any]:
         "name": node.key,
         "zone": labels.get(ZONE) or labels.get(BETA_ZONE, ""),
         "pool": pool_of(node),
-        "use": use_of(node, cluster),
+        "use": _use(node, cluster),
         "state": "not ready" if not node.ready else "cordoned" if node.unschedulable else "",
         "taints": [str(taint) for taint in node.taints],
     }

@@ -18,8 +18,8 @@ export function explainView(session) {
   let answer; // the pod that was asked about, and its decision if it exists
   let planned; // the plan, or null if it failed, and the edits that it was made with
 
-  const drawChanged = whenChanged(([{ name, decision }, fate]) =>
-    fill(body, decision ? explanation(decision, fate, session) : h("p.card.empty", `There is no pod ${name}. It may have been deleted.`)),
+  const drawChanged = whenChanged(([{ name, decision, compared }, fate]) =>
+    fill(body, decision ? explanation(decision, compared, fate, session) : h("p.card.empty", `There is no pod ${name}. It may have been deleted.`)),
   );
 
   function draw() {
@@ -28,7 +28,10 @@ export function explainView(session) {
 
   function fateOf(name) {
     if (planned?.edits !== session.edits) return { planning: true };
-    return planned.plan && { move: planned.plan.moveOf(name), skips: planned.plan.skipsOf(name) };
+    if (!planned.plan) return null;
+    const { moveOf, skipsOf, placingOf, preemptorOf, leaving, verified } = planned.plan;
+    const placing = placingOf(name);
+    return { move: moveOf(name), skips: skipsOf(name), preemptor: preemptorOf(name), placing, giving: leaving(placing?.node).map(({ pod }) => pod), verified };
   }
 
   function drawResults() {
@@ -60,8 +63,15 @@ export function explainView(session) {
   async function explain() {
     const name = pod;
     drawResults();
-    if (name) await attempt("explain", async () => (answer = { name, decision: await source.explain(name, session.edits, explainSignal()) }));
+    if (name) await attempt("explain", async () => (answer = await decide(name, explainSignal())));
     draw();
+  }
+
+  async function decide(name, signal) {
+    const ask = (each) => source.explain(each, session.edits, signal);
+    const pairs = name === scene.explain ? scene.compared.map(async ([caption, each]) => [caption, await ask(each)]) : [];
+    const [decision, ...compared] = await Promise.all([ask(name), ...pairs]);
+    return { name, decision, compared };
   }
 
   async function replan(signal) {

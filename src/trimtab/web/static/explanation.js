@@ -16,17 +16,19 @@ const OPENINGS = {
   Failed: ["Has failed on ", AFRESH],
 };
 
-/** `fate` is what the plan does with the pod, if there is a plan. */
-export function explanation(decision, fate, session) {
+/** `fate` is what the plan does with the pod, if there is a plan. `compared` are captions with their decisions. */
+export function explanation(decision, compared, fate, session) {
   const { pod, workload, scheduler, priority, labels, preemption, best } = decision;
   const [, kind, owner] = workload.split("/");
+  const outcome = ([caption, each]) => card(`${caption}: ${each.chosen} wins`, scoreBars(each, session));
   return [
+    compared.length > 0 && h("div.pair.compared", compared.map(outcome)),
     h(
       "section.card",
       h("h2.name.large", pod),
       h("p.quiet", [kind === "Pod" ? "no owner" : `${kind} ${owner}`, requests(decision.requests), `priority ${number(priority)}`, scheduler].join(" · ")),
       h("p.verdict", verdict(decision, session)),
-      fate && decision.node && inThePlan(fate, session),
+      fate && inThePlan(fate, decision, session),
       decision.heldBack && h("p.caution", `It is not in the queue yet: ${decision.heldBack}`),
       decision.doubt && h("p.caution", `Unverified: ${decision.doubt}.`),
       decision.message && h("p.message", decision.message),
@@ -34,7 +36,7 @@ export function explanation(decision, fate, session) {
     ),
     preemption && victims(preemption, session),
     card("Filters", funnel(decision, session)),
-    best.length > 1 && card(["Scores", h("span.quiet", `the best of ${count(decision.feasible, "node")}, weighted`)], scoreBars(decision, session)),
+    best.length > 1 && !compared.length && card(["Scores", h("span.quiet", `the best of ${count(decision.feasible, "node")}, weighted`)], scoreBars(decision, session)),
   ];
 }
 
@@ -48,14 +50,23 @@ function verdict({ node, phase, chosen, tied, preemption, feasible }, { nodeLink
 }
 
 /** The plan may name another node than the verdict does, since it counts the moves before this one. */
-function inThePlan({ planning, move, skips }, { nodeLink }) {
+function inThePlan({ planning, move, skips, preemptor, ...room }, { node, phase }, session) {
+  const { nodeLink, podLink } = session;
   if (planning) return h("p.fate.quiet", h("span.working", "Planning"));
+  if (!node && phase === "Pending" && !move) return room.verified && h("p.fate", roomFor(room, session));
+  if (preemptor) return h("p.fate", h("span.tag.bad", "victim"), " The scheduler would preempt it for ", podLink(preemptor), ", and the plan counts on that.");
   if (move) {
     const action = move.to && !move.likely ? ["moves it to ", nodeLink(move.to), " in its turn"] : "evicts it";
     return h("p.fate", h("span.tag.accent", move.strategy), " The plan ", action, `: ${move.reason} `, moveTags(move), move.noSurge && h("span.quiet", ` No surge: ${move.noSurge}`));
   }
   if (!skips.length) return h("p.fate", "No strategy of the policy picked it, so the plan leaves it alone.");
   return skips.map((skip) => h("p.fate", h("span.tag.warn", skip.code), ` ${skip.strategy} skips it: ${skip.detail}`));
+}
+
+function roomFor({ placing, giving }, { nodeLink, podLink }) {
+  if (!placing) return "The plan makes no room for it.";
+  if (!placing.afterMoves) return ["The plan holds room for it on ", nodeLink(placing.node), ", before any move."];
+  return ["The plan makes room for it on ", nodeLink(placing.node), giving.map((pod, at) => [at ? ", " : " by moving ", podLink(pod)]), "."];
 }
 
 function funnel({ nodes, feasible, filters }, { nodeLink }) {

@@ -5,7 +5,7 @@ import { repeat } from "./http.js";
 const REST_MS = 1500;
 
 /** `refresh` redraws the view. `onHealth` hears null, or a word or two for what is wrong. Gives a function that stops it. */
-export function follow({ scene, source, notices, tellBrake }, refresh, onHealth) {
+export function follow({ scene, source, notices, tellBrake, wasCutOff }, refresh, onHealth) {
   let [edition, outdated] = [scene.edition, false];
 
   function tell(health, cause) {
@@ -25,7 +25,7 @@ export function follow({ scene, source, notices, tellBrake }, refresh, onHealth)
     tell(status.problem && "out of step", status.problem);
     tellBrake(status.brake);
     notices.post("cluster", status.warnings);
-    outdated ||= edition !== status.edition;
+    outdated ||= edition !== status.edition || wasCutOff();
     edition = status.edition;
   }
 

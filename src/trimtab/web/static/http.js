@@ -1,4 +1,4 @@
-// Requests. A failure becomes an Error in the server's own words.
+// Requests. A failure becomes an Error in the server's own words, with its `status`, or `offline` if none came.
 
 const PATIENCE_MS = 5000;
 
@@ -8,7 +8,8 @@ async function request(url, options) {
     response = await fetch(url, options);
     text = await response.text();
   } catch (error) {
-    throw error.name === "AbortError" ? error : new Error(error.name === "TimeoutError" ? "the server does not answer" : "cannot reach the server");
+    if (error.name === "AbortError") throw error;
+    throw Object.assign(new Error(error.name === "TimeoutError" ? "the server does not answer" : "cannot reach the server"), { offline: true });
   }
   if (!response.ok) throw Object.assign(new Error(text), { status: response.status });
   return JSON.parse(text);

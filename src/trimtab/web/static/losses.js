@@ -7,7 +7,7 @@ import { latest } from "./http.js";
 export const zoneLink = (zone, session) =>
   h("a.zone-link", { href: session.link("plan", { zone }), title: "What its loss takes down", "data-key": `zone/${zone}` }, zone);
 
-export function lossRows({ dark, majority, services, pending }) {
+export function lossRows({ dark = [], majority = [], services = [], pending }) {
   const group = (title, tone, rows) => rows.length > 0 && h("div", h(`p.label.${tone}`, title), rows);
   const names = (title, list) => group(`${title} (${number(list.length)})`, "bad", list.map((name) => h("p.name", name)));
   const waiting = (each) => [h("p", h("span.name", each.workload), ` · ${count(each.count, "pod")}`), h("p.quiet.small", each.message)];

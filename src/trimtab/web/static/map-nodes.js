@@ -2,12 +2,12 @@
 
 import { h } from "./dom.js";
 import { percent } from "./format.js";
-import { heat, level } from "./plan-index.js";
+import { FREED, heat, level } from "./plan-index.js";
 
 function tile(classes, node, { plan, after, resource }, ...children) {
   const use = after ? plan.after(node) : node.use;
   const [leaving, arriving] = [plan.leaving(node.name).length, plan.arriving(node.name).length];
-  const facts = [`CPU ${percent(use.cpu)}`, `memory ${percent(use.memory)}`, node.state, plan.classOf(node.name), plan.frees(node.name) && "can go", ...node.taints];
+  const facts = [`CPU ${percent(use.cpu)}`, `memory ${percent(use.memory)}`, node.state, plan.classOf(node.name), plan.outcomeOf(node.name), ...node.taints];
   const label = `${node.name}: ${[...facts, leaving && `${leaving} leaving`, arriving && `${arriving} arriving`].filter(Boolean).join(", ")}`;
   const attributes = { "data-node": node.name, "data-key": node.name, tabindex: -1, "aria-label": label, title: label };
   return h(`button.${classes}.${heat(level(use, resource))}.${node.state ? "closed" : ""}`, attributes, children);
@@ -22,7 +22,7 @@ export function nodeCell(node, state) {
 export function nodeCard(node, title, state) {
   const { plan, after, resource } = state;
   const [shown, other] = after ? [plan.after(node), node.use] : [node.use, plan.after(node)];
-  const flag = node.state || (node.taints.length > 0 && "tainted");
+  const flag = plan.outcomeOf(node.name) || node.state || (node.taints.length > 0 && "tainted");
   return tile(
     "node",
     node,
@@ -30,7 +30,7 @@ export function nodeCard(node, title, state) {
     h("span.title", h("span.name", h("bdi", title)), h("b", percent(level(shown, resource)))),
     ["cpu", "memory"].map((name) => meter(shown[name], other[name])),
     h("span.pods", pods(node, state)),
-    plan.frees(node.name) ? h("span.flag.good", "can go") : flag && h("span.flag", flag),
+    flag && h(`span.flag.${flag === FREED ? "good" : ""}`, flag),
   );
 }
 

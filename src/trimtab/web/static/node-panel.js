@@ -22,7 +22,7 @@ export function nodePanel(node, plan, session, close, loss) {
   const podRow = (pod) => h("li", h("div.bar", session.podLink(pod.pod), h("span.quiet.small", pod.phase === "Running" ? requests(pod.requests) : pod.phase)));
   const skipped = plan.staying.filter(([skip]) => skip.node === node.name);
   const others = (node.pods ?? []).filter(({ pod }) => !plan.moveOf(pod) && !plan.skipsOf(pod).length);
-  const tags = [node.state, plan.classOf(node.name), plan.frees(node.name) && "can go", ...node.taints].filter(Boolean);
+  const tags = [node.state, plan.classOf(node.name), plan.outcomeOf(node.name), ...node.taints].filter(Boolean);
   return h(
     "div.lists",
     h(

@@ -32,7 +32,7 @@ export function nodeTable({ link, nodeLink }, state) {
       ],
       { key: "zone", label: "Zone", ...worded((node) => node.zone) },
       { key: "pool", label: "Pool", ...worded((node) => node.pool) },
-      { key: "state", label: "State", ...worded((node) => (plan.frees(node.name) ? "can go" : node.state)) },
+      { key: "state", label: "State", ...worded((node) => plan.outcomeOf(node.name) ?? node.state) },
     ]
       .flat()
       .filter(Boolean);

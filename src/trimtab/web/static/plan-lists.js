@@ -1,7 +1,7 @@
 // Beside the map: the moves, the skipped pods with their reasons, and the planner's notes.
 
-import { fill, h, segmented } from "./dom.js";
-import { groupBy, number } from "./format.js";
+import { fill, h, segmented, table } from "./dom.js";
+import { groupBy, number, signed } from "./format.js";
 
 const PAGE = 100;
 const GLIMPSE = 4; // rows of each group at first, so that the other groups are in sight
@@ -22,7 +22,7 @@ function tag(word) {
 
 export function planLists(session, highlight) {
   const [tabs, body] = [h("div"), h("div.rows.planned", h("p.empty", "The plan will appear here."))];
-  const filter = h("input", { type: "search", placeholder: "Filter by pod, node or reason", "aria-label": "Filter the plan", oninput: () => draw() });
+  const filter = h("input", { type: "search", placeholder: "Filter by pod, node, method or reason", "aria-label": "Filter the plan", oninput: () => draw() });
   const limits = new Map();
   let plan, tab;
 
@@ -35,19 +35,22 @@ export function planLists(session, highlight) {
     if (!(plan = fresh)) return;
     // A pod that several strategies wanted stands once, under its first reason, so that every count is of pods.
     const lists = new Map([
-      ["Moves", { all: plan.moves, groupOf: (move) => move.strategy, row: moveRow }],
-      ["Skipped", { all: plan.staying, groupOf: ([first]) => first.code, row: (skips) => h("li", skipLines(skips, session)) }],
-      ["Notes", { all: plan.notes, groupOf: () => "Notes", row: (note) => h("li", h("p", note)) }],
+      ["Moves", { all: plan.moves, groupOf: (move) => move.strategy, row: moveRow, words: moveWords }],
+      ["Skipped", { all: plan.staying, groupOf: ([first]) => first.code, row: (skips) => h("li", skipLines(skips, session)), words: skipWords }],
+      ["Notes", { all: plan.notes, groupOf: () => "Notes", row: (note) => h("li", h("p", note)), words: (note) => [note] }],
     ]);
+    if (plan.baseline) lists.set("Baseline", baselineList(plan.baseline, session));
     const [names, wanted] = [[...lists.keys()], filter.value.trim().toLowerCase()];
-    const found = new Map(names.map((name) => [name, wanted ? lists.get(name).all.filter((item) => holds(item, wanted)) : lists.get(name).all]));
+    const matching = ({ all, words }) => (wanted ? all.filter((item) => words(item).some((word) => word && word.toLowerCase().includes(wanted))) : all);
+    const found = new Map(names.map((name) => [name, matching(lists.get(name))]));
     const shown = lists.has(tab) ? tab : (names.find((name) => lists.get(name).all.length) ?? "Moves");
     fill(tabs, segmented("List", names.map((name) => [name, [name, h("span.count", number(found.get(name).length))]]), shown, show));
-    const { groupOf, row } = lists.get(shown);
+    const { lead, groupOf, row } = lists.get(shown);
     const groups = [...groupBy(found.get(shown), groupOf)];
     const elsewhere = wanted ? names.filter((name) => name !== shown && found.get(name).length) : [];
     fill(
       body,
+      lead,
       groups.map(([name, members]) => group(name, members, row, groups.length)),
       !groups.length && h("p.empty", wanted ? "No match here." : "None."),
       elsewhere.map((name) => h("button.more", { onclick: () => show(name) }, `See ${number(found.get(name).length)} under ${name}`)),
@@ -74,12 +77,14 @@ export function planLists(session, highlight) {
 
 export const moveTags = (move) => h("span.chips", tag(move.method), move.outage && tag("outage"), tag(move.confidence));
 
+const nowhere = (move) => (!move.replaced ? "deleted" : move.confidence === "unverified" ? "unknown" : "Pending");
+
 export function moveLines(move, { podLink, nodeLink }) {
-  const nowhere = !move.replaced ? "deleted" : move.confidence === "unverified" ? "unknown" : "Pending";
   return [
     h("div.bar", podLink(move.pod)),
-    h("div.bar.way", h("p.route", nodeLink(move.from), " → ", move.likely && "likely ", move.to ? nodeLink(move.to) : nowhere), moveTags(move)),
+    h("div.bar.way", h("p.route", nodeLink(move.from), " → ", move.likely && "likely ", move.to ? nodeLink(move.to) : nowhere(move)), moveTags(move)),
     h("p.quiet", move.round > 1 && `Round ${move.round}: `, move.reason),
+    move.harm && h("p.bad", move.harm),
     move.noSurge && h("p.quiet", `No surge: ${move.noSurge}`),
   ];
 }
@@ -91,7 +96,17 @@ export function skipLines(skips, { podLink, nodeLink }) {
   return [h("div.bar", podLink(pod), h("span.quiet", nodeLink(node))), skips.map(refusal)];
 }
 
-function holds(value, wanted) {
-  if (typeof value === "string") return value.toLowerCase().includes(wanted);
-  return Object.values(value ?? {}).some((each) => holds(each, wanted));
+// The filter looks at what a row shows. "surge" finds the pods that do, and not those that say "No surge".
+const moveWords = (move) => [move.pod, move.from, move.to ?? nowhere(move), move.strategy, move.reason, move.method, move.outage && "outage", move.harm, move.confidence];
+const skipWords = (skips) => skips.flatMap(({ pod, node, code, strategy, detail }) => [pod, node, code, strategy, detail]);
+
+function baselineList({ totals, change, added, removed }, session) {
+  const figures = ([name, old]) => [name[0].toUpperCase() + name.slice(1), number(old), number(old + change[name]), change[name] !== 0 && signed(change[name])];
+  return {
+    lead: h("div.baseline", table(["", "Baseline", "This policy", "Change"], Object.entries(totals).map(figures))),
+    all: [...added.map((move) => ({ ...move, whose: "Only this policy moves" })), ...removed.map((move) => ({ ...move, whose: "Only the baseline moves" }))],
+    groupOf: (move) => move.whose,
+    row: (move) => h("li", moveLines(move, session)),
+    words: moveWords,
+  };
 }

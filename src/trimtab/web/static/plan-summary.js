@@ -1,7 +1,7 @@
 // The figures above the map, each a link to what it counts, and the legend below it.
 
 import { h, stat } from "./dom.js";
-import { count, number, percent, sum } from "./format.js";
+import { count, money, number, percent, signed, sum } from "./format.js";
 import { BANDS, level } from "./plan-index.js";
 
 /** `showList` brings a list into sight, which a link cannot do when the address is already its own. */
@@ -14,25 +14,29 @@ export function summary({ overview, plan, resource }, { link, nodeLink, scene },
   const [before, after] = [(node) => node.use, plan.after].map((useOf) => fullest(nodes, useOf, resource));
   const named = ({ name }) => name && nodeLink(name);
   const waiting = pending > 0 && [", ", h(scene.views.includes("explain") ? "a" : "span", { href: link("explain") }, `${number(pending)} pending`)];
-  const { totals } = plan;
+  const { totals, freed, baseline } = plan;
+  const besides = freed && [[freed.filled, "filled instead"], [freed.empty, "empty already"]].flatMap(([{ nodes: some }, what]) => (some.length ? `${number(some.length)} ${what}` : []));
   const rounds = totals?.rounds > 1 && `${totals.rounds} rounds · `;
   const dark = totals?.outages > 0 && [h("span.unbroken", count(totals.outages, "outage")), " · "];
   const average = sum(nodes.map((node) => level(node.use, resource))) / (nodes.length || 1);
   return [
     stat("Nodes", sorted("name", number(nodes.length)), [count(pods, "pod"), waiting, ` · ${percent(average)} requested`]),
     plan.known && stat("Moves", listed("Moves", number(totals.moves)), [rounds, dark, listed("Skipped", `${count(totals.staying, "pod")} skipped`)]),
+    baseline && stat("Against the baseline", listed("Baseline", more(baseline.change.moves, "move")), more(baseline.change.outages, "outage")),
     stat("Fullest node", sorted(resource, shift(percent(before.level), percent(after.level))), [named(before), before.name !== after.name && [" → ", named(after)]]),
     plan.known && [
       stat("Rule violations", disorder("violations", "violations"), "taints, node affinity"),
-      plan.freed
+      freed
         ? [
-            stat("Nodes in use", sorted("pods", shift(number(plan.inUse.before), number(plan.inUse.after))), `${number(plan.freed.nodes.length)} can go`),
-            stat("Their price", shift(number(plan.freed.before), number(plan.freed.after)), `${percent(plan.freed.share - plan.freed.filled.share)} less`),
+            stat("Nodes that can go", sorted("-state", number(freed.nodes.length)), besides.join(" · ")),
+            stat("Price in use", shift(money(freed.before), money(freed.after)), freed.saved > 0 && `${number(freed.saved)}% less`),
           ]
         : [stat("Duplicates", disorder("duplicates", "duplicates"), "same owner and node"), stat("Excess load", disorder("excess", "fullest"), "points above 50%")],
     ],
   ];
 }
+
+const more = (value, noun) => `${signed(value)} ${noun}${Math.abs(value) === 1 ? "" : "s"}`;
 
 function fullest(nodes, useOf, resource) {
   const levels = nodes.map((node) => ({ name: node.name, level: level(useOf(node), resource) }));

@@ -69,10 +69,10 @@ export function planView(session) {
 
   function drawSide() {
     const [signal, name] = [nodeSignal(), state.selected];
-    side.hidden = !(name || state.zone || scene.plans || scene.history.length);
+    side.hidden = !(name || state.zone || scene.plans || scene.histories.length);
     return attempt("node", async () => {
       if (state.zone) return fill(side, h("div.lists", h("div.heading", heading(state.zone, here({}))), h("div.rows", lossOf("zone", state.zone))));
-      if (!name) return fill(side, scene.plans ? lists.element : historyList(scene.history));
+      if (!name) return fill(side, scene.plans ? lists.element : historyList(scene.histories));
       const [node, close] = [await source.node(name, signal), here({ node: null })];
       fill(side, node ? nodePanel(node, state.plan, session, close, lossOf("node", name)) : noSuchNode(name, close));
     });
@@ -80,8 +80,9 @@ export function planView(session) {
 
   async function select(params, returning) {
     const sort = params.get("sort");
-    const chosen = params.get("node") !== state.selected;
-    state.selected = params.get("node");
+    const node = params.has("view") ? params.get("node") : (params.get("node") ?? scene.node);
+    const chosen = params.has("node") && node !== state.selected;
+    state.selected = node;
     state.zone = state.selected ? null : params.get("zone");
     if (sort != null || state.sort != null) change({ sort });
     map.markSelected();

@@ -31,7 +31,7 @@ export function reportView(session) {
 
 function whole(report, session) {
   const { savings, change, findings } = report;
-  const money = (value) => savings.currency + number(Math.abs(value) < 100 ? value : Math.round(value));
+  const money = (value) => savings.currency + (value && value < 100 ? value.toFixed(2) : number(Math.round(value)));
   const found = (severity) => findings.filter((each) => each.severity === severity).length;
   const tally = (severity) => h(`span.${found(severity) ? TONES[severity] : "good"}`, number(found(severity)));
   const basis = savings.estimated ? "estimated from the nodes' sizes" : "by your prices";

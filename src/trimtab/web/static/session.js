@@ -4,15 +4,19 @@ import { h } from "./dom.js";
 import { noticeBoard } from "./notices.js";
 
 const ON_THE_CLUSTER = ["plan", "explain", "simulation"];
+const MOST_CHANGES = 4;
+
+const whatIf = (changes) => (changes.length > MOST_CHANGES ? [[`${changes.length} changes`, ...changes].join("\n")] : changes);
 
 export function openSession(index, scene, source) {
   const [banner, notices, problems] = [h("p.banner", { role: "alert" }), noticeBoard(), new Map()];
   const tellBrake = (text) => notices.post("brake", text ? [{ tone: "bad", text }] : []);
   tellBrake(scene.brake);
+  notices.post("what if", whatIf(scene.changes ?? []).map((text) => ({ tone: "accent", text: `What if: ${text}` })));
   notices.post("scene", scene.warnings, [...ON_THE_CLUSTER, "report"]);
 
   function drawProblems() {
-    const text = [...new Set(problems.values())].join("\n");
+    const text = [...new Set([...problems.values()].map((error) => error.message))].join("\n");
     if (banner.textContent !== text) banner.textContent = text;
   }
 
@@ -49,10 +53,13 @@ export function openSession(index, scene, source) {
         await work();
         problems.delete(task);
       } catch (error) {
-        if (error.name !== "AbortError") problems.set(task, error.message);
+        if (error.name !== "AbortError") problems.set(task, error);
       }
       drawProblems();
     },
+
+    /** Some question of the view has not reached the server, so it must be asked again. */
+    wasCutOff: () => [...problems.values()].some((error) => error.offline),
 
     forgetProblems() {
       problems.clear();

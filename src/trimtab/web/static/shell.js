@@ -106,5 +106,7 @@ export function startShell(scenes, sourceOf, viewMakers) {
 
   addEventListener("hashchange", route);
   addEventListener("keydown", onKey);
+  // A button that the pointer has pressed would keep the arrow keys, which must go on turning the tour.
+  addEventListener("click", ({ detail }) => scenes.length > 1 && detail > 0 && document.activeElement.closest("button")?.blur());
   route();
 }

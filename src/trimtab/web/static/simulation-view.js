@@ -2,13 +2,15 @@
 
 import { columnChart } from "./chart.js";
 import { card, fill, h, segmented, table, whenChanged } from "./dom.js";
-import { count, highest, moment, number } from "./format.js";
+import { count, highest, moment, money, number, sum } from "./format.js";
 import { latest } from "./http.js";
 import { lossRows } from "./losses.js";
 
 const SIDES = ["upstream", "trimtab"];
 const CYCLES = [3, 5, 10, 20];
 const MOST_LOOPS = 12;
+const MOST_COLUMNS = 24; // what a phone has room for
+const MOST_LABELS = 10;
 
 // Each measure: its name, what it counts, and how to read it from a run or from one of its cycles.
 const COSTS = [
@@ -24,7 +26,7 @@ const DISORDER = [
 ];
 const IN_USE = [
   ["Nodes", "nodes"],
-  ["Their price", "price"],
+  ["Their price", "price", money],
 ];
 
 export function simulationView(session) {
@@ -59,42 +61,52 @@ function comparison(simulation) {
   const runs = SIDES.map((side) => simulation[side]);
   const cost = ([name, remark, read]) => versus(name, remark, runs.map(read));
   const left = ([name, field]) => versus(name, `${number(simulation.before[field])} at the start`, runs.map((run) => run.disorder[field]), simulation.before[field]);
-  const used = ([name, field]) => versus(name, `${number(simulation.inUse[field])} at the start`, runs.map((run) => run.inUse[field]), simulation.inUse[field]);
+  const used = ([name, field, spell = number]) => versus(name, `${spell(simulation.inUse[field])} at the start`, runs.map((run) => run.inUse[field]), simulation.inUse[field], spell);
+  const { whatIf, pendingPods: pending } = simulation;
   const disorder = card(["Disorder left", h("span.quiet", "less is better")], (simulation.packs ? DISORDER.slice(0, 1) : DISORDER).map(left));
   const inUse = card(["Nodes in use", h("span.quiet", "at the end")], h("div.measures", IN_USE.map(used)));
   return [
-    simulation.whatIf && card("What goes down", h("div.loss", lossRows({ ...simulation.whatIf, pending: simulation.pendingPods }))),
+    (whatIf || pending.length > 0) && card(whatIf ? "What goes down" : "Before the first cycle", h("div.loss", lossRows({ ...whatIf, pending }))),
     card(["What it costs", h("span.quiet", `over ${count(runs[0].cycles.length, "cycle")}`)], h("div.measures", COSTS.map(cost))),
-    h("div.pair", card("Evictions in each cycle", perCycle(runs)), simulation.packs ? h("div.stack", inUse, disorder) : disorder),
+    h("div.pair", perCycle(runs), simulation.packs ? h("div.stack", inUse, disorder) : disorder),
     !simulation.packs && inUse,
     h("div.pair", SIDES.map((side) => loops(side, simulation[side].loops))),
-    simulation.notes.map((text) => h("p.quiet", text)),
+    simulation.notes.slice(simulation.changes.length).map((text) => h("p.quiet", text)),
   ];
 }
 
-function versus(name, remark, values, scale = 0) {
+function versus(name, remark, values, scale = 0, spell = number) {
   const most = highest([scale, ...values]) || 1;
   const row = (side, at) => [
     h("span.quiet", side),
     h("span.track", h(`i.${side}`, { vars: { value: `${(values[at] / most) * 100}%` } })),
-    h("strong.figure", number(values[at])),
+    h("strong.figure", spell(values[at])),
   ];
   return h("div.versus", h("h3", name, " ", h("span.quiet.small", remark)), SIDES.map(row));
 }
 
+/** In a long run, a column adds up several cycles. */
 function perCycle(runs) {
-  const column = (bar) => (_, index) => {
-    const cycles = runs.map((run) => run.cycles[index]);
-    const label = `Cycle ${index + 1}: ${cycles.map(({ evictions, returned }, at) => `${SIDES[at]} ${evictions} (${returned} came back)`).join(", ")}`;
+  const length = runs[0].cycles.length;
+  const span = Math.ceil(length / MOST_COLUMNS);
+  const starts = Array.from({ length: Math.ceil(length / span) }, (_, index) => index * span);
+  const labelEvery = Math.ceil(starts.length / MOST_LABELS);
+  const total = (run, start, field) => sum(run.cycles.slice(start, start + span).map((cycle) => cycle[field]));
+  const totals = starts.map((start) => runs.map((run) => ({ evictions: total(run, start, "evictions"), returned: total(run, start, "returned") })));
+  const column = (bar) => (sides, index) => {
+    const [first, last] = [starts[index] + 1, Math.min(length, starts[index] + span)];
+    const figures = sides.map(({ evictions, returned }, at) => `${SIDES[at]} ${evictions} (${returned} came back)`);
+    const label = `${first === last ? `Cycle ${first}` : `Cycles ${first} to ${last}`}: ${figures.join(", ")}`;
     const back = ({ evictions, returned }) => returned > 0 && h("i.back", { vars: { value: `${(returned / evictions) * 100}%` } });
-    const bars = cycles.map((cycle, at) => bar(SIDES[at], cycle.evictions, runs[0].cycles.length <= 10 && number(cycle.evictions), back(cycle)));
-    return h("div.column", { role: "img", title: label, "aria-label": label }, bars, h("span", `${index + 1}`));
+    const bars = sides.map((side, at) => bar(SIDES[at], side.evictions, labelEvery === 1 && number(side.evictions), back(side)));
+    return h("div.column", { role: "img", title: label, "aria-label": label }, bars, index % labelEvery === 0 && h("span", `${first}`));
   };
-  const most = highest(runs.flatMap((run) => run.cycles.map((cycle) => cycle.evictions)));
-  return [
-    columnChart("Evictions in each cycle", most, (bar) => runs[0].cycles.map(column(bar))),
+  const title = span > 1 ? `Evictions in each ${span} cycles` : "Evictions in each cycle";
+  return card(
+    title,
+    columnChart(title, highest(totals.flat().map((side) => side.evictions)), (bar) => totals.map(column(bar))),
     h("div.legend", SIDES.map((side) => h("span", h(`i.swatch.${side}`), side)), h("span", h("i.swatch.back"), "came back to the same node")),
-  ];
+  );
 }
 
 function loops(side, found) {

@@ -14,7 +14,7 @@ from trimtab.web.scene import Scene
 NOW = datetime(2026, 1, 2, 9, tzinfo=UTC)
 
 Exhibit = Cluster | Decision | Plan | Simulation | Scene | Sequence[Audit]
-"""A scene stands for its history and its brake."""
+"""A scene stands for its histories and its brake."""
 
 
 class Act(NamedTuple):

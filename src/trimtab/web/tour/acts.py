@@ -27,6 +27,7 @@ from trimtab.sentinel.thresholds import Thresholds
 from trimtab.web.scene import Scene
 from trimtab.web.tour import script
 from trimtab.web.tour.act import NOW, Act, act
+from trimtab.web.tour.draining import intercepted_drain
 from trimtab.web.tour.moving import steered_consolidation, surge_and_brake
 
 LIMITS = Thresholds(max_evictions_per_window=6)  # for nine nodes; the default suits a real cluster
@@ -50,6 +51,7 @@ class Tour:
         yield self._plan(drifted)
         yield self._simulation(drifted)
         yield surge_and_brake(self._engine)
+        yield intercepted_drain(self._engine)
         yield steered_consolidation(self._engine)
         yield self._sentinel(drifted)
 
@@ -69,7 +71,8 @@ class Tour:
             f"nodes, and each plugin scores those: {usual.node} wins. With the weight of free room (NodeResourcesFit) "
             f"raised from 1 to 10, the same pod goes to {picky.node}."
         )
-        scene = self._scene("Filters and weights", cluster, text, explain=usual.pod.key)
+        compared = {"With the default weights": usual.pod.key, "With free room weighed 10 times": picky.pod.key}
+        scene = self._scene("Filters and weights", cluster, text, explain=usual.pod.key, compared=compared)
         return act(asked, scene, [cluster, usual, picky], testing.cluster(script.opening()))
 
     def _two_schedulers(self) -> Iterator[Act]:
@@ -115,16 +118,20 @@ class Tour:
         return act(asked, self._scene("Preemption", cluster, text, explain=decision.pod.key), [decision])
 
     def _storage(self) -> Act:
-        cluster = testing.cluster(script.opening(), script.database())
-        decision = self._engine.decide(cluster.pods["default/database"], cluster)
+        cluster = testing.cluster(script.opening(), script.database(), script.database(script.PLAIN))
+        plain, near = (
+            self._engine.decide(cluster.pods[f"default/{name}"], cluster) for name in ("database-plain", "database")
+        )
         asked = (
             f"A database's volume has replicas on {' and '.join(script.REPLICAS)}. Does it matter where the disk is?"
         )
         text = (
-            "StorageLocality scores the nodes with a replica highest and their zones next, so the pod starts on "
-            f"{decision.node}, beside its data."
+            f"Not to the default plugins, which choose {plain.node}. StorageLocality scores the nodes with a replica "
+            f"highest and their zones next, so the pod starts on {near.node}, beside its data."
         )
-        return act(asked, self._scene("Storage locality", cluster, text, explain=decision.pod.key), [decision])
+        compared = {"Without the plugin": plain.pod.key, "With StorageLocality": near.pod.key}
+        scene = self._scene("Storage locality", cluster, text, explain=near.pod.key, compared=compared)
+        return act(asked, scene, [plain, near], testing.cluster(script.opening()))
 
     def _drift(self, cluster: Cluster) -> Act:
         disorder = measure(cluster)
@@ -140,22 +147,27 @@ class Tour:
 
     def _plan(self, cluster: Cluster) -> Act:
         plan = preview(Request(self._policy, self._engine), cluster, NOW)
-        returning = {skip.pod for skip in plan.last_skipped if skip.code == Code.WOULD_RETURN}
+        returning = {skip.pod for skip in plan.last_skipped if (skip.code, skip.node) == (Code.WOULD_RETURN, "a1")}
         text = (
-            f"The descheduler asks the same engine where each pod would land, and finds "
-            f"{count(len(plan.all_moves), 'move')} that help. It leaves {count(len(returning), 'pod')} that would come "
-            "straight back."
+            f"{len(returning)} of its {len(cluster.pods_on('a1'))} pods would come straight back, since they prefer "
+            "that node. The descheduler asks the same engine where each pod would land, leaves those, and finds "
+            f"{count(plan.totals.moves, 'move')} that help."
         )
         asked = "Every pod on a1 belongs to one workload, and the new nodes are empty. Why not evict them all?"
-        return act(asked, self._scene("The plan", cluster, text, policy=self._policy), [plan])
+        return act(asked, self._scene("The plan", cluster, text, policy=self._policy, node="a1"), [plan])
 
     def _simulation(self, cluster: Cluster) -> Act:
         result = simulate(cluster, self._policy, self._engine, NOW)
         blind, ours = result.upstream, result.trimtab
+        steered = simulate(cluster, self._policy, self._engine, NOW, options=PlanOptions(steer=True)).trimtab
+        theirs, left, with_steering = (run.cycles[-1].disorder.duplicates for run in (blind, ours, steered))
         text = (
-            f"Evicting and hoping takes "
+            "It does not stop. Evicting and hoping takes "
             f"{count(len(blind.evictions), 'eviction')}, of which {blind.returned} come back. Checking each "
-            f"landing first takes {len(ours.evictions)}, of which {ours.returned} come back."
+            f"landing first takes {len(ours.evictions)}, of which {ours.returned} come back.\n"
+            f"trimtab leaves more disorder, {count(left, 'duplicate')} against {theirs}, since it evicts no pod that "
+            "would return to a1. A blind burst pushes some off it by luck, while the old pods still hold their room. "
+            f"With --steer, trimtab leaves {with_steering}."
         )
         scene = self._scene(
             "Blind against verified", cluster, text, policy=self._policy, simulation=result.to_document()

@@ -11,7 +11,8 @@ from trimtab.scheduling.engine import Engine
 from trimtab.web.scene import Scene
 from trimtab.web.tour import script
 from trimtab.web.tour.act import NOW, Act, act
-from trimtab.web.tour.playback import Playback, app_of
+from trimtab.web.tour.history import app_of
+from trimtab.web.tour.playback import Playback
 
 
 def surge_and_brake(engine: Engine) -> Act:
@@ -30,9 +31,9 @@ def surge_and_brake(engine: Engine) -> Act:
     )
     text = (
         f"Evicting all at once leaves {len(lost)} down. trimtab starts with one move and sets the brake when moves "
-        f"fail in a row, which leaves {len(evicting.down)} down. By default it surges, so the old pod serves until the "
-        f"new one is Ready: {count(len(moved), 'move')} made, {failed} undone, and "
-        f"{len(surging.interrupted)} down at any moment."
+        f"fail in a row, which leaves {len(evicting.history.down)} down. By default it surges, so the old pod serves "
+        f"until the new one is Ready: {count(len(moved), 'move')} made, {failed} undone, and "
+        f"{len(surging.history.interrupted)} down at any moment."
     )
     halt = surging.brake.halt()
     scene = Scene(
@@ -43,7 +44,7 @@ def surge_and_brake(engine: Engine) -> Act:
         now=NOW,
         marked=moved,
         brake=f"{halt}." if halt else None,
-        history=surging.history,
+        histories={"What happened": surging.history.steps},
     )
     return act(asked, scene, [scene, surging.cluster], cluster)
 
@@ -53,7 +54,7 @@ def steered_consolidation(engine: Engine) -> Act:
     steering = PlanOptions(steer=True)
     predicted, steered = (preview(Request(policy, engine, each), cluster, NOW) for each in (PlanOptions(), steering))
     unaided, freed = (len(plan.freed.nodes) if plan.freed else 0 for plan in (predicted, steered))
-    saving = steered.freed.share(steered.freed.before - steered.freed.after) if steered.freed else 0
+    saving = steered.freed.saved if steered.freed else 0
     asked = (
         f"The peak is over, and {count(len(cluster.nodes), 'node')} are each less than half full. If we evict the pods "
         "of one, where does the scheduler put them?"

@@ -1,7 +1,7 @@
 """The real cycle, with no Kubernetes. This plays its controllers, scheduler and kubelets."""
 
 from collections.abc import Collection
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.cycle.flight import Flight, Result, Stage
@@ -12,14 +12,7 @@ from trimtab.descheduling.landing.replacement import renew
 from trimtab.descheduling.methods.surge import released
 from trimtab.descheduling.plan import Halt
 from trimtab.descheduling.planner.candidate import Command
-from trimtab.objects.pod import Pod
-from trimtab.web.scene import Happening
-
-_TICK, _START_UP = timedelta(seconds=5), timedelta(seconds=20)
-
-
-def app_of(pod: Pod) -> str:
-    return pod.labels["app"]
+from trimtab.web.tour.history import START_UP, TICK, History, app_of
 
 
 class Playback(Observer):
@@ -29,15 +22,8 @@ class Playback(Observer):
         self.cluster, self._cycle = cluster, Cycle(request, cluster, now, observer=self)
         self._moves, self._pipeline = self._cycle.moves, self._cycle.moves.pipeline
         self.brake, self.flights = self._moves.state.brake, self._pipeline.ended
-        self.history: list[Happening] = []
-        self.interrupted: set[str] = set()
-        """The apps that had no Ready pod at some moment."""
-        self._engine, self._broken, self._began, self._now = request.engine, broken, now, now
-        self._apps = {app_of(pod) for pod in cluster.pods.values()}
-
-    @property
-    def down(self) -> set[str]:
-        return self._apps - {app_of(pod) for pod in self.cluster.pods.values() if pod.ready}
+        self.history = History(cluster, now)
+        self._engine, self._broken, self._now = request.engine, broken, now
 
     def run(self) -> "Playback":
         cycle, step = self._cycle, Step.PLAN
@@ -87,7 +73,7 @@ class Playback(Observer):
         self._tell(app_of(flight.pod), f"A new pod goes to {node}, and {old}")
 
     def _tick(self) -> None:
-        self._now += _TICK
+        self._now += TICK
         for flight in self._pipeline.flights:
             self._play_kubelet(flight)
         self._pipeline.advance(self._now)
@@ -104,11 +90,8 @@ class Playback(Observer):
         new = flight.replacement
         if flight.stage is not Stage.STARTING or not (new and new.created) or app_of(new) in self._broken:
             return
-        if self._now >= new.created + _START_UP:
+        if self._now >= new.created + START_UP:
             self.cluster.put(new.changed(phase="Running", ready=True, started=self._now))
 
     def _tell(self, app: str, text: str, tone: str = "") -> None:
-        self.interrupted |= self.down
-        ready = sum(pod.ready for pod in self.cluster.pods.values() if app_of(pod) == app) if app else None
-        minutes, seconds = divmod((self._now - self._began).seconds, 60)
-        self.history.append(Happening(f"{minutes}:{seconds:02}", app, text, ready, tone))
+        self.history.tell(self._now, app, text, tone)

@@ -9,10 +9,10 @@ from trimtab.testing import budget, node, pod, volume, workload
 
 Manifest = dict[str, Any]
 
-MAIN, PACKER, PICKY = "trimtab", "packer", "picky"
+MAIN, PACKER, PICKY, PLAIN = "trimtab", "packer", "picky", "plain"
 MAINTAINED = "b1"
 MAINTENANCE = "maintenance:NoSchedule"
-REPLICAS = ("a2", "c2")
+REPLICAS = ("a2", "b2")
 URGENT = 1000
 RETIRING = "old"
 SERVICES = ("accounts", "billing", "catalog", "invoices", "login", "orders", "search", "shipping")
@@ -77,9 +77,10 @@ def payments() -> Manifest:
     return pod("payments", cpu=6, memory="8Gi", priorityClassName="urgent", schedulerName=MAIN)
 
 
-def database() -> list[Manifest]:
+def database(scheduler: str = MAIN) -> list[Manifest]:
+    name = "database" if scheduler == MAIN else f"database-{scheduler}"
     data = volume("data", annotations={REPLICA_NODES: ",".join(REPLICAS)})
-    return [*data, pod("database", cpu="500m", memory="2Gi", claims=["data"], schedulerName=MAIN)]
+    return [*data, pod(name, cpu="500m", memory="2Gi", claims=["data"], schedulerName=scheduler)]
 
 
 def new_nodes() -> list[Manifest]:
@@ -104,6 +105,20 @@ def retiring_node() -> list[Manifest]:
         *(_node(name, {}) for name in ("b1", "b2", "c1")),
         *_app("web", "b1 b2 c1", "750m", "2Gi"),
         *(manifest for name in SERVICES for manifest in _deployment(name, RETIRING)),
+    ]
+
+
+def node_to_drain() -> list[Manifest]:
+    """Three lone replicas, one of them under a budget, two of a database's three members, and one pod of `web`."""
+    guarded = budget("login", allowed=0)
+    guarded["spec"] = {"minAvailable": 1, "selector": guarded["spec"]["selector"]}
+    return [
+        node(RETIRING, cpu=8, memory="32Gi", zone="zone-a", unschedulable=True),
+        *(_node(name, {}) for name in ("b1", "b2", "c1")),
+        *(manifest for name in ("cart", "login", "search") for manifest in _deployment(name, RETIRING)),
+        *_app("db", f"{RETIRING} {RETIRING} b1", "1", "4Gi", kind="StatefulSet"),
+        *_deployment("web", f"{RETIRING} b2 c1"),
+        guarded,
     ]
 
 
@@ -134,6 +149,7 @@ def scheduler_config() -> Manifest:
             },
             {"schedulerName": PACKER, "pluginConfig": [packing]},
             {"schedulerName": PICKY, "plugins": {"score": scoring(("NodeResourcesFit", 10))}},
+            {"schedulerName": PLAIN},
         ],
     }
 
