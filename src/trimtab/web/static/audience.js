@@ -11,7 +11,7 @@ let unsent = null; // the latest vote while it has not been counted, with the re
 let round;
 
 async function look() {
-  if (unsent?.retry) vote(unsent.node, unsent.failure);
+  if (unsent?.retry) await vote(unsent.node, unsent.failure);
   const asked = turn;
   try {
     const tally = await get("ballot", null, impatient());
