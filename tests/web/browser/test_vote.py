@@ -140,6 +140,23 @@ async def test_on_a_real_cluster_trimtab_scheduler_follows_the_vote(plane, visit
     assert not any(VOTES in each["metadata"].get("annotations", {}) for each in plane.api.list("Node"))
 
 
+@pytest.mark.long
+async def test_a_scheduler_without_the_plugin_gets_no_green_and_a_second_run_erases_no_vote(plane, visit):
+    plane.load([node("busy"), node("idle"), pod("big", on="busy", cpu=3)])
+    plane.start_controllers()
+    plane.trimtab("scheduler", "--kubeconfig", plane.kubeconfig, "--leader-elect=false", "--secure-port=0")
+    _, link = start_ui(plane, plane.kubeconfig, "--vote-live")
+    presenter = await visit(f"{link}#view=vote")
+    (phone,) = await vote(presenter, visit, "busy")
+    await presenter.get_by_role("button", name="Deploy a pod").click()
+    await expect(presenter.locator(".landing.warn")).to_contain_text("landed on idle, but the room chose busy")
+    await expect(phone.get_by_role("status")).to_contain_text("Pod 1 landed on idle, but not by your votes.")
+    voted = plane.api.get("Node", "busy")["metadata"]
+    second, _ = start_ui(plane, plane.kubeconfig, "--vote-live")
+    assert second.stop() == 0
+    assert plane.api.get("Node", "busy")["metadata"] == voted and voted["annotations"][VOTES] == "1"
+
+
 async def test_without_the_flag_the_page_follows_a_live_cluster_and_only_reads(plane, visit):
     plane.load([node("busy"), node("idle"), pod("big", on="busy", cpu=3)])
     relay = Relay(plane)
