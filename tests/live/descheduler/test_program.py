@@ -9,7 +9,7 @@ from lab.controlplane import free_port, read_objects, wait_for
 from tests.live.descheduler.scene import TAINTS, policy
 from trimtab.live.descheduler.program import Descheduler
 from trimtab.live.descheduler.settings import Settings
-from trimtab.live.moves import executor as services
+from trimtab.live.moves import services
 from trimtab.live.server import Serving
 from trimtab.testing import budget, node, workload
 
@@ -169,7 +169,7 @@ def test_a_change_hidden_by_a_stalled_watch_still_stops_the_eviction(plane, scen
             plane.api.patch("Node", "old", {"spec": {"taints": None}})
 
     relay.before = untaint_unseen
-    settings = Settings(str(scene.policy_file), Serving("127.0.0.1", 0), str(relay.kubeconfig))
+    settings = Settings(str(scene.policy_file), Serving("127.0.0.1", 0), kubeconfig=str(relay.kubeconfig))
     asyncio.run(Descheduler(settings).run())
     assert scene.ready_on("old") == 1
 
