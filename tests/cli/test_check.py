@@ -179,3 +179,9 @@ def test_control_characters_do_not_reach_the_terminal(check, flags):
 def test_lifting_a_vital_protection_with_no_scope_fails_strict(check, evictor, strategy, warned):
     result = check(policy("RemoveDuplicates", DefaultEvictor=evictor, RemoveDuplicates=strategy), flags=["--strict"])
     assert result.exit_code == bool(warned) and (warned or "ok") in result.stdout
+
+
+def test_a_packing_policy_fights_the_scheduler_only_unless_it_is_steered(check):
+    packing = policy("Consolidate", Consolidate={"thresholds": {"cpu": 100, "memory": 100}})
+    assert "Consolidate fights default-scheduler" in check(packing).stdout
+    assert check(packing, flags=["--strict", "--steer"]).exit_code == 0

@@ -37,11 +37,13 @@ def advise_on_policy(policy: Policy, report: Report) -> None:
             report.add("advice", strategy.path, f"{strategy.name} reads {source}, which metricsProviders lacks")
 
 
-def advise_on_scheduler(policy: Policy, scheduler: SchedulerConfig, report: Report, *, assumed: bool) -> None:
+def advise_on_scheduler(
+    policy: Policy, scheduler: SchedulerConfig, report: Report, *, assumed: bool, steered: bool
+) -> None:
     note = " (this assumes the default profile; pass the scheduler's configuration too)" if assumed else ""
     for strategy in _strategies(policy, report):
         for profile in scheduler.profiles:
-            for conflict in scheduler_conflicts(strategy.name, strategy.args, profile):
+            for conflict in scheduler_conflicts(strategy.name, strategy.args, profile, steered=steered):
                 report.add("advice", strategy.path, conflict + note)
 
 

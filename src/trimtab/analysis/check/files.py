@@ -50,6 +50,8 @@ def check_files(
     cluster: Cluster | None = None,
     policy_plugins: Registry = PLUGINS,
     scheduler_plugins: config_points.Registry = registry.PLUGINS,
+    *,
+    steered: bool = False,
 ) -> Checkup:
     """Every configuration in each file, unless `FILE#NAME` or `select` chooses. No address in a file is contacted."""
     checkup = Checkup()
@@ -61,7 +63,7 @@ def check_files(
             checkup.checked.append(Checked(error.finding.file, Report(findings=[error.finding])))
         except InputError as error:
             checkup.unreadable.append(str(error))
-    _compare(checkup.checked)
+    _compare(checkup.checked, steered)
     if cluster is not None:
         for each in checkup.checked:
             if each.policy:
@@ -106,9 +108,11 @@ def _check(
     return checked
 
 
-def _compare(everything: list[Checked]) -> None:
+def _compare(everything: list[Checked], steered: bool) -> None:
     schedulers = [checked.scheduler for checked in everything if checked.scheduler]
     for checked in everything:
         if checked.policy:
             for scheduler in schedulers or [default_scheduler_config()]:
-                advice.advise_on_scheduler(checked.policy, scheduler, checked.report, assumed=not schedulers)
+                advice.advise_on_scheduler(
+                    checked.policy, scheduler, checked.report, assumed=not schedulers, steered=steered
+                )

@@ -26,6 +26,7 @@ Select = Annotated[
 ]
 Print = Annotated[bool, typer.Option("--print", help="Write the effective configuration, in today's version.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")]
+Steer = Annotated[bool, typer.Option("--steer", help="The policy is for a descheduler that chooses each landing.")]
 
 
 def command(
@@ -33,6 +34,7 @@ def command(
     select: Select = None,
     print_effective: Print = False,
     strict: Strict = False,
+    steer: Steer = False,
     files: options.Files = None,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
@@ -49,7 +51,7 @@ def command(
         source = options.load_cluster(files, kubeconfig, context, [NODE_POOLS])
         print_warnings(source.warnings)
         cluster = source.cluster
-    checkup = check_files(paths, select, cluster, plugins.descheduling, plugins.scheduling)
+    checkup = check_files(paths, select, cluster, plugins.descheduling, plugins.scheduling, steered=steer)
     for message in checkup.unreadable:
         print_error(message)
     if print_effective:
