@@ -10,10 +10,13 @@ from lab.controlplane import ControlPlane, is_ready
 from lab.controlplane.interceptors import Interceptors
 
 _LONE, _INTERVAL = 12, "1m"
+_STRATEGY = "RemovePodsViolatingNodeTaints"
 _POLICY = {
     "apiVersion": "descheduler/v1alpha2",
     "kind": "DeschedulerPolicy",
-    "profiles": [{"name": "default", "plugins": {"deschedule": {"enabled": ["RemovePodsViolatingNodeTaints"]}}}],
+    "profiles": [
+        {"name": "default", "pluginConfig": [{"name": _STRATEGY}], "plugins": {"deschedule": {"enabled": [_STRATEGY]}}}
+    ],
 }
 
 
