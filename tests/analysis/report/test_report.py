@@ -79,6 +79,13 @@ def test_the_fleet_is_reported_as_the_real_control_plane_behaved():
     assert result.exit_code == 1
 
 
+def test_a_dump_of_the_nodes_alone_gets_no_all_clear(tmp_path):
+    (dump := tmp_path / "dump.json").write_text(json.dumps({"kind": "List", "items": NODES}))
+    result = run("report", "-f", dump)
+    assert result.exit_code == 2
+    assert "there are no Pods in it" in result.stderr
+
+
 def test_a_healthy_cluster_gets_a_short_all_clear(tmp_path):
     dump = tmp_path / "dump.json"
     dump.write_text(json.dumps({"kind": "List", "items": [*NODES, *workload("web", EVERYWHERE, cpu=3, memory="12Gi")]}))

@@ -18,6 +18,8 @@ from trimtab.cli.render.output import print_document, print_error, print_warning
 from trimtab.cli.render.report import print_findings
 from trimtab.descheduling.price_list import PriceList
 from trimtab.descheduling.wording import count
+from trimtab.errors import InputError
+from trimtab.objects.kinds import KUBECTL_DUMP
 
 
 class FailOn(StrEnum):
@@ -47,6 +49,8 @@ def command(
         return
     listed = plan_flags.price_list(prices) or PriceList()
     (cluster, engine, time, warnings), manifests = where.load_apart(where.setup())
+    if where.files and not (cluster.pods or manifests):  # or a dump of the nodes alone would be all clear
+        raise InputError(f"{', '.join(where.files)}: there are no Pods in it. Make a dump with:\n  {KUBECTL_DUMP}")
     gc.freeze()  # the cluster lasts as long as the command, so the collector need not walk it
     with progress_bar() as show:
         report = Survey(cluster, engine, time, listed, show).report(manifests)
