@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+import yaml
 
 from lab.chart.helm import CHART, COMPONENTS, NAMESPACE, Helm
 from lab.chart.pods import LocalPod, template_of
@@ -17,6 +18,12 @@ pytestmark = pytest.mark.timeout(900)  # a dozen programs start, on a machine th
 WEB = 3
 PLUGIN = (CHART.parents[1] / "examples" / "plugins" / "trimtab_costs" / "avoid_spot.py").read_text()
 PROFILE = {"schedulerName": "trimtab", "plugins": {"multiPoint": {"enabled": [{"name": "AvoidSpot"}]}}}
+DEFAULT_PROFILES = yaml.safe_load((CHART / "values.yaml").read_text())["deschedulerPolicy"]["profiles"]
+PRICING = {  # only Consolidate gives the price of the nodes
+    "name": "pricing",
+    "pluginConfig": [{"name": "Consolidate", "args": {"thresholds": {"cpu": 1, "memory": 1}}}],
+    "plugins": {"balance": {"enabled": ["Consolidate"]}},
+}
 
 # Requests, and who may make them once the descheduler is live.
 RIGHTS = {
@@ -126,6 +133,7 @@ def test_a_monitored_and_highly_available_release(plane, installer, program):
         assert_pods_are_restricted(plane, COMPONENTS)
         for component in COMPONENTS:
             assert allowed(plane, component) == {request for request, who in RIGHTS.items() if component in who}
+        installer.install({"deschedulerPolicy": {"profiles": [*DEFAULT_PROFILES, PRICING]}}, "--reuse-values")
 
         scheduler, page, leader = (LocalPod(plane, component) for component in ("scheduler", "ui", "descheduler"))
         leader.process.wait_for_log("Cycle ended")
