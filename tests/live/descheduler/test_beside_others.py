@@ -5,7 +5,7 @@ import json
 import ssl
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -71,11 +71,19 @@ def test_crashes_after_the_cycle_has_ended_set_the_brake_in_the_next(scene):
     assert json.loads(scene.api.get("ConfigMap", STATE)["data"]["backoff.json"])["workloads"] == {}
 
 
-def test_two_drains_at_once_leave_every_pair_serving_and_both_finish(scene):
+def test_two_drains_at_once_leave_every_pair_serving_and_both_finish(scene, relay):
+    def send_the_first_two_together(request):
+        if "/eviction" in request:
+            with suppress(threading.BrokenBarrierError):
+                both.wait(10)
+            both.abort()
+
+    both, relay.before = threading.Barrier(2), send_the_first_two_together
     pairs = [each for n in range(16) for each in workload(f"pair{n}", ["a", "b"], cpu="1m")]
     scene.plane.load([node("a", unschedulable=True), node("b", unschedulable=True), node("c"), *pairs])
     scene.come_alive(ready_after=1)
-    witness, drains = Witness(scene), [start(scene, "drain", name, "--min-ready=1s") for name in "ab"]
+    flags = "--min-ready=1s", "--yes", f"--kubeconfig={relay.kubeconfig}"
+    witness, drains = Witness(scene), [scene.plane.trimtab("drain", name, *flags) for name in "ab"]
     assert [each.wait() for each in drains] == [0, 0], [each.log() for each in drains]
     assert (witness.dark, scene.ready_on("c")) == (set(), 32)
 
