@@ -15,7 +15,8 @@ from trimtab.descheduling.methods.surge import released
 from trimtab.descheduling.options import PlanOptions
 from trimtab.scheduling.engine import Engine
 from trimtab.testing import cluster, node, pod, workload
-from trimtab.web.tour.playback import Playback, app_of
+from trimtab.web.tour.history import app_of
+from trimtab.web.tour.playback import Playback
 
 START_UP = 20  # as the tour's kubelets have it
 
@@ -28,6 +29,7 @@ class Crashing(Playback):
         self.request = Request(policy(TAINTS), Engine(), PlanOptions(min_ready=timedelta(seconds=min_ready), **options))
         super().__init__(self.request, state, NOW, ())
         self.after, self.fewest_ready, self.fewest_proven = after, {}, {}
+        self.apps = set(map(app_of, state.pods.values()))
 
     @property
     def seconds(self):
@@ -38,7 +40,7 @@ class Crashing(Playback):
             if self.after and each.ready and each.created >= NOW and (self._now - each.started).seconds >= self.after:
                 self.cluster.put(each.changed(ready=False))
         super()._tick()
-        for app in self._apps:
+        for app in self.apps:
             ready = [each for each in self.cluster.pods.values() if app_of(each) == app and each.ready]
             proven = sum(self._now - each.started >= timedelta(seconds=60) for each in ready)
             self.fewest_ready[app] = min(len(ready), self.fewest_ready.get(app, 99))
