@@ -110,6 +110,9 @@ def test_every_evictor_is_recorded_once_and_what_an_owner_does_is_not(plane):
     apps = dict.fromkeys(("drained", "moved", "surged", "preempted", "tainted", "rolled"), 1)
     scene = Scene(plane, **apps, shrunk=2)
     api, watching = plane.api, scene.watch()
+    api.create(  # well before its pod, since admission reads the classes from a cache
+        {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "high"}, "value": 9}
+    )
 
     moves = [
         plane.trimtab("move", key_of(scene.pods(app)[0]), f"--kubeconfig={plane.kubeconfig}", "--yes", *flags)
@@ -120,9 +123,6 @@ def test_every_evictor_is_recorded_once_and_what_an_owner_does_is_not(plane):
     api.patch("Deployment", "default/rolled", {"spec": {"template": {"metadata": {"annotations": {"v": "2"}}}}})
     api.patch("Deployment", "default/shrunk", {"spec": {"replicas": 0}})
     api.patch("Node", "tainted", {"spec": {"taints": [{"key": "broken", "effect": "NoExecute"}]}})
-    api.create(
-        {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "high"}, "value": 9}
-    )
     api.create(pod("urgent", cpu=4, priorityClassName="high", nodeSelector={"kubernetes.io/hostname": "preempted"}))
     scene.kubectl("drain", "drained")
     wait_for(
