@@ -23,6 +23,14 @@ items:
   - apiVersion: apps/v1
     kind: Deployment
     metadata: {name: web, namespace: default, uid: 7c0e7a3e-0000-4000-8000-000000000000}
+    spec:
+      replicas: 1
+      selector: {matchLabels: {app: web}}
+      template:
+        metadata: {labels: {app: web}}
+        spec:
+          schedulerName: trimtab
+          containers: [{name: main, image: registry.example/web:1, resources: {requests: {cpu: "1", memory: 4Gi}}}]
   - apiVersion: apps/v1
     kind: ReplicaSet
     metadata:
