@@ -8,6 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from trimtab.live.cron import Schedule
 from trimtab.live.logs import Log
+from trimtab.live.memory import release
 from trimtab.live.server import Serving, new_registry, serve_status
 from trimtab.sentinel.archive import ArchiveError
 from trimtab.sentinel.disruptions.actors import CLUSTER_AUTOSCALER, KARPENTER, KUBELET, TAINT_CONTROLLER
@@ -106,6 +107,7 @@ async def watch(
         following or nullcontext(),
     ):
         while True:
+            release()  # or the last audit's copy of the cluster may lie beside this one's
             result = await sentinel.audit()
             _report(result)
             metrics.record(result)
