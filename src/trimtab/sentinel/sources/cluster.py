@@ -18,7 +18,7 @@ from trimtab.objects.dump import read_dumps
 from trimtab.objects.kinds import BUILT_IN_KINDS, Kind
 from trimtab.sentinel.disruptions.actors import Statement
 from trimtab.sentinel.observations import BrakeEvent, BrakeView, EvictionEvent
-from trimtab.sentinel.sources.events import BRAKE_SET, EVENT, OF_DISRUPTIONS, EventDecoder
+from trimtab.sentinel.sources.events import BRAKE_SET, EVENT, OF_DISRUPTIONS, EventDecoder, Held
 from trimtab.sentinel.sources.samples import SourceError
 
 
@@ -55,6 +55,7 @@ def read_live(
     policy: Policy | None,
     timeout: float,
     state_config_map: str | None = None,
+    held: Held | None = None,
 ) -> Snapshot:
     from trimtab.kube.resources import Resource
     from trimtab.live.fetch import read_into
@@ -63,7 +64,7 @@ def read_live(
     from trimtab.live.state.reading import read_state
     from trimtab.sentinel.sources.connection import connect
 
-    intake = Intake(decoder := EventDecoder(kinds))
+    intake = Intake(decoder := EventDecoder(kinds, held))
     wanted = *OF_DISRUPTIONS, f"involvedObject.kind=ConfigMap,reason={BRAKE_SET}"
     events = [Resource(EVENT.name, EVENT.api_version, EVENT.plural, fields) for fields in wanted]
 

@@ -1,7 +1,7 @@
 """Picks the Events of evictions out of a dump or a live list, in either Event API."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 
 import msgspec
@@ -11,12 +11,14 @@ from trimtab.objects.decoder import Decoder, Json
 from trimtab.objects.kinds import Kind, KubeObject
 from trimtab.objects.meta import Time, Wire
 from trimtab.objects.node import Node
-from trimtab.objects.pod import Condition
+from trimtab.objects.pod import Condition, Pod
 from trimtab.sentinel.disruptions.actors import Statement
 from trimtab.sentinel.observations import BrakeEvent, BrakeView, EvictionEvent, Outcome
 from trimtab.sentinel.sources import statements
 
 EVENT = Kind("Event", "v1", "events")
+Held = Callable[[str], Pod | None]
+"""By key, a pod that the process has in memory already."""
 BRAKE_SET = "BrakeSet"
 OF_DISRUPTIONS = "involvedObject.kind=Pod", f"reportingComponent={statements.INTERCEPTOR}"
 _ACTION = "Descheduled"
@@ -94,8 +96,9 @@ class _Node(Wire, frozen=True):
 class EventDecoder(Decoder):
     """Decodes a cluster as usual, and keeps aside the Events of evictions and of the brake, and when nodes joined."""
 
-    def __init__(self, extra_kinds: Iterable[Kind]) -> None:
+    def __init__(self, extra_kinds: Iterable[Kind], held: Held | None = None) -> None:
         super().__init__([EVENT, *extra_kinds])
+        self._held = held
         self.saw_events = False
         self.evictions: dict[str, EvictionEvent] = {}
         self.statements: set[Statement] = set()
@@ -105,6 +108,8 @@ class EventDecoder(Decoder):
     def decode(self, kind: str, data: Json) -> KubeObject | None:
         if kind not in (EVENT.name, EVENT.id):
             found = super().decode(kind, data)
+            if isinstance(found, Pod) and self._held and (same := self._held(found.key)) == found:
+                return same
             if isinstance(found, Node) and (time := _joined(data)):
                 self.joined[found.name] = time
             return found

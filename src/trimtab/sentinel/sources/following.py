@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -16,6 +16,7 @@ from trimtab.live.logs import Log
 from trimtab.live.mirror import Mirror
 from trimtab.objects.decoder import Decoder, Json
 from trimtab.objects.kinds import KINDS, KubeObject
+from trimtab.objects.pod import Pod
 from trimtab.sentinel.archive import ArchiveError, recall, record
 from trimtab.sentinel.disruptions.actors import Statement
 from trimtab.sentinel.disruptions.record import REMEMBERED, Disruption, Known, Period
@@ -46,6 +47,7 @@ class Following:
     def __init__(self, log_in: Callable[[], Credentials], timeout: float, archive: Path, cluster_name: str) -> None:
         self._log_in, self._timeout, self._archive, self._name = log_in, timeout, archive, cluster_name
         self._tracker: Tracker | None = None
+        self._pods: Mapping[str, Pod] = {}
         self._periods: list[Period] = []  # those that the archive does not hold in full
         self._in_step = False
         self._problem = "the first list of the pods has not ended"
@@ -72,6 +74,10 @@ class Following:
         found = dict(self._tracker.disruptions) if self._tracker else {}
         return Known(found, periods, "" if self._in_step else self._problem)
 
+    def pod(self, key: str) -> Pod | None:
+        """Safe in any thread. An audit that lists an equal pod keeps this one, so that no pod is in memory twice."""
+        return self._pods.get(key)
+
     async def _keep_following(self) -> None:
         """Audits go on without it, as they must under a role that may only list."""
         while True:
@@ -89,7 +95,7 @@ class Following:
         async with await connect(self._log_in, self._timeout) as client:
             mirror = Mirror(client, decoder := _Listening(), resources)
             tracker = self._tracker = Tracker(mirror.cluster, await in_thread(self._recalled))
-            decoder.hear = tracker.heard
+            decoder.hear, self._pods = tracker.heard, mirror.cluster.pods
             async with mirror.running():
                 with suppress(TrimtabError):
                     await mirror.wait_synced()

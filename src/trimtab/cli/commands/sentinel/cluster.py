@@ -17,6 +17,7 @@ from trimtab.sentinel.disruptions.traces import Traces
 from trimtab.sentinel.nodes import newcomers
 from trimtab.sentinel.observations import ClusterView
 from trimtab.sentinel.sources.cluster import Snapshot, read_files, read_live
+from trimtab.sentinel.sources.events import Held
 from trimtab.sentinel.survey import survey
 
 
@@ -25,10 +26,10 @@ def check_files(flags: SourceFlags) -> None:
     load_engine(_setup(flags).config, flags.kubernetes_version, Source(Cluster(), None, []))
 
 
-def view(flags: SourceFlags, now: datetime, known: Known) -> ClusterView:
+def view(flags: SourceFlags, now: datetime, known: Known, held: Held | None = None) -> ClusterView:
     """The policy is read again each time, since a mounted ConfigMap changes under a watch."""
     setup = _setup(flags)
-    found = _read(flags, setup)
+    found = _read(flags, setup, held)
     engine = load_engine(setup.config, flags.kubernetes_version, Source(found.cluster, found.server_version, []))
     new = newcomers(found.cluster, found.joined, now, flags.node_grace)
     stored, usage = found.stored or State(), found.usage or Usage()
@@ -47,7 +48,8 @@ def _setup(flags: SourceFlags) -> Setup:
     return load_setup(flags.plugin, flags.scheduler_config, flags.policy_config_file, surge=flags.planning.surge)
 
 
-def _read(flags: SourceFlags, setup: Setup) -> Snapshot:
+def _read(flags: SourceFlags, setup: Setup, held: Held | None) -> Snapshot:
     if flags.files:
         return read_files(flags.files, setup.kinds)
-    return read_live(log_in(flags), setup.kinds, setup.policy, flags.timeout.total_seconds(), flags.state_configmap)
+    timeout = flags.timeout.total_seconds()
+    return read_live(log_in(flags), setup.kinds, setup.policy, timeout, flags.state_configmap, held)

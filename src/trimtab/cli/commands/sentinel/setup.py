@@ -52,11 +52,11 @@ def follow(flags: SourceFlags, sentinel: Sentinel) -> AbstractAsyncContextManage
     """Only a live cluster can be followed."""
     if flags.files or not (sentinel.cluster and sentinel.archive):
         return None
-    from trimtab.cli.commands.sentinel.cluster import log_in
+    from trimtab.cli.commands.sentinel.cluster import log_in, view
     from trimtab.sentinel.sources.following import Following
 
     following = Following(log_in(flags), sentinel.timeout, sentinel.archive, sentinel.cluster_name)
-    sentinel.witnessed = following.known
+    sentinel.witnessed, sentinel.cluster = following.known, partial(view, flags, held=following.pod)
     return following.running()
 
 
