@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lab.autoscalers.peers import Peer, Removes
-from lab.autoscalers.scenario import INSTANCE_TYPE, PRICES, Scenario
+from lab.autoscalers.scenario import CORE_PRICE, INSTANCE_TYPE, PRICES, Scenario
 from lab.autoscalers.stage import Stage
 from lab.controlplane import ControlPlane, Object, Process, free_port
 from lab.controlplane.interceptors import Interceptors
@@ -76,7 +76,8 @@ def play(plane: ControlPlane, peer: Peer, scenario: Scenario, start: list[Object
 def policy() -> Object:
     """That of docs/cost.md, with the catalog's prices, and a thirtieth of the wait for a new node."""
     prices = [{"labels": {INSTANCE_TYPE: name}, "price": price} for name, price in PRICES.items()]
-    arguments = {"thresholds": {"cpu": 100, "memory": 100}, "prices": prices, "minNodeAge": "20s"}
+    thresholds = {"cpu": 100, "memory": 100}
+    arguments = {"thresholds": thresholds, "prices": prices, "minSavingPerMove": CORE_PRICE, "minNodeAge": "20s"}
     profile = {
         "name": "default",
         "pluginConfig": [{"name": "Consolidate", "args": arguments}],

@@ -9,6 +9,7 @@ from lab.controlplane import Object
 INSTANCE_TYPE, ZONE = "node.kubernetes.io/instance-type", "topology.kubernetes.io/zone"
 ZONES = ("zone-a", "zone-b", "zone-c")
 START_SECONDS = 5
+CORE_PRICE = 0.025
 _WAVES, _EACH_WAVE, _ENDED, _BUSY = 6, 12, 32, 16
 
 
@@ -23,7 +24,7 @@ class Machine(NamedTuple):
     @property
     def price(self) -> float:
         """For an hour, as in Karpenter's own kwok catalog."""
-        return round(0.025 * self.cores + 0.001 * self.gibibytes * 2**30 / 1e9, 6)
+        return round(CORE_PRICE * self.cores + 0.001 * self.gibibytes * 2**30 / 1e9, 6)
 
     @property
     def resources(self) -> dict[str, str]:
