@@ -25,7 +25,7 @@ class Show:
 
     def play(self, only_drain: bool) -> None:
         plane = self._plane
-        plane.start_controllers()
+        controllers = plane.start_controllers()
         plane.start_kubelets(ready_after=1, gone_after=1)
         plane.trimtab("scheduler", "--config", self._config, *self._cluster, "--secure-port=0")
         print(f"In another terminal:\n  {programs.find('kubectl')} --kubeconfig {plane.kubeconfig} get pods -o wide -w")
@@ -34,11 +34,13 @@ class Show:
         self._act("The same drain, intercepted", "The interceptor has each eviction wait until it costs no service.")
         demo_drain.drain(plane, intercepted=True)
         if not only_drain:
+            controllers.stop()  # or they would make pods of their own while the tour's are loaded
             self._tour()
 
     def _tour(self) -> None:
         plane = self._plane
         plane.load(script.opening())
+        plane.start_controllers()
         self._act("Filters and weights", "The same pod, under two profiles that weigh free room differently.")
         for scheduler in (script.MAIN, script.PICKY):
             self._visit([script.checkout(scheduler)])
