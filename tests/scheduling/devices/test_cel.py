@@ -44,6 +44,26 @@ def test_true_expressions(traits, expression):
     assert judge(f"!({expression})", traits) is False
 
 
+LOOKUPS = (OWN, f'device.attributes[?"{DRIVER}"].value()')
+USES = (
+    '{}.exists(name, name == "model")',
+    '{}.all(name, name.size() > 1) && {}.exists_one(name, name.startsWith("m"))',
+    '{}.exists(name, value, value == "a100")',
+    '{}.filter(name, name < "j").size() == 2 && "INDEX" in {}.map(name, name.upperAscii())',
+    "{}.healthy && {}.healthy",
+    "!{}.healthy || ({}.healthy ? {}.index + 1 == 4 : false)",
+    'cel.bind(gpu, {}, gpu.healthy && gpu.model != "t4" && gpu.index > 2 && gpu.model.startsWith("a"))',
+    '[{}.model, {}.index][1] == 3 && {}["healthy"] && {}.?healthy.orValue(false)',
+)
+
+
+@pytest.mark.parametrize("lookup", LOOKUPS)
+@pytest.mark.parametrize("use", USES)
+def test_a_domain_has_attributes_of_any_type_however_it_is_looked_up(lookup, use):
+    gpu = device("gpu-0", model="a100", index=3, healthy=True)
+    assert judge(use.replace("{}", lookup), Decoder().convert(gpus("a", [gpu])).devices[0].traits) is True
+
+
 @pytest.mark.parametrize(
     ("expression", "words"),
     [

@@ -1,7 +1,8 @@
 """What the text of a selector shows about its use of `device`.
 
 Kubernetes answers an unknown domain in `device.attributes` or `device.capacity` with an empty map. The runtime's maps
-have no default, so each such lookup is rewritten to give one.
+have no default, so each such lookup is rewritten to give one. It is `dyn`, or the checker would take all of a domain's
+values to be of one type.
 """
 
 import re
@@ -34,7 +35,7 @@ def with_empty_domains(expression: str) -> str:
             endings.append("")
         else:
             added = "" if found["optional"] else "?"
-            endings.append(".or(optional.of({}))" if found["optional"] else ".orValue({})")
+            endings.append(".or(optional.of(dyn({})))" if found["optional"] else ".orValue(dyn({}))")
         pieces += [expression[done : found.end()], added]
         done = found.end()
     return "".join(pieces) + expression[done:]
