@@ -54,6 +54,7 @@ class _Watched:
 class Growth:
     def __init__(self, cluster: Cluster, engine: Engine, now: datetime) -> None:
         self._cluster, self._engine, self._now = cluster, engine, now
+        self._last_victim: dict[str, str] = {}  # by node
 
     @cached_property
     def _watched(self) -> _Watched:
@@ -66,18 +67,25 @@ class Growth:
         room = goal.rank is not None and goal.rank > Rank.ROOM
         affected = {key for key, _ in self._watched.counting.matching(old.labels, old.namespace)}
         affected.update(self._crowded_out(new) if room else ())
-        stuck = [pod for key in sorted(affected) if not self._can_grow(pod := self._watched.pods[key], room)]
+        # Pod after pod is offered a node's last room, and the same workload mostly needs it.
+        suspects = affected & {self._last_victim.get(new.node_name, "")}
+        victim = self._victim(suspects, old, new, room) or self._victim(affected - suspects, old, new, room)
+        if victim is None:
+            return None
+        self._last_victim[new.node_name] = victim.key
+        name = workload_of(victim, self._cluster)
+        detail = f"with it on {new.node_name}, the spread constraints of {name} would leave no node for another replica"
+        return Refusal(Code.WOULD_BLOCK, detail)
+
+    def _victim(self, keys: set[str], old: Pod, new: Pod, room: bool) -> Pod | None:
+        """The first of these that could grow before the move, and cannot now."""
+        stuck = [pod for key in sorted(keys) if not self._can_grow(pod := self._watched.pods[key], room)]
         if not stuck:
             return None
         with self._cluster.trial():
             self._cluster.remove("Pod", new.key)
             self._cluster.put(old)
-            victim = next((pod for pod in stuck if self._can_grow(pod, room)), None)
-        if victim is None:
-            return None
-        name = workload_of(victim, self._cluster)
-        detail = f"with it on {new.node_name}, the spread constraints of {name} would leave no node for another replica"
-        return Refusal(Code.WOULD_BLOCK, detail)
+            return next((pod for pod in stuck if self._can_grow(pod, room)), None)
 
     def _crowded_out(self, new: Pod) -> Iterator[str]:
         """The workloads for which the node had room until the replacement came."""
