@@ -221,7 +221,9 @@ def test_what_one_replica_may_spend_from_memory(size, from_memory):
 def test_the_reserve_is_spent_only_once_the_others_have_had_time_to_store_theirs():
     desk = Desk(web(4))
     assert desk.ask("web-0", "web-1") == "spared counting"
-    desk.wait(2.1)
+    desk.wait(2.2)
+    assert desk.ask("web-1") == "counting"
+    desk.wait(0.4)
     assert desk.ask("web-1", "web-2") == "spared surging"
 
 

@@ -27,7 +27,7 @@ from trimtab.objects.pod import Pod
 
 TRUSTED_SECONDS = 1.5
 """For so long after it read the ledger, a replica may answer from memory."""
-SETTLE_SECONDS = 2.0
+SETTLE_SECONDS = 2.5
 """After this, whatever a replica allowed on an older reading has been stored."""
 STALE_SECONDS = 25
 """A replica whose view of the cluster may be older than this decides nothing."""

@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from trimtab.descheduling.cycle.brake import Brake
 from trimtab.descheduling.cycle.ledger import MOST_CASES, Case, Step
 from trimtab.descheduling.cycle.state import State
-from trimtab.descheduling.interception.judge import STALE_SECONDS, TRUSTED_SECONDS, Judge, costs_nothing
+from trimtab.descheduling.interception.judge import SETTLE_SECONDS, STALE_SECONDS, TRUSTED_SECONDS, Judge, costs_nothing
 from trimtab.descheduling.interception.upkeep import chores, give_up, keep_up
 from trimtab.descheduling.interception.verdicts import Outcome, Terms, Verdict
 from trimtab.kube.errors import KubeError
@@ -72,10 +72,10 @@ class Desk:
             return Verdict(Outcome.STALE, why)
         if self._dry_run:
             return self._rehearse(pod)
-        is_trusted = time.monotonic() < self._read_at + TRUSTED_SECONDS and not self.brake.interceptor_paused
-        if is_trusted and (quick := self._judge(self._latest, self._unstored).at_once(pod)):
+        is_trusted = time.monotonic() < self._read_at + TRUSTED_SECONDS and not self._failure
+        judge = self._judge(self._latest, self._unstored)
+        if is_trusted and not self.brake.interceptor_paused and (quick := judge.at_once(pod)):
             verdict, self._unstored[pod.uid] = quick
-            self._wake.set()
             return verdict
         self._asks.append(ask := _Ask(pod))
         self._wake.set()
@@ -93,14 +93,24 @@ class Desk:
             await asyncio.sleep(asked + _PROOF_SECONDS - time.monotonic())
 
     async def keep_storing(self) -> None:
+        """What passed from memory wakes nothing, since a write of the whole ledger for each would slow the answers."""
+        due = -math.inf
         while True:
             self._wake.clear()
-            started = time.monotonic()
-            await self._round()
-            await asyncio.sleep(_BETWEEN_WRITES_SECONDS if self._failure is None else _RECOUNT_SECONDS)
+            if self._asks or self._unstored or time.monotonic() >= due:
+                due = time.monotonic() + _READ_SECONDS
+                await self._round()
+                await asyncio.sleep(_BETWEEN_WRITES_SECONDS if self._failure is None else _RECOUNT_SECONDS)
             with suppress(TimeoutError):
-                pause = _RECOUNT_SECONDS if self._asks else started + _READ_SECONDS - time.monotonic()
-                await asyncio.wait_for(self._wake.wait(), max(pause, 0.001))
+                await asyncio.wait_for(self._wake.wait(), max(min(_RECOUNT_SECONDS, due - time.monotonic()), 0.001))
+
+    async def finish(self) -> None:
+        """Before `keep_storing` ends, so that the other replicas learn of all that this one has let go."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(SETTLE_SECONDS):
+                while self._unstored:
+                    self._wake.set()
+                    await asyncio.sleep(_BETWEEN_WRITES_SECONDS)
 
     async def keep_tending(self) -> None:
         """Apart from the rounds, so that no answer waits for a write to a pod."""

@@ -64,7 +64,7 @@ class Interceptor:
             store = Store(await stack.enter_async_context(client.sibling()), settings.state_config_map)
             webhook.desk = desk = self._desk(client, mirror, store)
             async with background(keep_responsive(), desk.keep_proving(), desk.keep_storing(), desk.keep_tending()):
-                await _until_stopped(webhook)
+                await _until_stopped(webhook, desk)
 
     def _desk(self, client: Client, mirror: Mirror, store: Store) -> Desk:
         terms, metrics = self._settings.terms, self._metrics
@@ -76,7 +76,7 @@ class Interceptor:
         return desk
 
 
-async def _until_stopped(webhook: Webhook) -> None:
+async def _until_stopped(webhook: Webhook, desk: Desk) -> None:
     """A replica is often stopped by a drain, and gets requests until its Service has dropped it. They must not pass."""
     try:
         await asyncio.Future()
@@ -84,3 +84,4 @@ async def _until_stopped(webhook: Webhook) -> None:
         webhook.is_closing = True
         await asyncio.sleep(_LINGER_SECONDS)
         webhook.desk = None
+        await desk.finish()
