@@ -127,3 +127,20 @@ def test_so_does_a_full_cluster_whose_nodes_are_sampled(judged, monkeypatch):
     quick, few, thorough, many = cycles(generate(160, 7, full=True).cluster(), judged, monkeypatch)
     assert any(skip.cause is Cause.SAMPLING for skip in quick.staying)
     assert quick.all_moves == thorough.all_moves and few < many
+
+
+def test_a_cycle_judges_only_so_many_uncertain_pods_again(monkeypatch):
+    uncertain, again, carry_out = set(), [], Validator.carry_out
+
+    def counted(self, each):
+        key, result = (each.terms.strategy, each.pod.key), carry_out(self, each)
+        if each.goal.steady:
+            again.extend({key} & uncertain)
+            (uncertain.add if getattr(result, "cause", None) is Cause.SAMPLING else uncertain.discard)(key)
+        return result
+
+    monkeypatch.setattr(Validator, "carry_out", counted)
+    monkeypatch.setattr(standing, "_MOST_UNCERTAIN", 3)
+    plan = whole_cycle(generate(160, 7, full=True).cluster(), USUAL, Engine(), NOW)
+    assert len(again) == 3 < len(uncertain)
+    assert any(skip.cause is Cause.SAMPLING for skip in plan.staying)

@@ -11,7 +11,6 @@ from trimtab.descheduling.eligibility.evictor import SYSTEM_CRITICAL
 from trimtab.descheduling.freed import Freed
 from trimtab.descheduling.goals import Goal
 from trimtab.descheduling.harm.data import loses_data, loses_work
-from trimtab.descheduling.landing.grounds import Lasting
 from trimtab.descheduling.measures.nodes import names_in, ready_nodes
 from trimtab.descheduling.options import SoFar, Usage
 from trimtab.descheduling.plan import Code, Move, NodeClasses, Placed, Refusal, Skip
@@ -109,7 +108,7 @@ class Draft:
                 self.skip_all(pods, pod, refusal, profile, terms.strategy)
             return Verdict(refusal=refusal, culprit=pod.key)
         verdict = self._judge(pods, goal, profile, terms, record)
-        if isinstance(verdict.refusal, Lasting):
+        if verdict.refusal:
             self.standing.keep(pod, goal, verdict.refusal, self.cluster)
         return verdict
 

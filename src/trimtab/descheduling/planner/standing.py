@@ -1,6 +1,9 @@
 """The refusals of a cycle that nothing has put in doubt, so that its later rounds judge only what has changed.
 
 It only ever refuses. What has changed is read from the cluster, whoever changed it.
+
+On a very large cluster, sampling leaves the landing of most pods uncertain, and nearly any move bears on that. Each
+round would cost as much as the first, and free a few pods for one more. So a cycle judges only so many of those again.
 """
 
 from array import array
@@ -15,11 +18,13 @@ import numpy as np
 from trimtab.cluster.state import Cluster
 from trimtab.descheduling.goals import Goal
 from trimtab.descheduling.landing.grounds import Lasting
+from trimtab.descheduling.plan import Cause, Refusal
 from trimtab.objects.meta import FrozenMap
 from trimtab.objects.pod import Pod
 from trimtab.objects.workloads import Workload
 
 _SMALL = 100  # nodes, up to which judging everything afresh is quick, and gives the latest reasons
+_MOST_UNCERTAIN = 5000
 _SETTING = ("Node", "Namespace", "Service", "ResourceSlice", "DeviceClass")  # a change to any puts all in doubt
 
 
@@ -35,6 +40,8 @@ class Standing:
     def __init__(self) -> None:
         self._writes: int | None = None
         self._entries: dict[Hashable, dict[str, _Entry]] = {}
+        self._uncertain: dict[Hashable, dict[str, Refusal]] = {}
+        self._retries = 0
         self._start_over(None, Cluster())
 
     def _start_over(self, setting: object, cluster: Cluster) -> None:
@@ -49,13 +56,28 @@ class Standing:
         """The cluster may be another copy from now on."""
         self._writes = None
 
-    def keep(self, pod: Pod, goal: Goal, refusal: Lasting, cluster: Cluster) -> None:
-        if len(cluster.nodes) <= _SMALL:
+    def keep(self, pod: Pod, goal: Goal, refusal: Refusal, cluster: Cluster) -> None:
+        uncertain = self._uncertain.setdefault(goal.steady, {})
+        uncertain.pop(pod.key, None)
+        if refusal.cause is Cause.SAMPLING:
+            uncertain[pod.key] = Refusal(refusal.code, refusal.detail, refusal.cause)
+            if len(uncertain) > _MOST_UNCERTAIN:
+                return
+        if not isinstance(refusal, Lasting) or len(cluster.nodes) <= _SMALL:
             return
         self._catch_up(cluster)
         self._entries.setdefault(goal.steady, {})[pod.key] = _Entry(refusal, len(self._rows), cluster.workload_of(pod))
 
-    def refusal(self, pod: Pod, goal: Goal, cluster: Cluster) -> Lasting | None:
+    def refusal(self, pod: Pod, goal: Goal, cluster: Cluster) -> Refusal | None:
+        """None if the pod is to be judged."""
+        uncertain = self._uncertain.get(goal.steady, {}).get(pod.key)
+        if uncertain and self._retries >= _MOST_UNCERTAIN:
+            return uncertain
+        lasting = self._lasting(pod, goal, cluster)
+        self._retries += bool(uncertain and not lasting)
+        return lasting
+
+    def _lasting(self, pod: Pod, goal: Goal, cluster: Cluster) -> Lasting | None:
         if not (entry := self._entries.get(goal.steady, {}).get(pod.key)):
             return None
         self._catch_up(cluster)
