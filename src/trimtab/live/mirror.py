@@ -98,7 +98,7 @@ class Mirror:
     async def wait_healthy(self) -> None:
         await self._wait(lambda: self.healthy)
 
-    async def confirm(self, max_age: float = 0) -> None:
+    async def confirm(self, max_age: float = 0, apart: float = _PROOFS_APART_SECONDS) -> None:
         """Waits for proof that every change up to `max_age` seconds ago has arrived. That takes up to a few seconds.
 
         A stalled watch, or a server without etcd, looks like a quiet cluster. Call this before what cannot be undone.
@@ -109,7 +109,7 @@ class Mirror:
             since = time.monotonic() - max_age if max_age else asked  # proofs age while a slow watch is awaited
             behind = [follower for follower in self._followers if follower.confirmed_at < since]
             for place, follower in enumerate(behind):
-                follower.confirm(place * _PROOFS_APART_SECONDS)
+                follower.confirm(place * apart)
             return self.healthy and not behind
 
         await self._wait(confirmed)

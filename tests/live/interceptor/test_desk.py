@@ -33,7 +33,7 @@ async def until(condition):
 @asynccontextmanager
 async def replica():
     state, store = cluster(node("a"), workload("web", ["a"] * 40)), Store()
-    mirror = SimpleNamespace(cluster=state, problem=lambda: None, confirm=lambda: asyncio.sleep(0))
+    mirror = SimpleNamespace(cluster=state, problem=lambda: None, confirm=lambda apart: asyncio.sleep(0))
     desk = Desk(mirror, store, SimpleNamespace(refused=set(), pods=list), Terms("us"), dry_run=False)
     async with background(desk.keep_proving(), desk.keep_storing()):
         await until(lambda: not desk.problem())

@@ -27,7 +27,8 @@ from trimtab.objects.pod import Pod
 _READ_SECONDS = 1
 _BETWEEN_WRITES_SECONDS = 0.02
 _RECOUNT_SECONDS = 0.25
-_PROOF_SECONDS = 10
+_PROOF_SECONDS = 8
+_PROOFS_APART_SECONDS = 0.15  # of one kind and the next, or answers would queue behind twenty TLS handshakes
 _SAVE_SECONDS = 15
 _log = Log(__name__)
 
@@ -86,10 +87,11 @@ class Desk:
 
     async def keep_proving(self) -> None:
         """A watch that has stalled looks like a quiet cluster."""
+        apart = 0.0  # nothing is judged before the first proof
         while True:
             asked = time.monotonic()
-            await self._mirror.confirm()
-            self._proven_at = asked
+            await self._mirror.confirm(apart=apart)
+            self._proven_at, apart = asked, _PROOFS_APART_SECONDS
             await asyncio.sleep(asked + _PROOF_SECONDS - time.monotonic())
 
     async def keep_storing(self) -> None:
