@@ -70,14 +70,13 @@ async def test_a_proof_that_ages_while_another_watch_is_awaited_is_renewed(relay
         assert ageing.confirmed_at > time.monotonic() - 10
 
 
-async def test_proofs_begin_one_by_one_and_asking_again_puts_none_off(client, until, monkeypatch):
-    monkeypatch.setattr("trimtab.live.mirror._PROOFS_APART_SECONDS", 3600)
+async def test_proofs_begin_one_by_one_and_asking_again_puts_none_off(client, until):
     async with Mirror(client, resources=[PODS, Resource.of(KINDS["Node"])]).running() as mirror:
         await mirror.wait_synced()
         first, second = mirror._followers
         await until(lambda: first._long_watch and second._long_watch)
         asked = time.monotonic()
-        async with background(mirror.confirm()):
+        async with background(mirror.confirm(apart=3600)):
             await until(lambda: first.confirmed_at >= asked)
             due = second._long_watch.when()
             second.confirm(7200)
