@@ -73,9 +73,9 @@ class Desk:
             return Verdict(Outcome.STALE, why)
         if self._dry_run:
             return self._rehearse(pod)
-        is_trusted = time.monotonic() < self._read_at + TRUSTED_SECONDS and not self._failure
-        judge = self._judge(self._latest, self._unstored)
-        if is_trusted and not self.brake.interceptor_paused and (quick := judge.at_once(pod)):
+        is_recent = time.monotonic() < self._read_at + TRUSTED_SECONDS
+        is_trusted = is_recent and not self._failure and not self.brake.interceptor_paused
+        if is_trusted and (quick := self._judge(self._latest, self._unstored).at_once(pod)):
             verdict, self._unstored[pod.uid] = quick
             return verdict
         self._asks.append(ask := _Ask(pod))
